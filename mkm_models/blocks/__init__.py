@@ -1,0 +1,20 @@
+"""Reusable Pyomo pieces. They know nothing of the problems, and fit in anyone's model."""
+
+from .dense import affine_rows, dot, squared_norm
+from .largest import SumLargest, subset_sums, sum_largest
+from .markers import PSD, Indicator, indicator, psd
+from .rules import forget_rules
+
+__all__ = [
+    "PSD",
+    "Indicator",
+    "SumLargest",
+    "affine_rows",
+    "dot",
+    "forget_rules",
+    "indicator",
+    "psd",
+    "squared_norm",
+    "subset_sums",
+    "sum_largest",
+]

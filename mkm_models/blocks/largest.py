@@ -1,0 +1,73 @@
+"""The sum of the K largest entries, Θ_K: compactly by Lemma 2, and by Eq. 10's subsets."""
+
+import itertools
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pyomo.environ as pyo
+from pyomo.core.base.block import ScalarBlock
+
+from ..errors import InputError
+from ..limits import require
+from .rules import forget_rules
+
+
+class SumLargest(ScalarBlock):
+    """The block that `sum_largest` returns. It has its own class so that the verifier can find it in any model."""
+
+
+def _indexed(losses: Any, k: int) -> dict[Any, Any]:
+    keyed = isinstance(losses, Mapping | pyo.Var | pyo.Expression | pyo.Param)
+    entries = dict(losses.items() if keyed else enumerate(losses))
+    if not isinstance(k, numbers.Real) or not 1 <= k <= len(entries) or k != int(k):
+        raise InputError(f"K must be a whole number from 1 to {len(entries)}, the number of entries; got {k}")
+    return entries
+
+
+def sum_largest(losses: Iterable[Any] | Mapping[Any, Any], k: int, *, at_most: Any = None) -> SumLargest:
+    """Lemma 2 of Dong et al. as a block: `total` = K s + Σ u, with s + u_n ≥ l_n and u ≥ 0.
+
+    `total` is at least Θ_K(l), and equals it once pushed down. So minimise it (Eq. 14), or bound it from above
+    (Eq. 16, which `at_most` writes for you). Maximised or bounded from below, it means nothing.
+    `losses` is a sequence of expressions, a dict, or an indexed Var or Expression.
+    """
+    entries = _indexed(losses, k)
+    block = SumLargest(concrete=True, doc="Lemma 2: the sum of the K largest losses")
+    block.ENTRIES = pyo.Set(initialize=list(entries), doc="index of the losses")
+    block.k = pyo.Param(initialize=int(k), doc="K: how many losses count")
+    block.loss = pyo.Expression(block.ENTRIES, initialize=entries, doc="l: the losses")
+    block.s = pyo.Var(doc="threshold: at the optimum, the K-th largest loss")
+    block.u = pyo.Var(block.ENTRIES, domain=pyo.NonNegativeReals, doc="excess of each loss over s")
+
+    @block.Constraint(block.ENTRIES, doc="s + u_n >= l_n")
+    def cover(b: Any, *n: Any) -> Any:
+        return b.s + b.u[n] - b.loss[n] >= 0
+
+    block.total = pyo.Expression(expr=int(k) * block.s + pyo.quicksum(block.u.values()), doc="K s + sum of u")
+    if at_most is not None:
+        block.cap = pyo.Constraint(expr=block.total <= at_most, doc="Eq. 16: the K largest sum to at most alpha")
+    return forget_rules(block)
+
+
+def subset_sums(losses: Iterable[Any], k: int) -> Any:
+    """Eq. 10 as a block: `total` is at least the sum of every K of the losses, in C(N, K) rows."""
+    entries = _indexed(losses, k)
+    count = math.comb(len(entries), k)
+    advice = "Use the `paper` formulation, which Lemma 2 makes equivalent"
+    require("MKM_MAX_SUBSETS", count, f"Eq. 10 needs C({len(entries)}, {k}) = {{}} rows", advice)
+    require("MKM_MAX_NONZEROS", count * k, "Eq. 10 needs {} coefficients", advice)
+    subsets = list(itertools.combinations(entries, k))
+    block = pyo.Block(concrete=True, doc="Eq. 10: the largest sum of K losses")
+    block.ENTRIES = pyo.Set(initialize=list(entries), doc="index of the losses")
+    block.loss = pyo.Expression(block.ENTRIES, initialize=entries, doc="l: the losses")
+    block.beta = pyo.Var(block.ENTRIES, doc="upper bound on each loss")
+    block.total = pyo.Var(doc="upper bound on every sum of K losses")
+    block.cover = pyo.Constraint(block.ENTRIES, rule=lambda b, n: b.beta[n] - b.loss[n] >= 0, doc="beta_n >= l_n")
+
+    @block.Constraint(range(count), doc="one row for each subset of K entries")
+    def subset(b: Any, index: int) -> Any:
+        return pyo.quicksum(b.beta[n] for n in subsets[index]) - b.total <= 0
+
+    return forget_rules(block)

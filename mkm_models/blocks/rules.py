@@ -1,0 +1,16 @@
+"""Making a finished model picklable."""
+
+from typing import Any
+
+import pyomo.environ as pyo
+from pyomo.gdp import Disjunct, Disjunction
+
+
+def forget_rules(block: Any) -> Any:
+    """Drop the rules that built `block`. Pyomo keeps them, and a local function cannot be pickled."""
+    kinds = (pyo.Constraint, pyo.Expression, pyo.Objective, pyo.SOSConstraint, Disjunct, Disjunction)
+    for component in block.component_objects(kinds, descend_into=(pyo.Block, Disjunct)):
+        for name in ("_rule", "_init_rule"):
+            if getattr(component, name, None) is not None:
+                setattr(component, name, None)
+    return block

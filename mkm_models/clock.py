@@ -1,0 +1,94 @@
+"""One deadline for a whole run, which Ctrl-C also brings forward."""
+
+import contextlib
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Clock:
+    """Time left for a run. Every loop and solver that could run long asks it whether to stop."""
+
+    def __init__(self, seconds: float | None = None, parent: "Clock | None" = None) -> None:
+        self._start = time.perf_counter()
+        self._seconds = math.inf if seconds is None else seconds
+        self._parent = parent
+        self._interrupted_at: float | None = None
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._start
+
+    @property
+    def remaining(self) -> float:
+        return 0.0 if self.interrupted else max(0.0, self._seconds - self.elapsed)
+
+    @property
+    def expired(self) -> bool:
+        return self.remaining <= 0
+
+    @property
+    def interrupted(self) -> bool:
+        return self._interrupted_at is not None or (self._parent is not None and self._parent.interrupted)
+
+    def interrupt(self) -> None:
+        if self._parent is not None:
+            self._parent.interrupt()
+        elif self._interrupted_at is None:
+            self._interrupted_at = self.elapsed
+
+    def share(self, fraction: float, at_most: float = math.inf) -> "Clock":
+        """A clock for one stage, which may use this fraction of what is left."""
+        return Clock(min(self.remaining * fraction, at_most), self)
+
+    @contextlib.contextmanager
+    def catching_ctrl_c(self) -> Iterator[None]:
+        """Let Ctrl-C stop the run in good order. A second one, a second or more later, aborts it."""
+
+        def handle(number: int, frame: FrameType | None) -> None:
+            if self._interrupted_at is not None and self.elapsed > self._interrupted_at + 1:
+                raise KeyboardInterrupt
+            self.interrupt()
+
+        in_main = threading.current_thread() is threading.main_thread()
+        if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+        signal.signal(signal.SIGINT, handle)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def watch(self, work: Callable[[], T], stop: Callable[[], object]) -> T:
+        """Run native code beside this thread, which stays free to hear Ctrl-C and then calls `stop`."""
+        results: list[T] = []
+        errors: list[BaseException] = []
+        done = threading.Event()
+
+        def run() -> None:
+            try:
+                results.append(work())
+            except BaseException as error:
+                errors.append(error)
+            finally:
+                done.set()
+
+        threading.Thread(target=run, daemon=True).start()
+        try:
+            while not done.wait(0.05):
+                if self.interrupted:
+                    stop()
+        except BaseException:
+            stop()
+            done.wait(5)
+            raise
+        if errors:
+            raise errors[0]
+        return results[0]

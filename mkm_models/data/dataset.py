@@ -1,0 +1,141 @@
+"""Points with labels for some or all of them, and the ways to split and scale them."""
+
+import hashlib
+import numbers
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from .transform import Transform
+
+
+def generator(seed: int) -> np.random.Generator:
+    if not isinstance(seed, numbers.Integral) or seed < 0:
+        raise InputError(f"the seed must be a whole number of at least 0; got {seed}")
+    return np.random.default_rng(seed)
+
+
+def _sample(y: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """`count` labelled rows in the classes' proportions, with both classes if there is room."""
+    negative, positive = np.flatnonzero(y < 0), np.flatnonzero(y > 0)
+    share = round(count * len(positive) / max(1, len(negative) + len(positive)))
+    if count >= 2:
+        share = min(max(share, 1), count - 1)
+    share = min(max(share, count - len(negative)), len(positive))
+    return np.concatenate([rng.permutation(negative)[: count - share], rng.permutation(positive)[:share]])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Training rows, and optionally a `test` set. Make one with `read` or `from_arrays`.
+
+    `y` is ±1, or 0 for an unlabelled row; `truth` also has the labels that were hidden, for scoring only.
+    `classes` names -1 and +1, and `rows` gives each row's place among the source's data rows, from 0.
+    """
+
+    raw: np.ndarray
+    y: np.ndarray
+    truth: np.ndarray
+    rows: np.ndarray
+    classes: tuple[str, str]
+    transform: Transform
+    name: str = "data"
+    notes: tuple[str, ...] = ()
+    alerts: tuple[str, ...] = ()
+    test: "Dataset | None" = None
+
+    @cached_property
+    def x(self) -> np.ndarray:
+        """The features, with gaps filled and scaled."""
+        return self.transform.apply(self.raw)
+
+    @property
+    def features(self) -> list[str]:
+        return self.transform.features
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __repr__(self) -> str:
+        counts = f"{(self.y < 0).sum()} of {self.classes[0]!r}, {(self.y > 0).sum()} of {self.classes[1]!r}"
+        extra = f", {(self.y == 0).sum()} unlabelled" * bool((self.y == 0).any())
+        tested = "" if self.test is None else f"; {len(self.test)} test rows"
+        return f"{self.name}: {len(self)} rows ({counts}{extra}), {self.raw.shape[1]} features{tested}"
+
+    @property
+    def warnings(self) -> list[str]:
+        found = [*self.alerts, *(() if self.test is None else self.test.alerts)]
+        spread = np.ptp(self.x, axis=0)
+        varying = np.flatnonzero(spread > 0)
+        if len(varying) > 1 and spread.max() > 200 * spread[varying].min():
+            wide, narrow = int(spread.argmax()), int(varying[spread[varying].argmin()])
+            found.append(
+                f"the features differ widely in scale: {self.features[wide]!r} spans {spread[wide]:.3g} and "
+                f"{self.features[narrow]!r} {spread[narrow]:.3g}. Consider --scale standard."
+            )
+        return list(dict.fromkeys(found))
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the training rows as the models see them."""
+        parts = (np.array(self.x.shape, "<i8"), self.x.astype("<f8") + 0.0, self.y.astype("<i8"))
+        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()
+
+    def take(self, chosen: Any) -> "Dataset":
+        """Some rows, by index or mask, with the same transform and test set."""
+        return replace(self, raw=self.raw[chosen], y=self.y[chosen], truth=self.truth[chosen], rows=self.rows[chosen])
+
+    def _refit(self, scaling: str | None = None) -> "Dataset":
+        transform = self.transform.fitted(self.raw, scaling)
+        test = None if self.test is None else replace(self.test, transform=transform)
+        return replace(self, transform=transform, test=test)
+
+    def holding_out(self, chosen: Any) -> "Dataset":
+        """With these rows as the test set. Filling and scaling are fitted again on the others."""
+        held = np.zeros(len(self), bool)
+        held[chosen] = True
+        test = replace(self.take(held), test=None) if held.any() else None
+        return replace(self.take(~held), test=test)._refit(self.transform.scaling)
+
+    def scale(self, method: str) -> "Dataset":
+        """Map each feature to [-1, 1] ("minmax") or to mean 0 and variance 1 ("standard"), by the training rows."""
+        return self._refit(method)
+
+    def split(self, test_size: float, seed: int = 0) -> "Dataset":
+        """Hold out a stratified share of the labelled rows, or a count of them, as the test set."""
+        labelled = int(np.count_nonzero(self.y))
+        whole = test_size >= 1 and float(test_size).is_integer() and test_size != 1
+        count = round(test_size * labelled) if 0 < test_size < 1 else int(test_size) if whole else 0
+        if not 0 < count < labelled:
+            raise InputError(
+                f"--test-size must be a fraction between 0 and 1, or a count, that leaves some of the {labelled} "
+                f"labelled rows on each side; got {test_size}"
+            )
+        return self.holding_out(_sample(self.y, count, generator(seed)))
+
+    def hide_labels(self, labelled: int | None = None, unlabelled: int | None = None, seed: int = 0) -> "Dataset":
+        """Keep `labelled` labels and hide `unlabelled` more. Other rows become the test set, unless there is one."""
+        rng, known = generator(seed), int(np.count_nonzero(self.y))
+        labelled = min(known, len(self) - (unlabelled or 0)) if labelled is None else labelled
+        unlabelled = len(self) - labelled if unlabelled is None else unlabelled
+        if not (0 <= labelled <= known and 0 <= unlabelled <= len(self) - labelled and labelled + unlabelled):
+            raise InputError(
+                f"cannot take {labelled} labelled and {unlabelled} unlabelled rows from {len(self)} rows, "
+                f"of which {known} have labels"
+            )
+        shown = _sample(self.y, labelled, rng)
+        others = rng.permutation(np.setdiff1d(np.arange(len(self)), shown))
+        others = others[np.argsort(self.y[others] != 0, kind="stable")]  # rows that never had a label come first
+        y = self.y.copy()
+        y[others[:unlabelled]] = 0
+        result = replace(self, y=y).holding_out(others[unlabelled:])
+        return result if self.test is None else replace(result, test=self.test)._refit()
+
+    def with_test(self, source: Any, **options: Any) -> "Dataset":
+        """With a test set from another file or frame, read as the training data was."""
+        from .read import read_like
+
+        return replace(self, test=read_like(source, self.transform, self.classes, **options))

@@ -1,0 +1,103 @@
+"""From a column of labels as people write them to ±1, with 0 for an unlabelled row."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..text import listing
+from .table import is_missing, looks_numeric
+
+DEFAULT_CLASSES = ("-1", "1")
+REST = "rest"
+Key = tuple[int, float, str]
+
+
+class Labels(NamedTuple):
+    y: np.ndarray
+    classes: tuple[str, str]
+    kept: np.ndarray  # False for the rows of a class that was not chosen
+
+
+def _key(cell: str) -> Key:
+    """Equal for two spellings of one label, and in sorting order: numbers by value, then words without case."""
+    if looks_numeric(cell):
+        try:
+            return 0, float(cell.replace(",", ".").replace("−", "-")), ""
+        except ValueError:
+            pass
+    return 1, 0.0, " ".join(cell.casefold().split())
+
+
+def _keys(cells: Sequence[str], zero_is_blank: bool) -> list[Key | None]:
+    """None marks an unlabelled row. NA and the like do so too, unless they are one of two words."""
+    distinct = {cell: _key(cell) for cell in set(cells) - {"", "?"}}
+    others = {key for cell, key in distinct.items() if not is_missing(cell)}
+    if len(others) != 1 or next(iter(others))[0] == 0:
+        distinct = {cell: key for cell, key in distinct.items() if key in others}
+    if zero_is_blank and others == {_key("-1"), _key("0"), _key("1")}:
+        distinct = {cell: key for cell, key in distinct.items() if key != _key("0")}
+    return [distinct.get(cell) for cell in cells]
+
+
+def _too_many(spelling: dict[Key, str], keys: list[Key | None], lines: Sequence[int], where: str) -> InputError:
+    counts = Counter(key for key in keys if key is not None)
+    found = listing(f"{spelling[key]} ({counts[key]})" for key in sorted(spelling))
+    rarest = min(counts, key=counts.__getitem__)
+    return InputError(
+        f"{where} has {len(spelling)} classes, not two: {found}. The rarest is first on row "
+        f"{lines[keys.index(rarest)]}. Pick two with --classes A,B, name another column with --label, "
+        "or give --label none if there are no labels."
+    )
+
+
+def _pair(spelling: dict[Key, str]) -> tuple[str, str]:
+    names = [spelling[key] for key in sorted(spelling)]
+    if len(names) != 1:
+        return (names[0], names[1]) if names else DEFAULT_CLASSES
+    key = _key(names[0])
+    if key[0] == 0 and key[1] <= 0:
+        return names[0], "1"
+    return "-1" if key[0] == 0 else f"not {names[0]}", names[0]
+
+
+def encode(
+    cells: Sequence[str], lines: Sequence[int], where: str, chosen: Sequence[str] | None, zero_is_blank: bool
+) -> Labels:
+    """The label that sorts later is +1. `chosen` picks two classes; "rest" as the second stands for all others."""
+    for line, cell in zip(lines, cells):
+        if "\n" in cell:
+            raise InputError(f"{where}: the label that ends on row {line} spans several lines; is a quote open?")
+    keys = _keys(cells, zero_is_blank and not (chosen and _key("0") in map(_key, chosen)))
+    spelling: dict[Key, str] = {}
+    for (key, cell), _ in Counter(zip(keys, cells)).most_common():
+        if key is not None:
+            spelling.setdefault(key, cell)
+    if chosen is not None:
+        wanted = [_key(name) for name in chosen]
+        if len(set(wanted)) != 2 or len(wanted) != 2:
+            raise InputError(f"--classes needs two different labels, as in --classes A,B; got {listing(chosen)}")
+        if wanted[1] == _key(REST) and wanted[1] not in spelling:
+            keys = [key if key in (None, wanted[0]) else wanted[1] for key in keys]
+            spelling[wanted[1]] = REST
+        if absent := [name for name, key in zip(chosen, wanted) if key not in spelling]:
+            raise InputError(f"--classes: {where} has no label {absent[0]!r}; it has {listing(spelling.values())}")
+        spelling = {key: spelling[key] for key in wanted}
+    if len(spelling) > 2:
+        raise _too_many(spelling, keys, lines, where)
+    classes = _pair(spelling)
+    sign = {_key(classes[0]): -1, _key(classes[1]): 1, None: 0}
+    return Labels(np.array([sign.get(key, 0) for key in keys], int), classes, np.array([key in sign for key in keys]))
+
+
+def match(cells: Sequence[str], classes: tuple[str, str], zero_is_blank: bool) -> Labels:
+    """Labels in terms of the classes of a training set; `kept` is False where a label is neither."""
+    sign = {_key(classes[0]): -1, _key(classes[1]): 1}
+    rest = sign.get(_key(REST))
+    blank = zero_is_blank and sign.keys() == {_key("-1"), _key("1")}
+    found = [
+        sign.get(_key(cell), 0 if is_missing(cell) or (blank and _key(cell) == _key("0")) else rest) for cell in cells
+    ]
+    return Labels(np.array([value or 0 for value in found], int), classes, np.array([v is not None for v in found]))

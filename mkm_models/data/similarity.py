@@ -1,0 +1,111 @@
+"""Similarities s(x, x_i) between new points and training points: kernels, neighbours, or the user's own."""
+
+import math
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..limits import require
+
+KERNELS = ("rbf", "linear", "poly", "knn", "precomputed")
+Kernel = str | Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+def squared_distances(x: np.ndarray, points: np.ndarray) -> np.ndarray:
+    centre = points.mean(axis=0)  # or a large common offset would swamp the differences
+    left, right = x - centre, points - centre
+    result = left @ (-2 * right).T
+    result += np.einsum("ij,ij->i", left, left)[:, None]
+    result += np.einsum("ij,ij->i", right, right)
+    if x is points:
+        np.fill_diagonal(result, 0)
+    return np.maximum(result, 0, out=result)
+
+
+@dataclass(frozen=True, eq=False)
+class Similarity:
+    """A similarity to fixed training `points`. For a precomputed one, these are the training rows' `columns`."""
+
+    kernel: Kernel
+    points: np.ndarray
+    gamma: float = 1.0
+    degree: int = 3
+    neighbours: int = 5
+    columns: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.kernel) and self.kernel not in KERNELS:
+            raise InputError(f"unknown kernel {self.kernel!r}; choose from {', '.join(KERNELS)}")
+        if not isinstance(self.gamma, numbers.Real) or not 0 < self.gamma < math.inf:
+            raise InputError(f"gamma must be a positive number; got {self.gamma}")
+        if not isinstance(self.degree, numbers.Integral) or self.degree < 1:
+            raise InputError(f"the degree must be a whole number of at least 1; got {self.degree}")
+        count = len(self.points)
+        if self.kernel == "knn" and not (isinstance(self.neighbours, numbers.Integral) and 0 < self.neighbours < count):
+            raise InputError(f"--neighbours must be from 1 to {count - 1}; got {self.neighbours}")
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """A new matrix with a row for each x, and a column for each training point."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            result = self._compute(x)
+        if result.shape != (len(x), len(self.points)):
+            raise InputError(f"the similarity gave shape {result.shape}, not {(len(x), len(self.points))}")
+        if not max(result.max(), -result.min()) < 1e100:
+            raise InputError("the similarities are NaN or overflow; scale the data with --scale, or lower --gamma")
+        return result
+
+    def training(self) -> np.ndarray:
+        """The N x N matrix. A training point is not its own neighbour."""
+        count = len(self.points)
+        require("MKM_MAX_CELLS", count**2, f"{count:,} rows need a similarity matrix of {{}} cells", "Use fewer rows")
+        return self._nearest(self.points, skip_self=True) if self.kernel == "knn" else self(self.points)
+
+    def _compute(self, x: np.ndarray) -> np.ndarray:
+        if callable(self.kernel):
+            return np.array(self.kernel(x, self.points), dtype=float)
+        if self.kernel == "precomputed":
+            return x[:, self.columns]
+        if self.kernel == "knn":
+            return self._nearest(x, skip_self=False)
+        if self.kernel == "rbf":
+            result = squared_distances(x, self.points)
+            result *= -self.gamma
+            return np.exp(result, out=result)
+        products = x @ self.points.T
+        return products if self.kernel == "linear" else (self.gamma * products + 1) ** self.degree
+
+    def _nearest(self, x: np.ndarray, skip_self: bool) -> np.ndarray:
+        """Of points at the same distance, the earlier row is the nearer."""
+        from scipy.spatial.distance import cdist
+
+        distances = cdist(x, self.points, "sqeuclidean")
+        if skip_self:
+            np.fill_diagonal(distances, np.inf)
+        for row in distances:
+            nearest = np.argsort(row, kind="stable")[: self.neighbours]
+            row[:] = 0
+            row[nearest] = 1
+        return distances
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "kernel": "callable" if callable(self.kernel) else self.kernel,
+            "gamma": self.gamma,
+            "degree": self.degree,
+            "neighbours": self.neighbours,
+            "columns": self.columns,
+            "points": self.points[:, :0] if self.kernel == "precomputed" else self.points,
+        }
+
+
+def equivalent_kernel(x: np.ndarray, points: np.ndarray, alpha: float = 1.0, beta: float = 1.0) -> np.ndarray:
+    """The equivalent kernel of Bayesian linear regression, β φ(x)ᵀ S_N φ(x'), with φ(x) = (x, 1).
+
+    S_N = (α I + β ΦᵀΦ)⁻¹. With a = 1 and b = 0, Eq. 17 is then the regression's predictive mean.
+    """
+    new, design = (np.column_stack([part, np.ones(len(part))]) for part in (x, points))
+    return beta * new @ np.linalg.solve(alpha * np.eye(design.shape[1]) + beta * design.T @ design, design.T)

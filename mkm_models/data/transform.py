@@ -1,0 +1,122 @@
+"""The way from a file's columns to a model's features, kept so that new data takes the same way."""
+
+import warnings
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..limits import require
+from ..text import listing
+from .table import Table, is_missing
+
+SCALINGS = ("none", "minmax", "standard")
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Pick `columns` from a file with the `layout` of the training file, expand `levels`, then `fill` and scale."""
+
+    layout: list[str]
+    columns: list[str]
+    label: str | None = None
+    named: bool = False
+    libsvm: bool = False
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    missing: str = "refuse"
+    picked: bool = False  # the classes were picked from among more
+    fill: list[float] | None = None
+    scaling: str = "none"
+    offset: list[float] | None = None
+    scale: list[float] | None = None
+
+    @property
+    def features(self) -> list[str]:
+        return [
+            name + suffix
+            for name in self.columns
+            for suffix in ([f"={level}" for level in self.levels[name]] if name in self.levels else [""])
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def fitted(self, raw: np.ndarray, scaling: str | None = None) -> "Transform":
+        """With the means for filling gaps taken from `raw`, and the scaling too if one is named."""
+        result = self
+        if self.missing == "impute":
+            with warnings.catch_warnings(action="ignore"):  # a column may be all gaps
+                result = replace(result, fill=np.nan_to_num(np.nanmean(raw, axis=0)).tolist())
+        if scaling is None:
+            return result
+        if scaling not in SCALINGS:
+            raise InputError(f"unknown scaling {scaling!r}; choose from {', '.join(SCALINGS)}")
+        result = replace(result, scaling=scaling, offset=None, scale=None)
+        if scaling == "none":
+            return result
+        x = result.apply(raw)
+        low, high = x.min(axis=0), x.max(axis=0)
+        offset, scale = (low / 2 + high / 2, high / 2 - low / 2) if scaling == "minmax" else (x.mean(0), x.std(0))
+        return replace(result, offset=offset.tolist(), scale=np.where((high > low) & (scale > 0), scale, 1).tolist())
+
+    def apply(self, raw: np.ndarray) -> np.ndarray:
+        x = raw if self.fill is None else np.where(np.isnan(raw), self.fill, raw)
+        return x if self.offset is None or self.scale is None else (x - self.offset) / self.scale
+
+    def locate(self, table: Table) -> dict[str, int | None]:
+        """Where each of our columns, and the label if it is there, stands in another table."""
+        if table.libsvm:
+            return self._by_index(table)
+        if table.named and self.named:
+            exact = {name: at for at, name in enumerate(table.names)}
+            folded = {name.casefold(): at for name, at in exact.items()}
+            found = {name: exact.get(name, folded.get(name.casefold())) for name in self.layout}
+            if absent := [name for name in self.columns if found[name] is None]:
+                raise InputError(f"it lacks the training data's columns {listing(map(repr, absent))}")
+            return found
+        unlabelled = [name for name in self.layout if name != self.label]
+        options = [self.layout, unlabelled, self.columns]
+        if len(table.names) == len(self.columns) and isinstance(table.columns[0], np.ndarray):
+            options.reverse()
+        for names in options:
+            if len(names) == len(table.names):
+                return {name: at for at, name in enumerate(names)}
+        raise InputError(f"it has {len(table.names)} columns, but the training data has {len(unlabelled)} and a label")
+
+    def _by_index(self, table: Table) -> dict[str, int | None]:
+        """A LIBSVM file leaves out zeros, so it may be narrower or wider than the training file."""
+        names = [name for name in self.layout if name != self.label]
+        ours, theirs, width = int(names[0]) if self.libsvm else int(table.names[0]), int(table.names[0]), len(table.names) - 1
+        shift = theirs - ours
+        if shift and (shift < 0 or width == len(names)):
+            table.warnings.append(f"indices were taken to count from {theirs}, but from {ours} in the training file")
+            shift = 0
+        if width + shift > len(names):
+            table.warnings.append(f"features beyond the training data's {len(names)} were ignored")
+        found: dict[str, int | None] = {n: at - shift if 0 <= at - shift < width else None for at, n in enumerate(names)}
+        return found | ({self.label: width} if self.label else {})
+
+    def encode(self, table: Table, places: dict[str, int | None]) -> np.ndarray:
+        """The unscaled features, with NaN for the gaps."""
+        require("MKM_MAX_CELLS", len(table) * len(self.features), "the features would have {} cells", "Drop a column")
+        parts = []
+        for name in self.columns:
+            at = places[name]
+            if at is None:
+                parts.append(np.zeros((len(table), len(self.levels.get(name, [0])))))
+            elif name in self.levels:
+                parts.append(self._one_hot(table, at, self.levels[name]))
+            else:
+                parts.append(table.numbers(at)[:, None])
+        return np.hstack(parts)
+
+    @staticmethod
+    def _one_hot(table: Table, at: int, levels: list[str]) -> np.ndarray:
+        cells = np.array([cell.casefold() for cell in table.cells(at)], dtype=object)
+        gaps = np.array([is_missing(cell) for cell in cells])
+        part = (cells[:, None] == np.array(levels, dtype=object)).astype(float)
+        if new := sorted(set(cells[~gaps]) - set(levels)):
+            table.warnings.append(f"{table.title(at)} has values that the training data lacks: {listing(new)}")
+        part[gaps] = np.nan
+        return part

@@ -1,0 +1,67 @@
+"""Free-format MPS with the quadratic and SOS sections.
+
+Pyomo's own writer leaves a variable out of COLUMNS if it appears only in quadratic terms, which Gurobi rejects.
+"""
+
+import math
+from collections.abc import Iterator
+
+from ..standard import Form
+from ..standard.form import OBJECTIVE
+from .names import names
+
+
+def _columns(form: Form, columns: list[str], rows: list[str], objective: str) -> Iterator[str]:
+    matrix = form.matrix.tocsc()
+    for column, (name, cost) in enumerate(zip(columns, form.cost.tolist())):
+        span = slice(matrix.indptr[column], matrix.indptr[column + 1])
+        entries = zip(matrix.indices[span].tolist(), matrix.data[span].tolist())
+        text = "".join([f"    {name}  {rows[row]}  {value!r}\n" for row, value in entries])
+        if cost or not text:
+            text = f"    {name}  {objective}  {cost!r}\n{text}"
+        if form.integer[column]:
+            text = f"    MARKER  'MARKER'  'INTORG'\n{text}    MARKER  'MARKER'  'INTEND'\n"
+        yield text
+
+
+def _bounds(form: Form, columns: list[str]) -> Iterator[str]:
+    for name, lower, upper in zip(columns, form.lower.tolist(), form.upper.tolist()):
+        if lower == -math.inf and upper == math.inf:
+            yield f" FR BOUND_SET  {name}\n"
+        else:
+            yield f" MI BOUND_SET  {name}\n" if lower == -math.inf else f" LO BOUND_SET  {name}  {lower!r}\n"
+            yield f" PL BOUND_SET  {name}\n" if upper == math.inf else f" UP BOUND_SET  {name}  {upper!r}\n"
+
+
+def lines(form: Form) -> Iterator[str]:
+    title, columns, rows, objective, sets = names(form)
+    sides = list(zip(rows, form.row_lower.tolist(), form.row_upper.tolist()))
+    yield f"NAME {title}\nOBJSENSE\n    {'MIN' if form.sense == 1 else 'MAX'}\nROWS\n N  {objective}\n"
+    for name, lower, upper in sides:
+        yield f" {'E' if lower == upper else 'G' if lower > -math.inf else 'L' if upper < math.inf else 'N'}  {name}\n"
+    yield "COLUMNS\n"
+    yield from _columns(form, columns, rows, objective)
+    yield "RHS\n"
+    if form.constant:
+        yield f"    RIGHT_SIDE  {objective}  {-form.constant!r}\n"
+    for name, lower, upper in sides:
+        if math.isfinite(side := lower if lower > -math.inf else upper):
+            yield f"    RIGHT_SIDE  {name}  {side!r}\n"
+    if ranges := [f"    RANGE_SET  {name}  {hi - lo!r}\n" for name, lo, hi in sides if 0 < hi - lo < math.inf]:
+        yield "RANGES\n" + "".join(ranges)
+    yield "BOUNDS\n"
+    yield from _bounds(form, columns)
+    if form.sos:
+        yield "SOS\n"
+        for name, sos in zip(sets, form.sos):
+            yield f" S{sos.level} {name}\n"
+            yield "".join(f"    {columns[column]}  {weight}\n" for column, weight in zip(sos.columns, sos.weights))
+    for row, terms in sorted(form.quadratic.items()):
+        # QUADOBJ holds one triangle of Q in x'Qx / 2; QCMATRIX holds all of Q in x'Qx.
+        yield "QUADOBJ\n" if row == OBJECTIVE else f"QCMATRIX  {rows[row]}\n"
+        for i, j, v in terms.terms():
+            if row == OBJECTIVE or i == j:
+                yield f"    {columns[i]}  {columns[j]}  {2 * v if row == OBJECTIVE and i == j else v!r}\n"
+            else:
+                yield f"    {columns[i]}  {columns[j]}  {v / 2!r}\n    {columns[j]}  {columns[i]}  {v / 2!r}\n"
+    yield "ENDATA\n"

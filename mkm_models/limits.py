@@ -1,0 +1,35 @@
+"""Size limits, checked before memory is spent. An environment variable overrides each."""
+
+import os
+
+from .errors import InputError, LimitError
+
+DEFAULTS = {
+    "MKM_MAX_BYTES": 300_000_000,  # a file, once unpacked
+    "MKM_MAX_CELLS": 150_000_000,  # a dense array: rows x features, or N x N
+    "MKM_MAX_NONZEROS": 30_000_000,  # coefficients in a Pyomo model
+    "MKM_MAX_SUBSETS": 200_000,  # the C(N, K) rows of Eq. 10
+    "MKM_MAX_TRIANGLES": 2_500_000,  # the 4 C(N, 3) rows of L1 and L2
+    "MKM_MAX_PSD": 600,  # points in a semidefinite relaxation
+}
+
+
+def limit(name: str) -> int:
+    """The limit in force."""
+    text = os.environ.get(name)
+    if not text:
+        return DEFAULTS[name]
+    try:
+        return int(float(text))
+    except (ValueError, OverflowError):
+        raise InputError(f"{name} must be a finite number, not {text!r}") from None
+
+
+def require(name: str, amount: int, what: str, advice: str = "") -> None:
+    """Refuse `amount` if it is past the limit. `what` has a `{}` where the amount goes."""
+    if amount > limit(name):
+        shown = f"{amount:,}" if amount < 10**15 else f"about 10^{int(amount.bit_length() * 0.30103)}"
+        way_out = f"{advice}, or raise" if advice else "Raise"
+        raise LimitError(
+            f"{what.replace('{}', shown)}; the limit is {limit(name):,}. {way_out} the environment variable {name}."
+        )

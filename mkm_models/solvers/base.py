@@ -1,0 +1,117 @@
+"""What goes into a back end, and what comes out."""
+
+import enum
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..standard.checks import TOLERANCE
+
+DEFAULT_GAP = 1e-4
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`options` are the user's, passed through. `tuning` is ours, by solver name, and yields to them."""
+
+    gap: float | None = None
+    threads: int | None = None
+    log: bool = False
+    seed: int | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    tuning: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    start: np.ndarray | None = None
+    priorities: np.ndarray | None = None  # branch first on the highest
+    resume: Any = None  # the `state` of a run on the same variables, with rows added or removed since
+    tolerance: float = TOLERANCE
+
+    def __post_init__(self) -> None:
+        if self.gap is not None and not 0 <= self.gap < math.inf:
+            raise InputError(f"the gap must be a number of at least 0; got {self.gap}")
+        if self.threads is not None and self.threads < 1:
+            raise InputError(f"the number of threads must be at least 1; got {self.threads}")
+
+    @property
+    def target(self) -> float:
+        """The gap at which an answer counts as optimal. Below 1e-6 the solvers' tolerances decide, not the search."""
+        return DEFAULT_GAP if self.gap is None else max(self.gap, 1e-6)
+
+    @property
+    def solver_gap(self) -> float:
+        """What a branch and bound is asked for. The rest is room for recomputing the objective."""
+        return (DEFAULT_GAP if self.gap is None else self.gap) / 2
+
+    def merged(self, solver: str, ours: Mapping[str, Any]) -> dict[str, Any]:
+        """All options for `solver`, in rising order of precedence, without those that are None."""
+        merged = {**ours, **self.tuning.get(solver, {}), **self.options}
+        return {key: value for key, value in merged.items() if value is not None}
+
+
+class Stop(enum.Enum):
+    """Why a run ended, which is a separate matter from whether it has a solution."""
+
+    CONVERGED = "converged"
+    LIMIT = "limit"
+    INFEASIBLE = "infeasible"
+    UNBOUNDED = "unbounded"
+    INFEASIBLE_OR_UNBOUNDED = "infeasible or unbounded"
+    TROUBLE = "numerical trouble"
+
+
+@dataclass
+class Outcome:
+    """A back end's report, unchecked. A dual is the objective's rate of change with the row's right-hand side."""
+
+    stop: Stop
+    message: str
+    x: np.ndarray | None = None
+    bound: float | None = None
+    duals: np.ndarray | None = None
+    cone_duals: list[np.ndarray] = field(default_factory=list)
+    nodes: int | None = None
+    root_bound: float | None = None
+    state: Any = None
+
+
+@dataclass
+class Result:
+    """A checked run. `x` is there only if it satisfies the model; the `outcome` has what the solver said."""
+
+    solver: str
+    version: str
+    status: str
+    x: np.ndarray | None
+    objective: float | None
+    bound: float | None
+    seconds: float
+    warnings: list[str]
+    outcome: Outcome
+
+
+def typed(value: Any, like: Any = None) -> Any:
+    """An option from the command line, as the type of the present value `like`, or else as what it looks like."""
+    if not isinstance(value, str) or isinstance(like, str):
+        return float(value) if isinstance(like, float) else value
+    if value.lower() in ("true", "false") or (isinstance(like, bool) and value in ("0", "1")):
+        return value.lower() in ("true", "1")
+    for kind in (float,) if isinstance(like, float) else (int, float):
+        try:
+            return kind(value)
+        except ValueError:
+            continue
+    if like is not None:
+        raise ValueError(value)
+    return value
+
+
+def bad_option(solver: str, key: str, value: Any) -> InputError:
+    return InputError(f"{solver} rejects the option {key}={value}: the name is unknown, or the value does not fit it")
+
+
+def finite(value: float | None) -> float | None:
+    """Solvers spell infinity as 1e20 or more."""
+    return None if value is None or not abs(value) < 1e19 else float(value)

@@ -1,0 +1,115 @@
+"""Choosing a back end for a model, running it, and checking what it returns."""
+
+import contextlib
+import time
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..clock import Clock
+from ..errors import MKMError, SolverError, UnsupportedError
+from ..standard import Feature, Form, worst_violations
+from ..standard.form import OBJECTIVE
+from .base import Outcome, Result, Settings, Stop
+from .table import SOLVERS, Solver, solver_named
+
+_NOT_CONVEX = {Feature.NONCONVEX, Feature.NONLINEAR}
+
+
+def _fitting(form: Form) -> str:
+    able = [solver for solver in SOLVERS.values() if not form.missing(solver.takes)]
+    return ", ".join(solver.name + ("" if solver.installed else " (not installed)") for solver in able) or "none"
+
+
+def choose(form: Form, name: str | None = None) -> Solver:
+    """The named solver, or an error that lists those that fit. With no name, the fastest of the default install."""
+    if name is None:
+        order = ["highs", "clarabel", "scip"] if form.features <= {Feature.INTEGER} else ["clarabel", "scip"]
+        for candidate in [*(["scs"] if form.cones else order), *SOLVERS]:
+            if SOLVERS[candidate].installed and not form.missing(SOLVERS[candidate].takes):
+                return SOLVERS[candidate]
+        raise UnsupportedError(f"no installed solver takes this {form.kind}. Solvers that do: {_fitting(form)}.")
+    solver = solver_named(name)
+    if lacks := form.missing(solver.takes):
+        relax = " With --relax it can solve the continuous relaxation." * (not form.relaxed().missing(solver.takes))
+        raise UnsupportedError(
+            f"{name} cannot solve this {form.kind}: it does not take {lacks}. Solvers that can: {_fitting(form)}.{relax}"
+        )
+    if not solver.installed:
+        raise UnsupportedError(
+            f"{name} is not installed; {solver.install}. Solvers for this {form.kind}: {_fitting(form)}."
+        )
+    return solver
+
+
+def _call(solver: Solver, form: Form, settings: Settings, clock: Clock) -> Outcome:
+    if clock.expired:
+        return Outcome(Stop.LIMIT, "no time was left for the solver", settings.start)
+    if not form.size or (form.lower > form.upper).any():
+        broken = form.size or (form.row_lower > 0).any() or (form.row_upper < 0).any()
+        return Outcome(Stop.INFEASIBLE if broken else Stop.CONVERGED, "decided without a solver", np.zeros(0))
+    try:
+        backend = solver.backend
+        with threadpool_limits(settings.threads) if settings.threads else contextlib.nullcontext():
+            return backend.solve(form, settings, clock)
+    except (MKMError, MemoryError):
+        raise
+    except Exception as error:
+        raise SolverError(f"{solver.name} failed: {' '.join(str(error).split())[-400:]}") from error
+
+
+def _settle(solver: Solver, form: Form, settings: Settings, clock: Clock) -> Stop:
+    """A ray proves unboundedness only if there is a feasible point, so look for one."""
+    bare = replace(
+        form,
+        cost=np.zeros(form.size),
+        quadratic={row: terms for row, terms in form.quadratic.items() if row != OBJECTIVE},
+        nonlinear={row: terms for row, terms in form.nonlinear.items() if row != OBJECTIVE},
+    )
+    stop = _call(solver, bare, replace(settings, resume=None), clock).stop
+    known = {Stop.CONVERGED: Stop.UNBOUNDED, Stop.INFEASIBLE_OR_UNBOUNDED: Stop.INFEASIBLE}
+    return known.get(stop, stop)
+
+
+def run(form: Form, name: str | None = None, settings: Settings | None = None, clock: Clock | None = None) -> Result:
+    """Solve `form`. A point that passes the feasibility check is loaded into the model's variables."""
+    solver, settings, clock = choose(form, name), settings or Settings(), clock or Clock()
+    began = time.perf_counter()
+    outcome = _call(solver, form, settings, clock)
+    if outcome.stop is Stop.INFEASIBLE_OR_UNBOUNDED:
+        outcome.stop = _settle(solver, form, settings, clock)
+    result = Result(solver.name, solver.version, "unknown", None, None, None, 0.0, [], outcome)
+    if outcome.stop in (Stop.INFEASIBLE, Stop.UNBOUNDED):
+        result.status = outcome.stop.value
+    else:
+        _judge(result, form, solver, settings)
+    result.seconds = time.perf_counter() - began
+    return result
+
+
+def _judge(result: Result, form: Form, solver: Solver, settings: Settings) -> None:
+    outcome = result.outcome
+    converged = outcome.stop is Stop.CONVERGED
+    if outcome.stop is Stop.TROUBLE:
+        result.warnings.append(f"{solver.name} did not converge: {outcome.message}")
+    else:
+        result.bound = outcome.bound
+    if outcome.x is None or not np.isfinite(outcome.x).all():
+        return
+    worst = max(worst_violations(form, outcome.x).values())
+    if worst.amount > settings.tolerance:
+        if converged:
+            result.warnings.append(f"{solver.name}'s answer violates {worst.name} by {worst.amount:.2g}; not accepted")
+        return
+    form.load(outcome.x)
+    result.x, result.objective, result.status = outcome.x, form.value(outcome.x), "feasible"
+    if form.features & _NOT_CONVEX and not solver.proves_nonconvex:
+        result.warnings.append(f"the model is not known to be convex, so {solver.name} proves only a local optimum")
+        result.bound = None
+        return
+    if result.bound is None and converged and not form.discrete and not form.features & _NOT_CONVEX:
+        result.bound = result.objective
+    if result.bound is not None:
+        gap = form.sense * (result.objective - result.bound) / max(1, abs(result.objective))
+        result.status = "optimal" if gap <= settings.target else "feasible"

@@ -1,0 +1,130 @@
+"""Gurobi, through gurobipy."""
+
+import math
+from typing import Any
+
+import gurobipy as gp
+import numpy as np
+from gurobipy import GRB
+
+from ..clock import Clock
+from ..errors import UnsupportedError
+from ..standard import Feature, Form
+from ..standard.form import OBJECTIVE
+from ..standard.translate import translate
+from .base import Outcome, Settings, Stop, bad_option, finite, typed
+
+_STOPS = {
+    GRB.OPTIMAL: Stop.CONVERGED,
+    GRB.INFEASIBLE: Stop.INFEASIBLE,
+    GRB.UNBOUNDED: Stop.INFEASIBLE_OR_UNBOUNDED,  # it has found a ray, but maybe no feasible point
+    GRB.INF_OR_UNBD: Stop.INFEASIBLE_OR_UNBOUNDED,
+    GRB.NUMERIC: Stop.TROUBLE,
+    GRB.SUBOPTIMAL: Stop.TROUBLE,
+}
+_STATUS_NAMES = {getattr(GRB.Status, name): name.lower() for name in dir(GRB.Status) if name.isupper()}
+_LICENCE_ERRORS = {GRB.Error.NO_LICENSE, GRB.Error.NETWORK, GRB.Error.JOB_REJECTED, GRB.Error.CLOUD}
+
+
+def _load(model: Any, form: Form) -> tuple[list[Any], list[tuple[int, Any]]]:
+    """Returns the variables, and the (row, constraint) pairs that can have a dual."""
+    vector = model.addMVar(form.size, form.lower, form.upper, vtype=np.where(form.integer, "I", "C"))
+    variables = vector.tolist()
+
+    def expression(row: int) -> Any:
+        used, values = form.linear_terms(row)
+        total = gp.LinExpr(values, [variables[column] for column in used])
+        if row in form.nonlinear:
+            result = model.addVar(lb=-GRB.INFINITY)
+            model.addGenConstrNL(result, translate(form, row, variables, gp.nlfunc, "gurobi"))
+            total += result
+        if row in form.quadratic:
+            i, j, v = form.quadratic[row]
+            total = gp.QuadExpr(total)
+            total.addTerms(v.tolist(), [variables[k] for k in i], [variables[k] for k in j])
+        return total
+
+    made = []
+    for row, (lower, upper) in enumerate(zip(form.row_lower.tolist(), form.row_upper.tolist())):
+        for sense, side in [("=", lower)] if lower == upper else [(">", lower), ("<", upper)]:
+            if not math.isfinite(side):
+                continue
+            if row in form.indicators:
+                column, value = form.indicators[row]
+                model.addGenConstrIndicator(variables[column], bool(value), expression(row), sense, side)
+            else:
+                add = model.addQConstr if row in form.quadratic else model.addLConstr
+                made.append((row, add(expression(row), sense, side)))
+    for sos in form.sos:
+        model.addSOS(sos.level, [variables[column] for column in sos.columns], list(sos.weights))
+    model.setObjective(expression(OBJECTIVE) + form.constant, form.sense)
+    return variables, made
+
+
+def _configure(model: Any, form: Form, settings: Settings, clock: Clock) -> None:
+    convex = not form.discrete and not form.features & {Feature.NONCONVEX, Feature.NONLINEAR}
+    ours = {
+        "MIPGap": settings.solver_gap,
+        "MIPGapAbs": settings.solver_gap,
+        "Threads": settings.threads,
+        "Seed": settings.seed,
+        "TimeLimit": finite(clock.remaining),
+        "QCPDual": int(convex),
+        "BarQCPConvTol": 1e-8,
+        "IntFeasTol": 1e-6,
+    }
+    for key, value in settings.merged("gurobi", ours).items():
+        try:
+            known = model.getParamInfo(key)
+            model.setParam(known[0], typed(value, known[2]))
+        except (gp.GurobiError, TypeError, ValueError):
+            raise bad_option("gurobi", key, value) from None
+
+
+def _optimise(model: Any, form: Form, settings: Settings, clock: Clock) -> Outcome:
+    _configure(model, form, settings, clock)
+    variables, made = _load(model, form)
+    if settings.start is not None and form.discrete:
+        model.setAttr("Start", variables, settings.start.tolist())
+    if settings.priorities is not None and form.discrete:
+        model.setAttr("BranchPriority", variables, settings.priorities.astype(int).tolist())
+    root: list[float] = []
+
+    def note_root(_: Any, where: int) -> None:
+        if where == GRB.Callback.MIP and model.cbGet(GRB.Callback.MIP_NODCNT) == 0:
+            root[:] = [model.cbGet(GRB.Callback.MIP_OBJBND)]
+
+    clock.watch(lambda: model.optimize(note_root, wheres=[GRB.Callback.MIP]), model.terminate)
+    outcome = Outcome(_STOPS.get(model.Status, Stop.LIMIT), _STATUS_NAMES.get(model.Status, str(model.Status)))
+    if model.SolCount:
+        outcome.x = np.array(model.getAttr("X", variables))
+    try:
+        if model.IsMIP or form.features & {Feature.NONCONVEX, Feature.NONLINEAR}:
+            outcome.nodes, outcome.bound = int(model.NodeCount), finite(model.ObjBound)
+            outcome.root_bound = finite(root[0]) if root and outcome.nodes > 1 else outcome.bound
+        elif outcome.stop is Stop.CONVERGED:
+            duals = np.zeros(len(form.rows))
+            for row, constraint in made:
+                duals[row] += constraint.QCPi if row in form.quadratic else constraint.Pi
+            outcome.duals = duals
+    except (gp.GurobiError, AttributeError):
+        pass  # Gurobi has no bound yet, or could not compute the duals
+    return outcome
+
+
+def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
+    try:
+        with gp.Env(params={"OutputFlag": int(settings.log)}) as environment, gp.Model(env=environment) as model:
+            return _optimise(model, form, settings, clock)
+    except gp.GurobiError as error:
+        if error.errno == GRB.Error.SIZE_LIMIT_EXCEEDED:
+            raise UnsupportedError(
+                f"this model ({form.size} variables, {len(form.rows)} rows) is too large for Gurobi's size-limited "
+                "licence, which allows 2,000 variables and rows, or 200 variables once anything is quadratic. "
+                "Use a full licence, fewer rows, or scip."
+            ) from None
+        if error.errno in _LICENCE_ERRORS:
+            raise UnsupportedError(
+                f"Gurobi has no usable licence: {str(error).strip()}. Renew it, check GRB_LICENSE_FILE, or use scip."
+            ) from None
+        raise

@@ -1,0 +1,102 @@
+"""Ipopt: the executable if it is on PATH, else the library inside CasADi."""
+
+import functools
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections import deque
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..clock import Clock
+from ..errors import InputError, SolverError
+from ..export import nl
+from ..export.answers import read_ampl
+from ..files import write
+from ..standard import Feature, Form
+from .base import Outcome, Settings, Stop, bad_option, finite
+
+# The hundreds of AMPL's solve result. Diverging iterates suggest a ray, but prove no feasibility.
+_STOPS = {0: Stop.CONVERGED, 2: Stop.INFEASIBLE, 3: Stop.INFEASIBLE_OR_UNBOUNDED, 4: Stop.LIMIT}
+
+
+@functools.cache
+def _version_of(executable: str) -> str:
+    try:
+        said = subprocess.run([executable, "--version"], capture_output=True, text=True, timeout=20).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        said = ""
+    found = re.search(r"\d+(\.\d+)+", said)
+    return f"Ipopt {found[0] if found else 'of unknown version'} (executable)"
+
+
+def version() -> str | None:
+    executable = shutil.which("ipopt")
+    return _version_of(executable) if executable else None
+
+
+def _run(executable: str, form: Form, options: dict[str, Any], start: np.ndarray, log: bool, clock: Clock) -> Outcome:
+    with tempfile.TemporaryDirectory(prefix="mkm-ipopt-") as name:
+        folder = Path(name)
+        write(folder / "model.nl", nl.lines(form, nl.Layout(form), start))
+        write(folder / "ipopt.opt", "".join(f"{key} {value}\n" for key, value in options.items()))
+        tail: deque[str] = deque(maxlen=400)
+        with subprocess.Popen(
+            [executable, "model", "-AMPL"],
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        ) as process:
+
+            def follow() -> None:
+                for line in process.stdout or ():
+                    tail.append(line)
+                    if log:
+                        print(line, end="", flush=True)
+
+            clock.watch(follow, process.terminate)
+        said = "".join(tail)
+        if rejected := re.search(r'Read Option: "([^"]+)"|for Option:? "?([\w.]+)|Option "([^"]+)"', said):
+            key = rejected[1] or rejected[2] or rejected[3]
+            raise bad_option("ipopt", key.rstrip("."), options.get(key.rstrip(".")))
+        if clock.interrupted or process.returncode == -signal.SIGINT:
+            return Outcome(Stop.LIMIT, "interrupted")
+        try:
+            answer = read_ampl((folder / "model.sol").read_text(errors="replace"), form)
+        except (OSError, ValueError, InputError):
+            last = " ".join(said.split())[-200:] or "nothing"
+            raise SolverError(f"ipopt crashed or gave no answer (exit code {process.returncode}). It said: {last}") from None
+    stop = _STOPS.get(5 if answer.code is None else answer.code // 100, Stop.TROUBLE)
+    return Outcome(stop, answer.message, answer.x, duals=answer.duals)
+
+
+def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
+    ours = {
+        "sb": "yes",
+        "print_level": 5 if settings.log else 0,
+        "max_wall_time": finite(max(clock.remaining, 1e-3)),
+        "tol": 1e-9,
+        "acceptable_tol": 1e-7,
+        "mu_strategy": "adaptive",
+        "bound_relax_factor": 1e-10,
+        "diverging_iterates_tol": 1e15,
+    }
+    options = settings.merged("ipopt", ours)
+    start = np.nan_to_num(form.point()) if settings.start is None else settings.start
+    if executable := shutil.which("ipopt"):
+        outcome = _run(executable, form, options, start, settings.log, clock)
+    else:
+        from . import ipopt_library
+
+        outcome = ipopt_library.solve(form, options, start, clock)
+    local = form.features & {Feature.NONCONVEX, Feature.NONLINEAR}
+    if local and outcome.stop in (Stop.INFEASIBLE, Stop.INFEASIBLE_OR_UNBOUNDED):
+        return replace(outcome, stop=Stop.TROUBLE)  # a local verdict proves nothing
+    return outcome

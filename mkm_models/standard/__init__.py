@@ -1,0 +1,7 @@
+"""A Pyomo model read once into matrices. Every solver, writer and checker works from this one reading."""
+
+from .checks import Violation, worst_violations
+from .extract import extract
+from .form import Cone, Feature, Form, Quadratic
+
+__all__ = ["Cone", "Feature", "Form", "Quadratic", "Violation", "extract", "worst_violations"]

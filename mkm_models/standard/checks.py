@@ -1,0 +1,54 @@
+"""How far a point is from satisfying a model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .form import OBJECTIVE, Form
+
+TOLERANCE = 1e-5  # ten times the loosest default feasibility tolerance among the solvers
+
+
+class Violation(NamedTuple):
+    """The worst breach of one kind. A row's amount is divided by its largest term or side, if that is above 1."""
+
+    amount: float
+    name: str
+
+
+def _largest(amounts: np.ndarray, components: list) -> Violation:
+    amounts = np.nan_to_num(amounts, nan=np.inf)
+    if not len(amounts) or amounts.max() <= 0:
+        return Violation(0.0, "")
+    return Violation(float(amounts.max()), components[int(amounts.argmax())].name)
+
+
+def _outside(values: np.ndarray, lower: np.ndarray, upper: np.ndarray, size: np.ndarray) -> np.ndarray:
+    return np.maximum(lower - values, values - upper) / np.maximum(1, np.maximum(size, np.abs(values)))
+
+
+def worst_violations(form: Form, x: np.ndarray) -> dict[str, Violation]:
+    """The worst violation among the `constraints`, the `bounds` and `integrality`."""
+    activity = form.matrix @ x
+    for row in {*form.quadratic, *form.nonlinear} - {OBJECTIVE}:
+        activity[row] += form.extra_value(row, x)
+    size = np.zeros(len(form.rows))
+    if form.matrix.nnz:
+        size = abs(form.matrix).multiply(np.abs(x)).tocsr().max(axis=1).toarray().ravel()
+    breach = _outside(activity, form.row_lower, form.row_upper, size)
+    for row, (column, value) in form.indicators.items():
+        if abs(x[column] - value) > 0.5:
+            breach[row] = 0
+    found = [_largest(breach, form.rows)]
+    for sos in form.sos:
+        members = np.abs(x[sos.columns])[np.argsort(sos.weights)]
+        allowed = np.convolve(members, np.ones(min(sos.level, len(members))), "valid").max()
+        found.append(Violation(float(members.sum() - allowed), sos.name))
+    for cone in form.cones:
+        values = np.linalg.eigvalsh(cone.square(cone.matrix @ x + cone.constant))
+        found.append(Violation(float(max(0, -values[0]) / max(1, values[-1])), cone.name))
+    return {
+        "constraints": max(found, key=lambda violation: violation.amount),
+        "bounds": _largest(_outside(x, form.lower, form.upper, np.abs(x)), form.variables),
+        "integrality": _largest(np.abs(x - np.round(x)) * form.integer, form.variables),
+    }

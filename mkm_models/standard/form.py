@@ -1,0 +1,235 @@
+"""The matrix form of a model, and its problem class."""
+
+import enum
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyomo.environ as pyo
+from scipy import sparse
+
+OBJECTIVE = -1  # the objective's key among the rows
+
+
+class Feature(enum.Enum):
+    """What a model can hold beyond a linear program. A solver or file format lists those that it takes."""
+
+    INTEGER = "integer variables"
+    QUADRATIC_OBJECTIVE = "a quadratic objective"
+    QUADRATIC_ROWS = "quadratic constraints"
+    INTEGER_QUADRATIC = "integer variables with quadratic terms"
+    NONCONVEX = "non-convex quadratic terms"
+    NONLINEAR = "general nonlinear terms"
+    SOS = "SOS constraints"
+    INDICATOR = "indicator constraints"
+    PSD = "semidefinite (PSD) constraints"
+
+
+class Quadratic(NamedTuple):
+    """Σ v x_i x_j, with i ≤ j and no pair twice."""
+
+    i: np.ndarray
+    j: np.ndarray
+    v: np.ndarray
+
+    def value(self, x: np.ndarray) -> float:
+        return float(self.v @ (x[self.i] * x[self.j]))
+
+    def terms(self) -> list[tuple[int, int, float]]:
+        return list(zip(self.i.tolist(), self.j.tolist(), self.v.tolist()))
+
+    def symmetric(self, size: int) -> Any:
+        """The sparse symmetric Q with xᵀQx equal to this sum."""
+        half = sparse.csc_matrix((self.v / 2, (self.i, self.j)), shape=(size, size))
+        return (half + half.T).tocsc()
+
+    def factor(self, sign: float, size: int) -> Any:
+        """A sparse F with ‖Fx‖² = sign · this sum, or None if that is not convex."""
+        if np.array_equal(self.i, self.j):
+            if (sign * self.v < 0).any():
+                return None
+            return sparse.csr_matrix((np.sqrt(sign * self.v), (np.arange(len(self.v)), self.i)), (len(self.v), size))
+        used = np.union1d(self.i, self.j)
+        values, vectors = np.linalg.eigh(sign * self.symmetric(size)[used][:, used].toarray())
+        noise = 1e-10 * np.abs(values).max()
+        if values[0] < -noise:
+            return None
+        kept = values > 1e-4 * noise
+        part = sparse.coo_matrix((vectors[:, kept] * np.sqrt(values[kept])).T)
+        return sparse.csr_matrix((part.data, (part.row, used[part.col])), (part.shape[0], size))
+
+
+class Cone(NamedTuple):
+    """`matrix @ x + constant` is the upper triangle, row by row, of a matrix that must be PSD."""
+
+    name: str
+    size: int
+    matrix: Any
+    constant: np.ndarray
+
+    def square(self, upper: np.ndarray) -> np.ndarray:
+        full = np.zeros((self.size, self.size))
+        full[np.triu_indices(self.size)] = upper
+        return full + np.triu(full, 1).T
+
+
+class Sos(NamedTuple):
+    name: str
+    level: int
+    columns: list[int]
+    weights: list[float]
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """Optimise `cost @ x + constant` subject to `row_lower ≤ matrix @ x ≤ row_upper` and bounds, plus extras.
+
+    `quadratic` and `nonlinear` add terms to a row, or to the objective under the key OBJECTIVE.
+    `indicators` maps a row to the (column, value) that switches it on.
+    """
+
+    model: Any
+    variables: list[Any]
+    lower: np.ndarray
+    upper: np.ndarray
+    integer: np.ndarray
+    rows: list[Any]
+    matrix: Any
+    row_lower: np.ndarray
+    row_upper: np.ndarray
+    objective: Any
+    cost: np.ndarray
+    constant: float
+    sense: int  # 1 minimises, -1 maximises
+    quadratic: dict[int, Quadratic] = field(default_factory=dict)
+    nonlinear: dict[int, Any] = field(default_factory=dict)
+    indicators: dict[int, tuple[int, int]] = field(default_factory=dict)
+    sos: list[Sos] = field(default_factory=list)
+    cones: list[Cone] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return len(self.variables)
+
+    @cached_property
+    def column(self) -> dict[int, int]:
+        """The column of a variable, by its `id`."""
+        return {id(variable): index for index, variable in enumerate(self.variables)}
+
+    def linear_terms(self, row: int) -> tuple[list[int], list[float]]:
+        """The columns and coefficients of a row, or of the OBJECTIVE."""
+        if row == OBJECTIVE:
+            used = np.flatnonzero(self.cost)
+            return used.tolist(), self.cost[used].tolist()
+        span = slice(self.matrix.indptr[row], self.matrix.indptr[row + 1])
+        return self.matrix.indices[span].tolist(), self.matrix.data[span].tolist()
+
+    @cached_property
+    def factors(self) -> dict[int, Any]:
+        """For each quadratic term, its factor in the direction that must be convex; None where it is not."""
+        found = {}
+        for row, terms in self.quadratic.items():
+            if row == OBJECTIVE:
+                found[row] = terms.factor(self.sense, self.size)
+            elif np.isfinite(self.row_lower[row]) and np.isfinite(self.row_upper[row]):
+                found[row] = None
+            else:
+                found[row] = terms.factor(1 if np.isfinite(self.row_upper[row]) else -1, self.size)
+        return found
+
+    @cached_property
+    def features(self) -> frozenset[Feature]:
+        present = {
+            Feature.INTEGER: self.integer.any(),
+            Feature.QUADRATIC_OBJECTIVE: OBJECTIVE in self.quadratic,
+            Feature.QUADRATIC_ROWS: any(row != OBJECTIVE for row in self.quadratic),
+            Feature.INTEGER_QUADRATIC: self.integer.any() and self.quadratic,
+            Feature.NONCONVEX: any(factor is None for factor in self.factors.values()),
+            Feature.NONLINEAR: self.nonlinear,
+            Feature.SOS: self.sos,
+            Feature.INDICATOR: self.indicators,
+            Feature.PSD: self.cones,
+        }
+        return frozenset(feature for feature, found in present.items() if found)
+
+    @property
+    def discrete(self) -> bool:
+        return bool(self.integer.any() or self.sos or self.indicators)
+
+    @property
+    def kind(self) -> str:
+        """The problem class: LP, QP, QCP, SDP or NLP, with MI in front if it has integers."""
+        names = [
+            (Feature.NONLINEAR, "NLP"),
+            (Feature.PSD, "SDP"),
+            (Feature.QUADRATIC_ROWS, "QCP"),
+            (Feature.QUADRATIC_OBJECTIVE, "QP"),
+        ]
+        base = next((name for feature, name in names if feature in self.features), "LP")
+        return ("non-convex " if Feature.NONCONVEX in self.features else "") + ("MI" * bool(self.integer.any())) + base
+
+    def missing(self, takes: frozenset[Feature]) -> str:
+        """What this model holds that `takes` lacks, in words; empty if nothing."""
+        lacking = self.features - takes
+        if lacking & {Feature.INTEGER, Feature.QUADRATIC_ROWS}:
+            lacking -= {Feature.INTEGER_QUADRATIC}
+        return " or ".join(feature.value for feature in Feature if feature in lacking)
+
+    def relaxed(self) -> "Form":
+        """The continuous relaxation: no integrality, SOS or indicator constraints."""
+        kept = [row for row in range(len(self.rows)) if row not in self.indicators]
+        moved = {old: new for new, old in enumerate(kept)} | {OBJECTIVE: OBJECTIVE}
+        return replace(
+            self,
+            integer=np.zeros(self.size, bool),
+            rows=[self.rows[row] for row in kept],
+            matrix=self.matrix[kept] if self.indicators else self.matrix,
+            row_lower=self.row_lower[kept],
+            row_upper=self.row_upper[kept],
+            quadratic={moved[row]: terms for row, terms in self.quadratic.items()},
+            nonlinear={moved[row]: terms for row, terms in self.nonlinear.items()},
+            indicators={},
+            sos=[],
+        )
+
+    def point(self) -> np.ndarray:
+        """The values that the model's variables hold now; NaN where there is none."""
+        return np.array([np.nan if v.value is None else v.value for v in self.variables], dtype=float)
+
+    def load(self, x: np.ndarray) -> None:
+        """Store `x` in the model's variables."""
+        for variable, value in zip(self.variables, x.tolist()):
+            if not variable.fixed:
+                variable.set_value(value, skip_validation=True)
+
+    def value(self, x: np.ndarray) -> float:
+        """The objective at `x`."""
+        return float(self.cost @ x) + self.constant + self.extra_value(OBJECTIVE, x)
+
+    def extra_value(self, row: int, x: np.ndarray) -> float:
+        """The quadratic and nonlinear part of a row at `x`."""
+        total = self.quadratic[row].value(x) if row in self.quadratic else 0.0
+        if row in self.nonlinear:
+            self.load(x)
+            found = pyo.value(self.nonlinear[row], exception=False)
+            total += found if isinstance(found, int | float) else np.nan
+        return total
+
+    def same_as(self, other: "Form") -> bool:
+        """Whether the two have the same numbers in the same places."""
+
+        def numbers(form: Form) -> list[Any]:
+            matrices = [form.matrix, *(cone.matrix for cone in form.cones)]
+            return [
+                *(form.lower, form.upper, form.integer, form.row_lower, form.row_upper, form.cost),
+                [form.constant, form.sense, len(form.nonlinear), *form.quadratic],
+                *(part for matrix in matrices for part in (matrix.indptr, matrix.indices, matrix.data)),
+                *(cone.constant for cone in form.cones),
+                *(part for terms in form.quadratic.values() for part in terms),
+                *([sos.level, *sos.columns] for sos in form.sos),
+                [(row, *switch) for row, switch in form.indicators.items()],
+            ]
+
+        mine, theirs = numbers(self), numbers(other)
+        return len(mine) == len(theirs) and all(np.array_equal(a, b) for a, b in zip(mine, theirs))
