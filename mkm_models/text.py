@@ -1,9 +1,10 @@
 """Keeping users' text inert in every place where we print it."""
 
 import csv
+import html
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 _LATEX = {
@@ -60,3 +61,14 @@ def number(value: Any) -> str:
     if value is None or value != value:
         return "-"
     return f"{value + 0.0:.6g}" if isinstance(value, float) else str(value)
+
+
+def html_table(title: str, rows: Mapping[str, Any]) -> str:
+    """Names and values, for a notebook."""
+    body = "".join(
+        f'<tr><th style="text-align:left">{html.escape(name)}</th>'
+        f'<td style="text-align:left">{html.escape(number(value))}</td></tr>'
+        for name, value in rows.items()
+        if value is not None
+    )
+    return f'<table class="tex2jax_ignore mathjax_ignore"><caption>{html.escape(title)}</caption>{body}</table>'

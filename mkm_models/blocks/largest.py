@@ -26,12 +26,15 @@ def _indexed(losses: Any, k: int) -> dict[Any, Any]:
     return entries
 
 
-def sum_largest(losses: Iterable[Any] | Mapping[Any, Any], k: int, *, at_most: Any = None) -> SumLargest:
+def sum_largest(
+    losses: Iterable[Any] | Mapping[Any, Any], k: int, *, at_most: Any = None, floor: Any = None
+) -> SumLargest:
     """Lemma 2 of Dong et al. as a block: `total` = K s + Σ u, with s + u_n ≥ l_n and u ≥ 0.
 
     `total` is at least Θ_K(l), and equals it once pushed down. So minimise it (Eq. 14), or bound it from above
     (Eq. 16, which `at_most` writes for you). Maximised or bounded from below, it means nothing.
-    `losses` is a sequence of expressions, a dict, or an indexed Var or Expression.
+    `losses` is a sequence of expressions, a dict, or an indexed Var or Expression. With `floor`, indexed alike,
+    loss n is the larger of `losses[n]` and `floor[n]`.
     """
     entries = _indexed(losses, k)
     block = SumLargest(concrete=True, doc="Lemma 2: the sum of the K largest losses")
@@ -44,6 +47,13 @@ def sum_largest(losses: Iterable[Any] | Mapping[Any, Any], k: int, *, at_most: A
     @block.Constraint(block.ENTRIES, doc="s + u_n >= l_n")
     def cover(b: Any, *n: Any) -> Any:
         return b.s + b.u[n] - b.loss[n] >= 0
+
+    if floor is not None:
+        block.floor = pyo.Expression(block.ENTRIES, initialize=_indexed(floor, k), doc="a lower bound on each loss")
+
+        @block.Constraint(block.ENTRIES, doc="s + u_n >= floor_n")
+        def cover_floor(b: Any, *n: Any) -> Any:
+            return b.s + b.u[n] - b.floor[n] >= 0
 
     block.total = pyo.Expression(expr=int(k) * block.s + pyo.quicksum(block.u.values()), doc="K s + sum of u")
     if at_most is not None:

@@ -42,6 +42,7 @@ class Dataset:
     rows: np.ndarray
     classes: tuple[str, str]
     transform: Transform
+    source_rows: int
     name: str = "data"
     notes: tuple[str, ...] = ()
     alerts: tuple[str, ...] = ()

@@ -1,6 +1,8 @@
 """One entry for every source of data: files, names, DataFrames and arrays."""
 
 import contextlib
+import itertools
+import math
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -75,7 +77,16 @@ def _label_column(table: Table, label: str | int | None) -> int | None:
     likely = {"class", "target", "outcome", "diagnosis"}
     if folded[-1] not in likely and (other := [name for name in table.names if name.casefold() in likely]):
         table.warnings.append(f"the last column was taken as the label; give --label {other[0]} if you meant that one")
+    elif not table.named and not table.libsvm and len(table.names) > 1 and _runs(table, 0) < _runs(table, -1) / 5:
+        table.warnings.append("the rows are grouped by the first column; give --label 1 if that is the label")
     return len(table.names) - 1
+
+
+def _runs(table: Table, at: int) -> float:
+    """How often a column's value changes; infinite if it does not come in blocks of one value each."""
+    cells = table.cells(at)
+    changes = sum(a != b for a, b in itertools.pairwise(cells))
+    return changes if at or 0 < changes == len(set(cells)) - 1 else math.inf
 
 
 def _levels(table: Table, used: list[int], one_hot: bool) -> dict[str, list[str]]:
@@ -122,7 +133,8 @@ def _assemble(table: Table, transform: Transform, raw: np.ndarray, found: labels
     if np.abs(np.nan_to_num(raw)).max() > 1e100:
         raise InputError("it has values above 1e100, whose squares no solver can handle")
     rows, y = np.flatnonzero(kept), found.y[kept]
-    return Dataset(raw[kept], y, y, rows, found.classes, transform, name, tuple(table.notes), tuple(table.warnings))
+    notes, alerts = tuple(table.notes), tuple(table.warnings)
+    return Dataset(raw[kept], y, y, rows, found.classes, transform, len(table), name, notes, alerts)
 
 
 def _dataset(

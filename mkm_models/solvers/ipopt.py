@@ -15,8 +15,8 @@ import numpy as np
 
 from ..clock import Clock
 from ..errors import InputError, SolverError
-from ..export import nl
-from ..export.answers import read_ampl
+from ..writers import nl
+from ..writers.answers import read_ampl
 from ..files import write
 from ..standard import Feature, Form
 from .base import Outcome, Settings, Stop, bad_option, finite

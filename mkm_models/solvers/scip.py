@@ -84,6 +84,7 @@ def _configure(model: Any, settings: Settings) -> None:
         "limits/gap": settings.solver_gap,
         "limits/absgap": settings.solver_gap,
         "misc/catchctrlc": False,
+        "misc/usesymmetry": 0,  # its detection can loop for ever on duplicate points, deaf to the time limit
         "lp/threads": settings.threads,
         "parallel/maxnthreads": settings.threads,
         "randomization/randomseedshift": settings.seed,

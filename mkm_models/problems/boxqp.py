@@ -1,0 +1,88 @@
+"""A dense interior-point method for convex quadratic problems over a box.
+
+The duals of all our kernel models have this shape. With a dense Hessian, one LAPACK Cholesky factorisation a step is
+an order of magnitude faster than a sparse conic solver. Callers judge each iterate by their own duality gap.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy.linalg import lapack
+
+Solve = Callable[[np.ndarray], np.ndarray]
+
+
+def shifted_solver(matrix: np.ndarray, diagonal: np.ndarray, work: np.ndarray | None = None) -> Solve:
+    """A function that solves with `matrix + diag(diagonal)`. The factor is kept in `work`, if that is given."""
+    work = np.empty(matrix.shape) if work is None else work
+    noise = 1e-15 * max(matrix.diagonal().max(), 1e-300)
+    for shift in noise * np.array([1, 1e2, 1e4, 1e7, 1e10]):
+        work[:] = matrix
+        work.flat[:: len(work) + 1] += diagonal + shift
+        factor, failed = lapack.dpotrf(work.T, lower=True, clean=False, overwrite_a=True)
+        if not failed:
+            return lambda right: lapack.dpotrs(factor, right, lower=True)[0]
+    raise np.linalg.LinAlgError("the matrix is not positive semidefinite")
+
+
+def _step(values: np.ndarray, changes: np.ndarray) -> float:
+    """The longest step that keeps `values` positive."""
+    return 1 / max(1e-9, float((-changes / values).max()))
+
+
+def iterates(
+    gradient: Callable[[np.ndarray], np.ndarray],
+    solver: Callable[[np.ndarray, np.ndarray], Solve],
+    start: np.ndarray,
+    upper: float,
+    equations: np.ndarray,
+    most: int = 80,
+) -> Iterator[np.ndarray]:
+    """Mehrotra's iterates for a convex function over 0 ≤ z ≤ upper, keeping `equations @ z` as at the interior `start`.
+
+    `solver(z, d)` solves with the Hessian at z plus diag(d).
+    """
+    size = len(start)
+    gaps = np.concatenate([start, upper - start])  # to the lower bounds, then to the upper
+    target, slope = equations @ start, gradient(start)
+    prices = np.linalg.lstsq(equations.T, slope, rcond=None)[0] if len(equations) else np.zeros(0)
+    reduced = slope - equations.T @ prices
+    duals = np.maximum(np.concatenate([reduced, -reduced]), 0)
+    duals += max(np.abs(reduced).mean(), 1e-12) * np.minimum(gaps[:size], gaps[size:]).mean() / gaps
+    for _ in range(most):
+        z = gaps[:size]
+        mu = gaps @ duals / (2 * size)
+        ratios = duals / gaps
+        if not (np.isfinite(ratios).all() and mu > 1e-200):
+            return
+        try:
+            solve = solver(z, ratios[:size] + ratios[size:])
+            spread = solve(equations.T) if len(equations) else equations.T
+            inverse = np.linalg.inv(equations @ spread)
+        except np.linalg.LinAlgError:
+            return
+        pull = np.zeros(2 * size)  # zero for the predictor, then towards the central path
+        for corrector in (False, True):
+            move = solve(equations.T @ prices - slope + pull[:size] - pull[size:])
+            change = inverse @ (target - equations @ (z + move))
+            move += spread @ change
+            moves = np.concatenate([move, -move])
+            shifts = pull - duals - ratios * moves
+            length = min(1.0, 0.995 * min(_step(gaps, moves), _step(duals, shifts)))
+            if not corrector:
+                reached = (gaps + length * moves) @ (duals + length * shifts) / (2 * size)
+                pull = ((reached / mu) ** 3 * mu - moves * shifts) / gaps
+        gaps, duals, prices = gaps + length * moves, duals + length * shifts, prices + length * change
+        slope = gradient(gaps[:size])
+        yield gaps[:size]
+
+
+def margin_duals(gram: np.ndarray, c: float, labels: np.ndarray | None = None) -> Iterator[np.ndarray]:
+    """Iterates for max Σa - aᵀ gram a / 2 over 0 ≤ a ≤ c: Eq. 7, with Σ a t = 0 only if `labels` are given."""
+    size = len(gram)
+    start = np.full(size, min(c / 2, 1 / max(gram.diagonal().mean(), 1e-300)))
+    if labels is not None:
+        counts = np.where(labels > 0, (labels > 0).sum(), (labels < 0).sum())
+        start *= counts.min() / counts
+    equations = np.zeros((0, size)) if labels is None else labels[None].astype(float)
+    return iterates(lambda a: gram @ a - 1, lambda _, diagonal: shifted_solver(gram, diagonal), start, c, equations)

@@ -1,0 +1,187 @@
+"""What SMKM and the S3VM share: unlabelled points, the balance constraint, and provably valid bounds."""
+
+import abc
+import math
+import numbers
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import InputError
+from .base import Classifier, Point, Problem, amount, sign
+
+UNSAFE_M = 1e5  # times an integrality tolerance of 1e-6, such an M switches a tenth of the margin off for free
+LARGEST_FEATURE = 2e7
+
+
+@dataclass(frozen=True, eq=False)
+class Bounds:
+    """A region that holds an optimum, with f = wᵀ(x - centre) + b.
+
+    The norm of w is at most `radius`, b lies in `bias`, and f at the unlabelled points lies between `low` and `high`.
+    `source` says why; a model that the user changes may have all its optima outside.
+    """
+
+    centre: np.ndarray
+    radius: float
+    bias: tuple[float, float]
+    low: np.ndarray
+    high: np.ndarray
+    source: str
+    cutoff: float = math.inf  # the objective of the incumbent that the region rests on
+    cap: float = math.inf  # for SMKM, an upper bound on the K-th smallest margin
+
+    @property
+    def reach(self) -> np.ndarray:
+        """The largest |f_j|."""
+        return np.maximum(-self.low, self.high)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SemiSupervised(Problem):
+    """A linear classifier that also chooses a label for each unlabelled point; a Point's `labels` are these."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def balance(self) -> float | str | None: ...
+
+        @property
+        def big_m(self) -> float | str | None: ...
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._need_both_classes()
+        if not len(self.unlabelled):
+            raise InputError(
+                f"{self.name} needs unlabelled rows. Leave their labels blank, or hide some with "
+                "--labelled L --unlabelled U."
+            )
+        if (largest := np.abs(self.data.x).max()) > LARGEST_FEATURE:
+            raise InputError(f"the features reach {largest:.3g}, too large for a solver's tolerances; give --scale")
+        if self.big_m not in (None, "global", "per-row"):
+            if not isinstance(self.big_m, numbers.Real) or not 0 < self.big_m <= 1e12:
+                raise InputError(f"--big-m must be global, per-row or a positive number up to 1e12; got {self.big_m}")
+            self._set("big_m", float(self.big_m))
+        if self.balance is not None:
+            self._set("balance", amount(self.balance, len(self.unlabelled)))
+        fewest, most = self.positives
+        if fewest > most:
+            least = min(abs(2 * count - len(self.unlabelled) - self.expected_sum) for count in (fewest, most))
+            raise InputError(
+                f"no labelling meets --balance {self.balance:g}: the unlabelled labels must sum to within that of "
+                f"{self.expected_sum:.4g}. The smallest balance that works is {math.ceil(least * 1e4 - 1e-6) / 1e4:g}."
+            )
+
+    @cached_property
+    def labelled(self) -> np.ndarray:
+        return np.flatnonzero(self.data.y)
+
+    @cached_property
+    def unlabelled(self) -> np.ndarray:
+        return np.flatnonzero(self.data.y == 0)
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        """The labels of the labelled points."""
+        return self.data.y[self.labelled]
+
+    @property
+    def expected_sum(self) -> float:
+        return len(self.unlabelled) * float(self.y.mean())
+
+    @cached_property
+    def positives(self) -> tuple[int, int]:
+        """The fewest and the most unlabelled points that the balance allows in the positive class."""
+        count = len(self.unlabelled)
+        if self.balance is None:
+            return 0, count
+        middle, half = (count + self.expected_sum) / 2, float(self.balance) / 2 + 1e-9
+        return max(0, math.ceil(middle - half)), min(count, math.floor(middle + half))
+
+    @property
+    def balanced(self) -> bool:
+        """Whether the balance excludes any labelling."""
+        return self.positives != (0, len(self.unlabelled))
+
+    @property
+    def bounded(self) -> bool:
+        return True
+
+    def best_labels(self, f: np.ndarray) -> np.ndarray:
+        """The best labels for the unlabelled points' values `f`, a column for each candidate if there are several."""
+        if not self.balanced:
+            return sign(f)
+        rank = np.argsort(np.argsort(-f, axis=0, kind="stable"), axis=0)
+        return np.where(rank < np.clip((f >= 0).sum(axis=0), *self.positives), 1, -1)
+
+    def point_at(self, weights: np.ndarray, bias: float) -> Point:
+        """The classifier with its best labels."""
+        return Point(weights, float(bias), self.best_labels(self.data.x[self.unlabelled] @ weights + bias))
+
+    def margins(self, point: Point) -> tuple[np.ndarray, np.ndarray]:
+        """y_i f_i at the labelled points, and (2 d_j - 1) f_j at the others."""
+        f = self.data.x @ point.weights + point.bias
+        return self.y * f[self.labelled], point.labels * f[self.unlabelled]
+
+    def objective(self, point: Point) -> float:
+        return float(self.value(point.weights, *self.margins(point)))
+
+    @abc.abstractmethod
+    def value(self, weights: np.ndarray, labelled: np.ndarray, unlabelled: np.ndarray) -> Any:
+        """The objective from the two kinds of margins, a column for each candidate if there are several."""
+
+    @abc.abstractmethod
+    def radius(self, cutoff: float) -> float:
+        """A bound on the norm of w at any point with an objective of at most `cutoff`."""
+
+    @abc.abstractmethod
+    def valid_m(self, bounds: Bounds) -> np.ndarray:
+        """For each unlabelled point, an M that cuts off nothing within `bounds`."""
+
+    def lengths(self, x: np.ndarray) -> np.ndarray:
+        """Each row's size in the norm dual to that of w."""
+        return np.linalg.norm(x, axis=1)
+
+    def trivial_point(self) -> Point:
+        """The best feasible point with w = 0."""
+        return min((self.point_at(np.zeros(self.data.x.shape[1]), b) for b in (-1, 0, 1)), key=self.objective)
+
+    def bounds(self, cutoff: float | None = None, centred: bool = False) -> Bounds:
+        """Closed-form bounds. `cutoff` is the objective of any feasible point.
+
+        With W bounding w and R the longest x, every f has the sign of b, and a margin above 1, once |b| > W R + 1.
+        From there on the objective is linear in b, and does not fall if the problem is bounded.
+        """
+        cutoff = self.objective(self.trivial_point()) if cutoff is None else cutoff
+        cutoff += 1e-6 * max(1, abs(cutoff))
+        centre = self.data.x[self.unlabelled].mean(axis=0) * centred
+        radius = self.radius(cutoff)
+        sway = radius * self.lengths(self.data.x - centre)
+        bias = float(sway.max() + 1)
+        source = f"norm of w <= {radius:.4g}, and |b| <= {bias:.4g} loses no optimum"
+        high = sway[self.unlabelled] + bias
+        return Bounds(centre, radius, (-bias, bias), -high, high, source, cutoff)
+
+    def infeasibility(self, point: Point) -> str | None:
+        if point.labels is None or not np.array_equal(np.abs(point.labels), np.ones(len(self.unlabelled))):
+            return "an unlabelled point has no label of -1 or +1"
+        count, (fewest, most) = int((point.labels > 0).sum()), self.positives
+        return None if fewest <= count <= most else f"balance: {count} positives, not {fewest} to {most}"
+
+    def classifier(self, point: Point) -> Classifier:
+        return Classifier(point.weights, point.bias)
+
+    def predictions(self, point: Point) -> np.ndarray:
+        labels = super().predictions(point)
+        labels[self.unlabelled] = point.labels
+        return labels
+
+    def diagnose(self, point: Point) -> list[str]:
+        if len(set(super().predictions(point))) > 1:
+            return []
+        advice = "a tighter --balance" if self.balanced else "--balance"
+        weaker = "--c or --k" if self.name == "smkm" else "--c2"
+        return [f"the solution puts every point in one class. Try {advice}, or a smaller {weaker}."]
