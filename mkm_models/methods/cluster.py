@@ -11,9 +11,10 @@ from ..formulations import Formulation, assemble, formulation_named, pairs
 from ..limits import require
 from ..problems import MMC, Point
 from ..standard import Form
-from .relaxation import Relaxed, solve_cuts, solve_sdp
+from .cutting_planes import solve_cuts
 from .rounding import Search, plain_rounding, repair
 from .run import Attempt, Run
+from .semidefinite import Relaxed, solve_sdp
 
 EXACT_UP_TO = 20  # free points; `compact` then takes SCIP a second or two
 TUNING = {"scip": {"heuristics/emphasis": "off", "conflict/enable": False, "nlp/disable": True, "separating/maxrounds": 1}}

@@ -35,8 +35,11 @@ class Pool:
         self.present: dict[pairs.Triangle, None] = {}
         self.dropped: set[pairs.Triangle] = set()
 
+    def worst(self, m: np.ndarray) -> float:
+        return separate(m, pairs.kinds(self.problem), 0, np.inf)[1]
+
     def update(self, m: np.ndarray, most: int, tolerance: float, drop: bool) -> float:
-        """Add violated triangles, optionally drop slack ones, and return the worst violation."""
+        """Add violated triangles, optionally drop slack ones, and return the worst violation if any row is new."""
         if self.problem.triangles == "all":
             return 0.0
         violated, worst = separate(m, pairs.kinds(self.problem), most, tolerance)

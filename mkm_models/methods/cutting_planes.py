@@ -1,0 +1,74 @@
+"""The relaxation of clustering as a growing LP."""
+
+from typing import Any
+
+import numpy as np
+
+from ..formulations import mmc, pairs
+from ..problems import MMC
+from ..standard import Form
+from .run import Run
+from .semidefinite import Relaxed
+from .triangles import Pool
+
+ACCURACY = 2e-4  # relative distance from the relaxation's value at which the loop ends
+
+
+class _Cuts:
+    """The cuts of the LP, with how many rounds each has been slack."""
+
+    def __init__(self, problem: MMC, model: Any) -> None:
+        self.problem, self.model = problem, model
+        self.idle: dict[int, int] = {}
+        self.centre = np.eye(problem.size)  # a running mean of the LP's solutions, where cuts are deeper
+
+    def add(self, m: np.ndarray, value: float) -> float:
+        """Cut `m` off, and return by how much its projection on the PSD cone is worse than the LP thinks."""
+        values, vectors = np.linalg.eigh(m)
+        for at in np.flatnonzero(values < -1e-6)[:12]:
+            mmc.psd_cut(self.model, vectors[:, at])
+        # K ∘ M is often indefinite, so λ is found on the projection; any λ in the box gives a valid cut.
+        projected = (vectors * np.maximum(values, 0)) @ vectors.T
+        projected /= np.sqrt(np.outer(projected.diagonal(), projected.diagonal()))
+        self.centre = 0.6 * self.centre + 0.4 * projected
+        shortfall = 0.0
+        for matrix in (self.centre, projected):
+            multipliers = self.problem.multipliers(matrix)
+            shortfall = 2 * multipliers.sum() - multipliers @ (self.problem.gram * matrix) @ multipliers - value
+            limit = 2 * max(value, 1 / max(self.problem.gram.diagonal().mean(), 1e-6)) * self.problem.size**0.5
+            mmc.margin_cut(self.model, self.problem, multipliers * min(1, limit / max(multipliers.sum(), 1e-300)))
+        return max(shortfall / max(value, 1e-3), -values[0] / 10)
+
+    def drop_idle(self, form: Form, x: np.ndarray) -> None:
+        families = (self.model.margin_cuts, self.model.psd_cuts)
+        for row, slack in zip(form.rows, form.matrix @ x - form.row_lower):
+            if any(row.parent_component() is family for family in families):
+                self.idle[id(row)] = self.idle.get(id(row), 0) + 1 if slack > 1e-5 else 0
+                if self.idle[id(row)] > 8:
+                    del self.idle[id(row)], row.parent_component()[row.index()]
+
+
+def solve_cuts(problem: MMC, model: Any, run: Run, upper: float, most_rounds: int = 1000) -> Relaxed:
+    """Every round's LP value is a valid bound. The model is left as the last LP that was solved."""
+    pool, cuts, state, found, history = Pool(model, problem), _Cuts(problem, model), None, None, []
+    cuts.add(np.eye(problem.size), 0.0)
+    while True:
+        form = run.form_of(model)
+        result = run.call(form, resume=state)
+        found = found or Relaxed(form, result)
+        if result.status != "optimal" or result.x is None or result.bound is None:
+            return found
+        found.form, found.result, found.m, found.rounds = form, result, pairs.matrix(model), found.rounds + 1
+        found.bound = max(result.bound, found.bound or 0.0)
+        history.append(found.bound)
+        state = result.outcome.state if run.uses("resume") else None
+        found.converged |= found.meets(upper, run)
+        stalled = len(history) > 30 and history[-1] - history[-30] < ACCURACY / 4 * history[-1]
+        if found.converged or stalled or run.clock.expired or found.rounds >= most_rounds:
+            found.converged |= stalled
+            return found
+        if run.uses("resume"):
+            cuts.drop_idle(form, result.x)
+        worst = pool.update(found.m, 10 * problem.size, 1e-4, run.uses("resume"))
+        # If this passes, one more round follows, so that the model and its solution agree.
+        found.converged = bool(max(cuts.add(found.m, result.bound), worst / 10) < ACCURACY)
