@@ -13,7 +13,7 @@ from .._version import __version__
 from ..data import Dataset
 from ..errors import InputError
 from ..writers import format_of, render
-from ..files import PathLike, check_writable, stored, to_json, write_all
+from ..files import PathLike, check_writable, plain, stored, to_json, write_all
 from ..formulations import assemble, formulation_named
 from ..problems import MMC, Bounds, Problem, make_problem
 from ..standard import Form, extract
@@ -86,12 +86,15 @@ def data_options_of(manifest: PathLike) -> dict[str, Any]:
         return dict(record["data"]["options"])
 
 
-def rebuild(manifest: PathLike, data: Dataset | Problem, model_name: str | None = None) -> Form:
-    """The exported model again. `data` must have the exported rows; give the problem if its kernel was a function."""
+def rebuild(manifest: PathLike, data: Dataset | Problem, model_name: str, formulation_name: str | None) -> tuple[Form, bool]:
+    """The exported model again, and whether it is relaxed. The data, or a whole problem, must be the exported one."""
     with stored(manifest, "manifest", VERSION) as record:
-        if model_name not in (None, record["model"]):
-            raise InputError(f"{manifest} is for {record['model']}, not {model_name}")
+        for given, name in ((model_name, "model"), (formulation_name, "formulation")):
+            if given not in (None, record[name]):
+                raise InputError(f"{manifest} is for the {name} {record[name]}, not {given}")
         problem = data if isinstance(data, Problem) else make_problem(record["model"], data, **record["parameters"])
+        if differing := [k for k, v in plain(problem.parameters()).items() if v != record["parameters"][k] != "callable"]:
+            raise InputError(f"{manifest} was exported with {differing[0]} = {record['parameters'][differing[0]]}")
         if problem.data.digest != record["data"]["sha256"]:
             raise InputError(f"the data is not that of {manifest}: its rows, labels or scaling differ")
         formulation, bounds = formulation_named(problem.name, record["formulation"]), record["bounds"]
@@ -104,4 +107,4 @@ def rebuild(manifest: PathLike, data: Dataset | Problem, model_name: str | None 
         form = extract(model).relaxed() if record["relax"] else extract(model)
         if _shape(form) != record["shape"]:
             raise InputError(f"the model of {manifest} cannot be rebuilt: it was changed after `build`, or by a release")
-        return form
+        return form, bool(record["relax"])

@@ -96,7 +96,8 @@ def interpret(problem: SemiSupervised, form: Form, result: solvers.Result, run: 
 
 def _search(problem: SemiSupervised, model: Any, run: Run, start: Point | None, nodes: int | None = None) -> Attempt:
     form, formulation = run.form_of(model), model.origin.formulation
-    changes: dict[str, Any] = {}
+    # SCIP's NLP heuristics cost these models far more than they find, and stall on Eq. 22's many rows.
+    changes: dict[str, Any] = {} if run.relax else {"tuning": {"scip": {"nlp/disable": True}}}
     if start is not None and formulation.encode and not run.relax:
         formulation.encode(model, start)
         changes["start"] = form.point()

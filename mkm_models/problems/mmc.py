@@ -16,7 +16,7 @@ from .kernels import feature_map, kernel_matrix, similarity_of
 
 FAMILIES = ("L1", "L2", "L3", "L4", "S1", "S2")
 DEFAULT_BALANCE = "30%"
-WIDTH = 4.0  # the default RBF gamma, times the median squared distance
+WIDTH = 2.0  # the default RBF gamma, times the median squared distance
 
 
 @dataclass(frozen=True, eq=False, repr=False)

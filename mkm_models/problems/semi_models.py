@@ -23,7 +23,7 @@ class SMKM(SemiSupervised):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._positive("c")
+        self._positive("c", zero=True)
         self._count("k", len(self.unlabelled), "the number of unlabelled rows")
         if not self.bounded and not isinstance(self.big_m, float):
             sizes = [k for k in range(1, self.k) if self._largest_c(k) * (1 + 1e-9) >= self.c]

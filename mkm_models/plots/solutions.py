@@ -1,0 +1,112 @@
+"""A solution's decision boundary, and for clustering its matrix M."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..files import PathLike
+from ..problems import MMC, SMKM, SVM, MaximumKMin
+from ..solution import Solution
+from .canvas import COLOURS, canvas, finish, label
+
+
+def _plane(solution: Solution, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """An origin and two axes. A linear classifier is shown along w, so that its boundary is exact in the picture."""
+    assert solution.problem is not None and solution.classifier is not None
+    if x.shape[1] <= 2:
+        names = [name if solution.problem.data.transform.named else f"feature {name}" for name in solution.problem.data.features]
+        return np.zeros(x.shape[1]), np.eye(2, x.shape[1]), [*map(label, names), ""]
+    centre, w = x.mean(axis=0), solution.classifier.weights
+    if solution.classifier.similarity is not None or not w.any():
+        axes = np.linalg.svd(x - centre, full_matrices=False)[2][:2]
+        return centre, axes, ["first principal component", "second principal component"]
+    w = w / np.linalg.norm(w)
+    other = np.linalg.svd((x - centre) - np.outer((x - centre) @ w, w), full_matrices=False)[2][0]
+    return centre, np.array([w, other]), ["along w", "principal component across w"]
+
+
+def _marked(solution: Solution) -> tuple[np.ndarray, str]:
+    problem, point = solution.problem, solution.point
+    assert point is not None
+    if isinstance(problem, MaximumKMin):
+        losses = problem.losses(point) * (-1 if solution.formulation == "literal" else 1)
+        return np.argsort(-losses, kind="stable")[: problem.k], "K worst"
+    if isinstance(problem, SMKM):
+        return problem.unlabelled[np.argsort(problem.margins(point)[1], kind="stable")[: problem.k]], "K worst"
+    if isinstance(problem, SVM):
+        return np.flatnonzero(problem.margins(point) < 1 + 1e-4), "support vector"
+    return np.zeros(0, int), ""
+
+
+def _draw(axes: Any, solution: Solution) -> None:
+    if solution.problem is None or solution.classifier is None:
+        raise InputError("there is nothing to plot: this solution has no classifier, or was loaded without its data")
+    data, similarity = solution.problem.data, solution.classifier.similarity
+    origin, plane, names = _plane(solution, data.x)
+    points = (data.x - origin) @ plane.T
+    pad = 0.08 * np.ptp(points, axis=0) + 1e-9 + (np.ptp(points, axis=0) == 0)
+    across, up = np.meshgrid(*np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, 160).T)
+    if similarity is None or similarity.kernel != "precomputed":
+        f = solution.classifier(origin + np.column_stack([across.ravel(), up.ravel()]) @ plane).reshape(up.shape)
+        axes.contourf(across, up, f, [-np.inf, -1e-300, np.inf], colors=COLOURS[:2], alpha=0.1)
+        if f.min() < 0 < f.max():
+            axes.contour(across, up, f, [0], colors="black", linewidths=1.2)
+    predicted = np.where(np.array(solution.labels) == data.classes[1], 1, -1)
+    clustering = isinstance(solution.problem, MMC) and not data.y.any()
+    for side, colour, marker, name in zip((-1, 1), COLOURS, "os", map(label, data.classes)):
+        given, free = data.y == side, (data.y == 0) & (predicted == side)
+        if given.any():
+            axes.scatter(*points[given].T, s=22, marker=marker, color=colour, linewidths=0, label=f"class {name}")
+        if free.any():
+            text = f"cluster {name}" if clustering else f"unlabelled, put in {name}"
+            axes.scatter(*points[free].T, s=22, marker=marker, facecolors=colour if clustering else "white", edgecolors=colour, label=text)
+    marked, meaning = _marked(solution)
+    if len(marked):
+        axes.scatter(*points[marked].T, s=46, marker="x", color="black", linewidths=0.9, label=meaning)
+    axes.set_xlabel(names[0], fontsize=9)
+    axes.set_ylabel(names[1], fontsize=9)
+
+
+def _matrix(figure: Any, axes: Any, solution: Solution) -> None:
+    assert solution.point is not None and solution.point.labels is not None
+    y, pairs = solution.point.labels, getattr(solution.model, "m", None)
+    m, title = np.outer(y, y).astype(float), "$M = yy^\\top$"
+    if pairs is not None and solution.formulation in ("sdp", "cuts"):
+        upper = np.zeros_like(m)
+        upper[np.triu_indices(len(y), 1)] = [pair.value or 0.0 for pair in pairs.values()]
+        m, title = upper + upper.T + np.eye(len(y)), "$M$ of the relaxation"
+    order = np.lexsort((np.linalg.eigh(m)[1][:, -1], y))
+    figure.colorbar(axes.imshow(m[np.ix_(order, order)], cmap="RdBu_r", vmin=-1, vmax=1), shrink=0.8).ax.tick_params(labelsize=8)
+    axes.set_title(title, fontsize=10)
+    axes.set_xlabel("points, sorted by cluster", fontsize=9)
+
+
+def _legend(figure: Any, axes: list[Any]) -> None:
+    entries = {text: handle for one in axes for handle, text in zip(*one.get_legend_handles_labels())}
+    columns = len(entries) if len(entries) < 5 else 3
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, fontsize=8, frameon=False)
+
+
+def plot(solution: Solution, path: PathLike | None = None) -> Any:
+    """Draw the training points and the boundary. With more than two features, the picture is a plane through the mean."""
+    clustering = isinstance(solution.problem, MMC)
+    figure, axes = canvas(8.6 if clustering else 5.6, 4.4, columns=1 + clustering)
+    _draw(axes[0], solution)
+    axes[0].set_title(f"{solution.model_name}: objective {solution.objective:.5g}, {solution.status}", fontsize=10)
+    if clustering:
+        _matrix(figure, axes[1], solution)
+    _legend(figure, axes[:1])
+    return finish(figure, path)
+
+
+def panels(solutions: Mapping[str, Solution], path: PathLike | None = None) -> Any:
+    """Several solutions side by side, under their titles."""
+    figure, axes = canvas(2.5 * len(solutions), 3.0, columns=len(solutions))
+    for one, (title, solution) in zip(axes, solutions.items()):
+        _draw(one, solution)
+        one.set(xlabel="", ylabel="")
+        one.set_title(label(title), fontsize=10)
+    _legend(figure, axes)
+    return finish(figure, path)

@@ -1,0 +1,115 @@
+"""Pictures of a model's matrix, and of a study's results."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..files import PathLike
+from .canvas import COLOURS, canvas, finish, label
+
+_DASHES = ["-", "--", ":", "-."]
+PIXELS = 700
+
+
+def _bands(names: Sequence[str], set_ticks: Any, draw_line: Any, **style: Any) -> None:
+    """A line between families of rows or columns, and a name on each that has room for one."""
+    sizes = [(name, len(list(run))) for name, run in itertools.groupby(names)]
+    ends = np.cumsum([size for _, size in sizes])
+    ticks, last = {}, -np.inf
+    for (name, size), end in zip(sizes, ends):
+        if end - size / 2 - last > len(names) / 32 and (len(sizes) < 30 or size > len(names) / 40):
+            ticks[last := end - size / 2] = label(name)
+            draw_line(end - size, color="0.75", linewidth=0.5)
+        if len(sizes) < 30:
+            draw_line(end, color="0.75", linewidth=0.5)
+    set_ticks(list(ticks), list(ticks.values()), **style)
+
+
+def sparsity(matrix: Any, rows: Sequence[str], columns: Sequence[str], title: str, path: PathLike | None = None) -> Any:
+    """Where a sparse matrix has entries, and how large they are. `rows` and `columns` name the family of each."""
+    if not matrix.nnz:
+        raise InputError("the model's rows have no coefficients to draw")
+    entries, shape = matrix.tocoo(), np.minimum(matrix.shape, PIXELS)
+    image = np.full(shape, -np.inf)
+    cell = (entries.row.astype(int) * shape[0] // matrix.shape[0], entries.col.astype(int) * shape[1] // matrix.shape[1])
+    np.maximum.at(image, cell, np.log10(np.abs(entries.data)))
+    figure, (axes,) = canvas(6.4, 5.2)
+    extent = (0, matrix.shape[1], matrix.shape[0], 0)
+    shown = axes.imshow(np.ma.masked_invalid(image), cmap="viridis_r", aspect="auto", extent=extent, interpolation="nearest")
+    figure.colorbar(shown, shrink=0.8, label="$\\log_{10}$ |coefficient|").ax.tick_params(labelsize=8)
+    _bands(rows, axes.set_yticks, axes.axhline)
+    _bands(columns, axes.set_xticks, axes.axvline, rotation=90)
+    axes.set_title(f"{label(title)}: {matrix.shape[0]:,} rows, {matrix.shape[1]:,} columns, {matrix.nnz:,} entries", fontsize=10)
+    return finish(figure, path)
+
+
+def _styles(methods: Sequence[str]) -> list[dict[str, Any]]:
+    """A colour for each formulation, and a dash for each solver."""
+    parts = [method.rpartition(" / ")[::2] for method in methods]
+    first, second = (list(dict.fromkeys(part)) for part in zip(*parts))
+    return [{"color": COLOURS[first.index(a) % 8], "linestyle": _DASHES[second.index(b) % 4]} for a, b in parts]
+
+
+def profile(shares: Any, path: PathLike | None = None) -> Any:
+    """A Dolan-Moré profile, from the table that `performance_profile` gives."""
+    if not shares.shape[1]:
+        raise InputError("no run finished, so there is no profile to draw")
+    figure, (axes,) = canvas(7.0, 4.0)
+    factors = np.append(shares.index, max(2, 1.3 * shares.index.max()))
+    for method, style in zip(shares.columns, _styles(shares.columns)):
+        axes.step(factors, np.append(shares[method], shares[method].iloc[-1]), where="post", label=label(method), **style)
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set(xlim=(1, factors[-1]), ylim=(-0.02, 1.02), xlabel="time, as a multiple of the fastest", ylabel="share of cases proven")
+    axes.grid(alpha=0.25)
+    figure.legend(loc="outside right center", fontsize=8, frameon=False)
+    return finish(figure, path)
+
+
+def sweep(frame: Any, parameter: str, path: PathLike | None = None) -> Any:
+    """The solver's objective, the relaxation and the time along one parameter. Flagged runs are crossed out."""
+    ran = frame[frame["seconds"].notna()]
+    if ran.empty:
+        raise InputError("no run finished, so there is no sweep to draw")
+    numeric = ran[parameter].dtype.kind in "if"
+    method = ran["formulation"] + " / " + ran["solver"]
+    ran = ran.assign(
+        at=ran[parameter] if numeric else ran[parameter].map(label),
+        method=method if ran["instance"].nunique() == 1 else ran["instance"] + ": " + method,
+        claimed=ran["claimed_objective"].fillna(ran["objective"]),
+    )
+    figure, axes = canvas(9.6, 3.3, columns=3)
+    titles = {"claimed": "objective that the solver claims", "relaxation": "continuous relaxation", "seconds": "seconds"}
+    for one, (column, title) in zip(axes, titles.items()):
+        for (name, runs), style in zip(ran.groupby("method", sort=False), _styles(ran["method"].unique())):
+            means = runs.groupby("at", sort=numeric)[column].mean().replace(-np.inf, np.nan)
+            one.plot(means.index, means, marker="o", markersize=3, label=label(name), **style)
+        if numeric and ran["at"].min() > 0 and ran["at"].max() > 30 * ran["at"].min():
+            one.set_xscale("log")
+        if np.ptp(np.nan_to_num(ran[column], neginf=0)) > 300:
+            one.set_yscale("symlog")
+        one.set_xlabel(label(parameter).replace("big_m", "M"), fontsize=9)
+        one.set_title(title, fontsize=10)
+        one.grid(alpha=0.25)
+    if len(wrong := ran[ran["flag"] != ""]):
+        axes[0].scatter(wrong["at"], wrong["claimed"], marker="x", s=70, color="#D55E00", zorder=3, label="flagged")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, fontsize=8, frameon=False)
+    return finish(figure, path)
+
+
+def bars(runs: Any, methods: Sequence[str], path: PathLike | None = None) -> Any:
+    """Mean accuracy with its standard deviation over the seeds, a group of bars for each data set."""
+    figure, (axes,) = canvas(5.2, 3.3)
+    groups = runs.groupby("data", sort=False)[list(methods)]
+    means, spreads, width = 100 * groups.mean(), 100 * groups.std().fillna(0), 0.8 / len(methods)
+    for at, (method, colour) in enumerate(zip(methods, COLOURS)):
+        places = np.arange(len(means)) + (at - (len(methods) - 1) / 2) * width
+        drawn = axes.bar(places, means[method], width, yerr=spreads[method], color=colour, capsize=3, label=method)
+        axes.bar_label(drawn, fmt="%.1f", label_type="center", color="white", fontsize=8)
+    axes.set_xticks(range(len(means)), [*map(label, means.index)])
+    axes.set(ylabel="test accuracy (%)", ylim=(0, 100))
+    axes.legend(frameon=False, fontsize=8, ncols=len(methods), loc="upper right")
+    return finish(figure, path)

@@ -1,0 +1,156 @@
+"""Tables 1 and 2 of Xu et al. Their point sets, images and subsets are not published, so these are stand-ins."""
+
+import io
+import itertools
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import KMeans, SpectralClustering
+from sklearn.datasets import load_svmlight_file
+from sklearn.metrics.pairwise import rbf_kernel
+
+from ...data import Dataset, catalogue, from_arrays, read
+from ...data.generators import generate
+from ...data.similarity import squared_distances
+from ...data.source import load
+from ...methods import solve
+from ...problems import MMC, S3VM
+from ..runner import Row
+from ..tuning import best_of, folds_of, grid_of
+from .baselines import choose_ours, svm_scores, tuned
+from .common import Outcome, Plan, beside_the_paper, named
+
+TABLE1 = {
+    "Gaussians": (1.25, 1.25, 5),
+    "Circles": (0, 0, 50),
+    "A I": (0, 0, 38.5),
+    "Joined circles": (1, 24, 50),
+    "Digits": (3, 6, 7),
+    "Faces": (0, 16.7, 24.4),
+}
+TABLE2 = {
+    "HWD 1-7": (3.3, 4.2, 4.6, 4.5),
+    "HWD 2-3": (4.7, 6.4, 5.4, 10.9),
+    "Australian": (32, 48.7, 38.7, 37.5),
+    "Flare": (34, 40.7, 33.3, 37),
+    "Vote": (14, 13.8, 17.5, 20.4),
+    "Diabetes": (35.55, 44.67, 35.89, 39.44),
+}
+SHAPES = {"Gaussians": "gaussians", "Circles": "circles", "A I": "ai", "Joined circles": "joined-circles"}
+WIDTHS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)  # gamma, times the median squared distance
+LABELLED = 10
+
+
+def _sample(data: Dataset, each: int, seed: int) -> Dataset:
+    """As many rows of one class as of the other."""
+    rng = np.random.default_rng(seed)
+    each = min(each, (data.y > 0).sum(), (data.y < 0).sum())
+    return data.take(np.sort([rng.permutation(np.flatnonzero(data.y == label))[:each] for label in (-1, 1)], axis=None))
+
+
+def _gammas(data: Dataset, quick: bool) -> list[float]:
+    distances = squared_distances(data.x, data.x)
+    return [width / float(np.median(distances[distances > 1e-12])) for width in (WIDTHS[3::3] if quick else WIDTHS)]
+
+
+def _error(predicted: np.ndarray, truth: np.ndarray) -> float:
+    """Of a clustering, whose two names may be swapped."""
+    wrong = float(((predicted > 0) != (truth > 0)).mean())
+    return min(wrong, 1 - wrong)
+
+
+def _spectral(data: Dataset, gamma: float, seed: int) -> np.ndarray:
+    with warnings.catch_warnings(action="ignore"):
+        affinity = rbf_kernel(data.x, gamma=gamma) + 1e-12
+        return 2 * SpectralClustering(2, affinity="precomputed", random_state=seed).fit_predict(affinity) - 1
+
+
+def _table1_run(name: str, data: Dataset | None, seed: int, quick: bool) -> Row:
+    each = 12 if quick else 30
+    if data is None:
+        data = generate(SHAPES[name], 2 * each, seed=seed)
+    else:  # its first feature is the class; each seed takes another pair of them
+        pairs = list(itertools.combinations(np.unique(data.x[:, 0]), 2))
+        pair = np.isin(data.x[:, 0], pairs[np.random.default_rng(seed).integers(len(pairs))])
+        data = _sample(from_arrays(data.x[pair, 1:], data.x[pair, 0]), each, seed)
+    gammas = _gammas(data, quick)
+    grid = grid_of({"gamma": gammas, "c": [10.0] if quick else [1.0, 10.0]}, {})
+    chosen = grid[best_of([[solve(MMC(data, **point), heuristic=True).train_accuracy for point in grid]])[0]]
+    full, plain = (solve(MMC(data, rounding=rounding, **chosen), "sdp") for rounding in ("best", "plain"))
+    return {
+        "Maximum margin": 1 - (full.train_accuracy or 0),
+        "Spectral": min(_error(_spectral(data, gamma, seed), data.y) for gamma in gammas),
+        "K-means": _error(KMeans(2, n_init=10, random_state=seed).fit_predict(data.x), data.y),
+        "Plain rounding": 1 - (plain.train_accuracy or 0),
+        "No tuning": 1 - (solve(MMC(data), heuristic=True).train_accuracy or 0),
+        "gap": full.gap,
+        "chosen": str(chosen),
+    }
+
+
+def _with_class_first(name: str) -> Dataset:
+    """All classes of an image set, with the class as the first feature."""
+    path = catalogue.fetch(name)
+    data = read(path, label="none")
+    if not data.transform.libsvm:
+        return data
+    x, y = load_svmlight_file(io.BytesIO(load(path, [])))
+    return from_arrays(np.column_stack([y - 1, x.toarray()]))  # LIBSVM's copy of USPS numbers the digits from 1
+
+
+def table1(plan: Plan) -> Outcome:
+    sets = dict.fromkeys(SHAPES) | {"Digits": _with_class_first("usps"), "Faces": _with_class_first("umist-faces")}
+    runs = plan.run(_table1_run, sets, 10)
+    table = beside_the_paper(runs, ["Maximum margin", "Spectral", "K-means", "Plain rounding", "No tuning"], TABLE1)
+    notes = [
+        "Error in per cent, mean ± standard deviation. All six data sets are stand-ins for the paper's.",
+        "The kernel width of maximum margin and of spectral clustering, and C, are chosen with the true labels.",
+    ]
+    return Outcome(table, runs, notes)
+
+
+def _table2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
+    data = _sample(data, 12 if quick else 30, seed).hide_labels(LABELLED, seed=seed)
+    data = data if name.startswith("HWD") else data.scale("minmax")
+    hidden, folds, gammas = data.y == 0, folds_of(data, 2 if quick else 5, seed), _gammas(data, quick)[:6]
+    costs = [1.0] if quick else [0.1, 1.0, 10.0]
+
+    def error(predicted: Any) -> float:
+        return float((np.asarray(predicted)[hidden] != data.truth[hidden]).mean())
+
+    def signs(solution: Any) -> np.ndarray:
+        return np.where(np.array(solution.labels) == data.classes[1], 1, -1)
+
+    kernel_grid = grid_of({"gamma": gammas, "c": costs}, {})
+    ours = choose_ours("mmc", data, kernel_grid, folds, heuristic=True)
+    tsvm_grid = grid_of({"c1": costs, "c2": [0.1] if quick else [0.01, 0.1, 1.0]}, {"balance": "30%"})
+    tsvm = choose_ours("s3vm", data, tsvm_grid, folds, heuristic=True)
+    # Spectral clustering takes no labels; they choose its width, and name its clusters.
+    clusterings = [labels * (np.sign(labels @ data.y) or 1) for labels in (_spectral(data, g, seed) for g in gammas)]
+    spectral = clusterings[best_of([[float(labels @ data.y) for labels in clusterings]])[0]]
+    final = solve(S3VM(data, **tsvm), time_limit=2 if quick else 10)
+    return {
+        "Maximum margin": error(signs(solve(MMC(data, **ours), "sdp"))),
+        "Spectral": error(spectral),
+        "TSVM": error(signs(final)),
+        "SVM": 1 - tuned(svm_scores, replace(data, test=data.take(hidden)), kernel_grid, folds)[0],
+        "tsvm status": final.status,
+        "chosen": str({"mmc": ours, "tsvm": tsvm}),
+    }
+
+
+def table2(plan: Plan) -> Outcome:
+    digits = _with_class_first("usps").x
+    sets = {f"HWD {a}-{b}": from_arrays(digits[rows, 1:], digits[rows, 0]) for a, b in ((1, 7), (2, 3)) for rows in [np.isin(digits[:, 0], [a, b])]}
+    sets["Australian"] = named("australian")
+    sets["Flare"] = named("flare", label=11, drop=[12, 13], one_hot=True, classes="0,rest")
+    sets["Vote"] = named("house-votes-84", label=1, one_hot=True, missing="impute")
+    sets["Diabetes"] = named("diabetes")
+    runs = plan.run(_table2_run, sets, 5)
+    notes = [
+        f"Error in per cent on the unlabelled rows, mean ± standard deviation. Only the {LABELLED} given labels choose parameters.",
+        f"The TSVM was proven optimal in {(runs['tsvm status'] == 'optimal').sum()} of {len(runs)} runs.",
+    ]
+    return Outcome(beside_the_paper(runs, ["Maximum margin", "Spectral", "TSVM", "SVM"], TABLE2), runs, notes)

@@ -1,0 +1,125 @@
+"""Fig. 1, Table 2 and Fig. 2 of Dong et al."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ... import plots
+from ...data import Dataset, catalogue, from_arrays
+from ...methods import solve
+from ...problems import LMKM, NMKM, SVM, make_problem
+from ...solution import Solution
+from ..runner import Row
+from ..tuning import SVM_C, default_axes, folds_of, grid_of
+from .baselines import choose_ours, logistic_scores, svm_scores, tuned
+from .common import Outcome, Plan, beside_the_paper, named
+
+# Table 1's number of test rows, then Table 2's accuracies of NMKM, the SVM and logistic regression.
+TABLE2 = {
+    "australian": (276, 85.07, 76.67, 84.02),
+    "breast-cancer": (273, 96.35, 93.54, 95.07),
+    "colon-cancer": (25, 84.40, 87.20, 84.40),
+    "diabetes": (308, 74.84, 67.37, 66.62),
+    "fourclass": (345, 99.88, 99.65, 72.03),
+    "german.numer": (400, 76.11, 65.75, 76.38),
+    "heart": (108, 80.65, 73.98, 81.67),
+    "ionosphere": (141, 94.39, 88.33, 82.20),
+    "liver-disorders": (138, 71.42, 62.5, 67.61),
+    "splice": (2175, 82.25, 83.50, 79.38),
+}
+FIGURE2 = {"Cancer": ("breast-cancer", "SMKM"), "Heart": ("heart", "SMKM"), "Pima": ("diabetes", "S3VM")}
+PROOF_SECONDS = 600
+
+
+def _measured(name: str) -> Dataset:
+    """The first feature of breast-cancer is the sample's ID."""
+    return named(name, drop=["1"] if name == "breast-cancer" else [])
+
+
+def _figure1_solutions(seed: int) -> dict[str, Solution]:
+    """Two strips of 20 points, one of each moved almost to the other strip. The test points have no such outliers."""
+    rng = np.random.default_rng(seed)
+
+    def draw(count: int) -> tuple[np.ndarray, np.ndarray]:
+        y = np.repeat([-1, 1], count)
+        return np.column_stack([y * rng.uniform(0.7, 2, 2 * count), rng.uniform(-2, 2, 2 * count)]), y
+
+    x, y = draw(20)
+    x[0], x[-1] = [0.15, -1.3] + rng.normal(0, 0.04, 2), [-0.15, 1.3] + rng.normal(0, 0.04, 2)
+    data = from_arrays(x, y).with_test(np.column_stack(draw(1000)))
+    problems = {"hard margin": SVM(data, math.inf, "linear"), **{f"K = {k}": LMKM(data, k) for k in (2, 4)}}
+    return {title: solve(problem) for title, problem in (problems | {"K = N": LMKM(data, len(data))}).items()}
+
+
+def _figure1_run(name: str, data: None, seed: int, quick: bool) -> Row:
+    row: Row = {}
+    for title, solution in _figure1_solutions(seed).items():
+        assert solution.point is not None
+        across, along = solution.point.weights
+        row |= {f"{title}: tilt": math.degrees(abs(math.atan2(along, across))), f"{title}: accuracy": solution.test_accuracy}
+    return row
+
+
+def figure1(plan: Plan) -> Outcome:
+    runs, solutions = plan.run(_figure1_run, {"strips": None}, 20), _figure1_solutions(0)
+    plots.panels(solutions, figure := plan.stem.with_suffix(".png"))
+    said = ["the outliers set the boundary", "not discussed", "more robust", "more robust"]
+    rows = [
+        {
+            "classifier": title,
+            "tilt (degrees)": f"{runs[f'{title}: tilt'].mean():.1f} ± {runs[f'{title}: tilt'].std():.1f}",
+            "test accuracy": f"{100 * runs[f'{title}: accuracy'].mean():.1f} ± {100 * runs[f'{title}: accuracy'].std():.1f}",
+            "paper": claim,
+        }
+        for title, claim in zip(solutions, said)
+    ]
+    notes = ["The paper's points are not published. The tilt is against the true boundary, which is vertical."]
+    return Outcome(pd.DataFrame(rows), runs, notes, [figure])
+
+
+def _thinned(axes: dict[str, list[Any]], quick: bool) -> dict[str, list[Any]]:
+    return {name: values[1 :: 5 if len(values) > 5 else 9] if quick else values for name, values in axes.items()}
+
+
+def _table2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
+    data = (data if data.test is not None else data.split(TABLE2[name][0], seed)).scale("minmax")
+    folds = folds_of(data, 3 if quick else 10, seed)
+    chosen = choose_ours("nmkm", data, grid_of(_thinned(default_axes("nmkm", data, {}), quick), {}), folds)
+    svm, svm_point = tuned(svm_scores, data, grid_of(_thinned(default_axes("svm", data, {}), quick), {}), folds)
+    logistic, logistic_point = tuned(logistic_scores, data, grid_of(_thinned({"c": SVM_C}, quick), {}), folds)
+    scores = {"NMKM": solve(NMKM(data, **chosen)).test_accuracy, "SVM": svm, "LR": logistic}
+    return scores | {"chosen": str({"NMKM": chosen, "SVM": svm_point, "LR": logistic_point})}
+
+
+def table2(plan: Plan) -> Outcome:
+    sets = {name: _measured(name) for name in TABLE2}
+    sets["splice"] = sets["splice"].with_test(catalogue.fetch("splice.t"))
+    runs = plan.run(_table2_run, sets, 5)
+    table = beside_the_paper(runs, ["NMKM", "SVM", "LR"], {name: row[1:] for name, row in TABLE2.items()})
+    return Outcome(table, runs, ["Test accuracy in per cent, mean ± standard deviation over the splits."])
+
+
+def _figure2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
+    data = data.hide_labels(50, 20 if quick else 50, seed).scale("minmax")
+    folds, row = folds_of(data, 3 if quick else 10, seed), dict[str, Any]()
+    for model in ("smkm", "s3vm"):
+        grid = grid_of(_thinned(default_axes(model, data, {}), quick), {})
+        chosen = choose_ours(model, data, grid, folds, heuristic=True)
+        solution = solve(make_problem(model, data, **chosen), time_limit=PROOF_SECONDS)
+        row |= {model.upper(): solution.test_accuracy, f"{model} status": solution.status, f"{model} chosen": str(chosen)}
+    return row
+
+
+def figure2(plan: Plan) -> Outcome:
+    runs = plan.run(_figure2_run, {title: _measured(name) for title, (name, _) in FIGURE2.items()}, 5)
+    table = beside_the_paper(runs, ["SMKM", "S3VM"], {})
+    table["better in the paper"] = [winner for _, winner in FIGURE2.values()]
+    plots.bars(runs, ["SMKM", "S3VM"], figure := plan.stem.with_suffix(".png"))
+    proven = (runs[["smkm status", "s3vm status"]] == "optimal").to_numpy()
+    notes = [
+        "Test accuracy in per cent, mean ± standard deviation. The paper's text gives only the ranking.",
+        f"{proven.sum()} of the {proven.size} final models were proven optimal.",
+    ]
+    return Outcome(table, runs, notes, [figure])

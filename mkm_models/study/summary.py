@@ -1,0 +1,57 @@
+"""What a comparison says as a whole: contradictions, shifted geometric means, and performance profiles."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+TOLERANCE = 5e-4
+
+
+def flag_contradictions(frame: pd.DataFrame, groups: Sequence[str]) -> list[str]:
+    """For each run, how it contradicts a run of the same problem; `groups` says which those are."""
+    flags = dict.fromkeys(frame.index, "")
+    for _, runs in frame.groupby(np.array(groups)):
+        if runs["objective"].isna().all():
+            continue
+        best = runs.loc[runs["objective"].idxmin()]
+        room = TOLERANCE * max(1, abs(best["objective"]))
+        floor = runs["bound"].where(runs["bound"] <= best["objective"] + room).max()
+        for at, run in runs.iterrows():
+            claim, highest = run["claimed_objective"], np.fmax(run["claimed_bound"], run["bound"])
+            if highest > best["objective"] + room or run["status"] == "infeasible":
+                found = f"{best['formulation']} on {best['solver']} has a solution of {best['objective']:.6g}"
+                flags[at] = f"{'infeasible' if run['status'] == 'infeasible' else f'claims a bound of {highest:.6g}'}, but {found}"
+            elif claim < floor - room:
+                flags[at] = f"claims a solution of {claim:.6g}, but {floor:.6g} is a proven bound"
+            elif claim < run["objective"] - room:
+                flags[at] = f"claims a solution of {claim:.6g}, but its true objective is {run['objective']:.6g}"
+    return list(flags.values())
+
+
+def _times(frame: pd.DataFrame) -> pd.DataFrame:
+    """Seconds to a proof, with a column for each method that ran and a row for each case; infinite without a proof."""
+    ran = frame[frame["status"] != "refused"]
+    method = ran["formulation"] + " / " + ran["solver"].replace("", "default")
+    seconds = ran["seconds"].where((ran["status"] == "optimal") & (ran["flag"] == ""), np.inf)
+    keys = list(frame.columns[: frame.columns.get_loc("formulation")]) + ["seed"]  # noqa: RUF005
+    case = ran[keys].astype(str).agg("|".join, axis=1) if len(ran) else method
+    table = pd.DataFrame({"case": case, "method": method, "seconds": seconds}).groupby(["case", "method"])["seconds"].min()
+    return table.unstack().reindex(columns=method.unique()).fillna(np.inf)
+
+
+def shifted_geometric_means(frame: pd.DataFrame, shift: float = 1.0) -> pd.DataFrame:
+    """For each formulation and solver: exp(mean(log(t + shift))) - shift, with the time limit for a run with no proof."""
+    times = _times(frame)
+    charged = times.replace(np.inf, frame.attrs.get("time_limit", frame["seconds"].max()))
+    means = np.exp(np.log(charged + shift).mean()) - shift
+    columns = {"proven": np.isfinite(times).sum(), "cases": len(times), "seconds": means, "ratio": means / means.min()}
+    return pd.DataFrame(columns).sort_values("seconds").rename_axis("method").reset_index()
+
+
+def performance_profile(frame: pd.DataFrame) -> pd.DataFrame:
+    """Dolan and Moré's profile: for each factor τ, the share of cases that each method proves within τ times the best."""
+    times = _times(frame)
+    ratios = times.div(times.min(axis=1), axis=0).fillna(np.inf)
+    factors = np.unique(np.append(ratios.to_numpy()[np.isfinite(ratios.to_numpy())], 1.0))
+    return pd.DataFrame([(ratios <= factor).mean() for factor in factors], index=pd.Index(factors, name="factor"))

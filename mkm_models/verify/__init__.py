@@ -1,0 +1,10 @@
+"""Showing, not assuming: the lemmas with exact certificates, the equivalence of formulations, and a solution checker."""
+
+from .block import verify_block
+from .certificate import Certificate
+from .checker import check
+from .equivalence import verify_problem
+from .lemmas import verify_lemmas
+from .report import Check, Report
+
+__all__ = ["Certificate", "Check", "Report", "check", "verify_block", "verify_lemmas", "verify_problem"]

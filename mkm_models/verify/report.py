@@ -1,0 +1,70 @@
+"""A list of named checks."""
+
+import html
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ..files import plain
+from ..solution import Solution
+from ..text import number
+
+COLUMNS = ("check", "result", "value", "expected", "detail")
+
+
+@dataclass(frozen=True)
+class Check:
+    """`ok` is None if the check was skipped; `detail` then says why."""
+
+    name: str
+    ok: bool | None
+    value: Any = None
+    expected: Any = None
+    detail: str = ""
+
+    def cells(self) -> list[str]:
+        result = "skipped" if self.ok is None else "ok" if self.ok else "FAILED"
+        return [self.name, result, number(self.value), number(self.expected), self.detail]
+
+
+@dataclass(repr=False)
+class Report:
+    """`value` is Θ_K or the objective, where there is one. `check` also gives the `solution` as a classifier."""
+
+    checks: list[Check] = field(default_factory=list)
+    value: float | None = None
+    conclusion: str = ""
+    solution: Solution | None = None
+
+    @property
+    def ok(self) -> bool:
+        """Nothing failed, and something was checked."""
+        return not self.failed and any(check.ok for check in self.checks)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def failed(self) -> list[Check]:
+        return [check for check in self.checks if check.ok is False]
+
+    def add(self, name: str, ok: Any, value: Any = None, expected: Any = None, detail: str = "") -> None:
+        self.checks.append(Check(name, bool(ok), value, expected, detail))
+
+    def skip(self, name: str, reason: str, value: Any = None) -> None:
+        self.checks.append(Check(name, None, value, detail=reason))
+
+    def close(self, name: str, value: float, expected: float, tolerance: float = 1e-4, detail: str = "") -> None:
+        self.add(name, abs(value - expected) <= tolerance * max(1, abs(expected)), value, expected, detail)
+
+    def summary(self) -> dict[str, Any]:
+        own = {"ok": self.ok, "value": self.value, "conclusion": self.conclusion, "checks": [*map(asdict, self.checks)]}
+        return plain((self.solution.summary() if self.solution else {}) | own)
+
+    def __repr__(self) -> str:
+        lines = ["  ".join(cell for cell in check.cells() if cell not in ("", "-")) for check in self.checks]
+        return "\n".join([f"Report(ok={self.ok})", *lines])
+
+    def _repr_html_(self) -> str:
+        rows = [("th", COLUMNS), *(("td", check.cells()) for check in self.checks)]
+        body = "".join("<tr>" + "".join(f"<{tag}>{html.escape(c)}</{tag}>" for c in cells) + "</tr>" for tag, cells in rows)
+        return f"<table><caption>{'ok' if self.ok else 'not ok'}</caption>{body}</table>"

@@ -1,0 +1,147 @@
+"""Ours against each peer in one run, one thread each. Prints the tables of docs/performance.md.
+
+    python scripts/benchmark.py [semi] [fresh] [nmkm] [build] [mmc] [help] [ablation]
+
+It needs the `test` extra, and the reference cases and data in MKM_SHARED_DIR. It stops if two answers disagree.
+"""
+
+from measuring import SHARED, print_table, timed  # isort: skip
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import geometric_mean, median
+from typing import Any
+
+import peers
+from sklearn.datasets import make_circles
+
+import mkm_models as mkm
+from mkm_models.problems import make_problem
+
+LIMIT = 60.0
+FRESH_SEED = 2000  # the techniques were tuned on the reference cases and on splits with seeds 100 to 102
+SOURCES = {"heart": ("heart_scale", []), "pima": ("diabetes_scale", []), "cancer": ("breast-cancer_scale", ["1"])}
+Rows = Iterator[list[Any]]
+Case = tuple[str, mkm.Dataset, dict[str, float]]
+
+
+def agree(ours: float | None, theirs: float, tolerance: float, what: str) -> None:
+    if ours is None or abs(ours - theirs) > tolerance * max(1, abs(theirs)):
+        sys.exit(f"{what}: ours is {ours}, the peer's is {theirs}")
+
+
+def cases(model: str, fresh: bool) -> Iterator[Case]:
+    rows = json.loads((SHARED / "cases" / "optima.json").read_text())
+    for number, row in enumerate(row for row in rows if row["model"] == model and "50-50" in row["file"]):
+        name = row["file"].split("-")[0]
+        data = mkm.read(SHARED / "cases" / row["file"])
+        if fresh:
+            file, drop = SOURCES[name]
+            data = mkm.read(SHARED / "data" / file, drop=drop).hide_labels(50, 50, seed=FRESH_SEED + number)
+        yield " ".join([name, *(f"{key}={value}" for key, value in row["params"].items())]), data, row["params"]
+
+
+def ours(model: str, data: mkm.Dataset, parameters: dict[str, Any], **options: Any) -> mkm.Solution:
+    return mkm.solve(make_problem(model, data, **parameters), **options)
+
+
+def semi(fresh: bool = False) -> Rows:
+    for model in ("smkm", "s3vm"):
+        mine, theirs, proofs = [], [], [0, 0]
+        for name, data, parameters in cases(model, fresh):
+            seconds, solution = timed(ours, model, data, parameters, solver="scip", time_limit=LIMIT)
+            peer, (value, proven) = timed(peers.typed_semi_supervised, data.x, data.y, parameters, LIMIT)
+            if proven or value < solution.objective:
+                agree(solution.objective, value, 1e-3, name)
+            mine.append(min(seconds, LIMIT))
+            theirs.append(peer if proven else LIMIT)
+            proofs = [proofs[0] + (solution.status == "optimal"), proofs[1] + proven]
+            print(f"  {model} {name}: {seconds:.2f} s against {peer:.2f} s", file=sys.stderr, flush=True)
+        least = min(b / a for a, b in zip(mine, theirs))
+        note = f"proven {proofs[0]} against {proofs[1]} of 9; our slowest {max(mine):.1f} s; least ratio {least:.1f}"
+        work = f"`{model}`, {'nine fresh splits' if fresh else 'the nine `50-50` cases'}"
+        yield [work, geometric_mean(mine), geometric_mean(theirs), note]
+
+
+def best_of(count: int, work: Callable[[], Any]) -> float:
+    return min(timed(work)[0] for _ in range(count))
+
+
+def nmkm() -> Rows:
+    data = mkm.read(SHARED / "data" / "german.numer_scale")
+    for k in (100, 400):
+        runs = [timed(ours, "nmkm", data, {"k": k}) for _ in range(3)]
+        peer = [timed(lambda k=k: peers.cvxpy_nmkm(data.x, data.y, k).solve(solver="CLARABEL")) for _ in range(3)]
+        agree(runs[0][1].objective, peer[0][1], 1e-4, "nmkm")
+        times = [median(seconds for seconds, _ in results) for results in (runs, peer)]
+        yield [f"`nmkm`, N = 1,000, K = {k}", *times, f"certified gap {runs[0][1].gap:.0e}"]
+
+
+def build() -> Rows:
+    data = mkm.read(SHARED / "data" / "german.numer_scale")
+    compiled = best_of(3, lambda: peers.cvxpy_nmkm(data.x, data.y, 100).get_problem_data("CLARABEL"))
+    yield ["Build Eq. 20, N = 1,000", best_of(3, lambda: mkm.build(mkm.NMKM(data, k=100))), compiled, ""]
+    with tempfile.TemporaryDirectory() as folder:
+
+        def write(suffixes: list[str], peer: bool) -> None:
+            model = peers.typed_nmkm(data.x, data.y, 100) if peer else mkm.build(mkm.NMKM(data, k=100))
+            for path in (Path(folder) / f"model{suffix}" for suffix in suffixes):
+                model.write(str(path), io_options={"symbolic_solver_labels": True}) if peer else mkm.export(model, path)
+
+        for suffixes in ([".lp"], [".nl"], [".lp", ".nl"]):
+            times = [best_of(2, lambda s=suffixes, p=peer: write(s, p)) for peer in (False, True)]
+            yield [f"Build and write {' and '.join(f'`{suffix}`' for suffix in suffixes)}", *times, ""]
+
+
+def mmc() -> Rows:
+    parameters = {"c": 10, "gamma": 4, "balance": 2}
+    for factor in (0.3, 0.5):
+        data = mkm.from_arrays(*make_circles(80, factor=factor, noise=0.05, random_state=0))
+        seconds, solution = timed(ours, "mmc", data, parameters, formulation="sdp")
+        peer, value = timed(peers.cvxpy_sdp, data.x, **parameters)
+        agree(solution.bound, value, 1e-3, "mmc")
+        yield [f"`mmc` `sdp`, N = 80, radii 1 and {factor}", seconds, peer, f"bound {solution.bound:.4f} against {value:.4f}"]
+
+
+def start_up() -> Rows:
+    commands = [["-m", "mkm_models", "--help"], ["-c", "import pyomo.environ"]]
+    times = [best_of(7, lambda c=c: subprocess.run([sys.executable, *c], check=True, capture_output=True)) for c in commands]
+    yield ["`mkm --help`", *times, ""]
+
+
+def ablation() -> Rows:
+    variants: dict[str, dict[str, bool]] = {"everything": {}, "always `tighten`": {"tighten": True}}
+    names = ("start", "tighten", "centre", "split", "tangents", "priorities", "settings")
+    variants |= {f"without `{name}`": {name: False} for name in names}
+    optima: dict[str, float] = {}
+    for title, techniques in variants.items():
+        row: list[Any] = [title]
+        for model in ("smkm", "s3vm"):
+            times = []
+            for name, data, parameters in cases(model, fresh=False):
+                seconds, solution = timed(ours, model, data, parameters, techniques=techniques, time_limit=15)
+                if solution.status == "optimal":
+                    agree(solution.objective, optima.setdefault(model + name, solution.objective), 1e-4, name)
+                times.append(seconds)
+            row += [geometric_mean(times), max(times)]
+        yield row
+
+
+PARTS = {"semi": semi, "fresh": lambda: semi(True), "nmkm": nmkm, "build": build, "mmc": mmc, "help": start_up}
+
+if __name__ == "__main__":
+    chosen = sys.argv[1:] or [*PARTS, "ablation"]
+    warm = mkm.generate("gaussians", 20).hide_labels(10, 10)  # so that neither side pays for imports
+    ours("s3vm", warm, {})
+    peers.typed_semi_supervised(warm.x, warm.y, {"c1": 1, "c2": 1}, LIMIT)
+    peers.cvxpy_nmkm(warm.x, warm.truth, 2).solve(solver="CLARABEL")
+    measured = (row for name, part in PARTS.items() if name in chosen for row in part())
+    rows = ([work, mine, peer, f"{peer / mine:.1f}×", note] for work, mine, peer, note in measured)
+    print_table("Against the peers", ["Work", "Ours (s)", "Peer (s)", "Ratio", "Notes"], rows)
+    if "ablation" in chosen:
+        header = ["Techniques", "`smkm` mean (s)", "slowest", "`s3vm` mean (s)", "slowest"]
+        print_table("Ablation, with a limit of 15 s", header, ablation())
