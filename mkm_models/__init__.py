@@ -20,6 +20,7 @@ _HOMES = {
     "problems": ["LMKM", "MMC", "NMKM", "S3VM", "SMKM", "SVM", "Point"],
     "solution": ["Solution"],
     "study": ["compare", "inspect", "tune"],
+    "study.library": ["problem_of"],
     "verify": ["Certificate", "check", "verify_block", "verify_lemmas", "verify_problem"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from .problems import *  # noqa: F403
     from .solution import Solution as Solution
     from .study import *  # noqa: F403
+    from .study.library import problem_of as problem_of
     from .verify import *  # noqa: F403
 
 

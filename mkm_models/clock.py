@@ -56,15 +56,16 @@ class Clock:
                 raise KeyboardInterrupt
             self.interrupt()
 
-        in_main = threading.current_thread() is threading.main_thread()
-        if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        before = signal.getsignal(signal.SIGINT)  # an application's own handler is left in charge
+        ordinary = before is signal.default_int_handler or hasattr(before, "raises_keyboard_interrupt")
+        if not ordinary or threading.current_thread() is not threading.main_thread():
             yield
             return
         signal.signal(signal.SIGINT, handle)
         try:
             yield
         finally:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+            signal.signal(signal.SIGINT, before)
 
     def watch(self, work: Callable[[], T], stop: Callable[[], object]) -> T:
         """Run native code beside this thread, which stays free to hear Ctrl-C and then calls `stop`."""

@@ -10,12 +10,11 @@ import numpy as np
 import pyomo.version
 
 from .._version import __version__
-from ..data import Dataset
 from ..errors import InputError
 from ..writers import format_of, render
 from ..files import PathLike, check_writable, plain, stored, to_json, write_all
 from ..formulations import assemble, formulation_named
-from ..problems import MMC, Bounds, Problem, make_problem
+from ..problems import MMC, Bounds, Problem
 from ..standard import Form, extract
 from .building import build
 
@@ -81,18 +80,23 @@ def export(target: Any, path: PathLike, formulation: str | None = None, *, relax
     return write_model(extract(target).relaxed() if relax else extract(target), path, relax)
 
 
-def data_options_of(manifest: PathLike) -> dict[str, Any]:
-    with stored(manifest, "manifest", VERSION) as record:
-        return dict(record["data"]["options"])
+def _expect(manifest: PathLike, record: dict[str, Any], name: str, given: str | None) -> None:
+    if given not in (None, record[name]):
+        raise InputError(f"{manifest} is for the {name} {record[name]}, not {given}")
 
 
-def rebuild(manifest: PathLike, data: Dataset | Problem, model_name: str, formulation_name: str | None) -> tuple[Form, bool]:
-    """The exported model again, and whether it is relaxed. The data, or a whole problem, must be the exported one."""
+def recorded_options(manifest: PathLike, model_name: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The parameters and the data options of an export."""
     with stored(manifest, "manifest", VERSION) as record:
-        for given, name in ((model_name, "model"), (formulation_name, "formulation")):
-            if given not in (None, record[name]):
-                raise InputError(f"{manifest} is for the {name} {record[name]}, not {given}")
-        problem = data if isinstance(data, Problem) else make_problem(record["model"], data, **record["parameters"])
+        _expect(manifest, record, "model", model_name)
+        return dict(record["parameters"]), dict(record["data"]["options"])
+
+
+def rebuild(manifest: PathLike, problem: Problem, formulation_name: str | None) -> tuple[Form, bool]:
+    """The exported model again, and whether it is relaxed. The problem must be the exported one."""
+    with stored(manifest, "manifest", VERSION) as record:
+        _expect(manifest, record, "model", problem.name)
+        _expect(manifest, record, "formulation", formulation_name)
         if differing := [k for k, v in plain(problem.parameters()).items() if v != record["parameters"][k] != "callable"]:
             raise InputError(f"{manifest} was exported with {differing[0]} = {record['parameters'][differing[0]]}")
         if problem.data.digest != record["data"]["sha256"]:

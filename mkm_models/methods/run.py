@@ -18,6 +18,7 @@ from ..problems import Point, Problem
 from ..solution import Solution, relative_gap
 from ..standard import Form, extract
 
+MIRRORED = "`literal` is Eq. 20 as printed, with the wrong sign: it predicts the opposite of `paper`. It is for study."
 TECHNIQUES = {
     "start": "give the solver a heuristic solution, and derive the bounds of `strong` from it",
     "tighten": "shrink the bounds of `strong` by a small semidefinite relaxation",
@@ -139,9 +140,7 @@ def report(attempt: Attempt, run: Run, objective: float | None, sense: int = 1) 
 def attach(solution: Solution, problem: Problem, point: Point | None, mirrored: bool) -> None:
     solution.attach(problem, point.mirrored() if mirrored and point is not None else point)
     if mirrored:
-        solution.warnings.append(
-            "`literal` is Eq. 20 as printed, with the wrong sign: it predicts the opposite of `paper`. Use it for study."
-        )
+        solution.warnings.append(MIRRORED)
 
 
 def stamp(solution: Solution, run: Run) -> Solution:

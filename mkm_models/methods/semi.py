@@ -64,6 +64,8 @@ def prepare(problem: SemiSupervised, formulation: Formulation, run: Run, start: 
             return assemble(problem, formulation, problem.bounds())
     if start is None:
         start = good_point(problem, run.clock.share(0.5), run.seed) if run.uses("start") else problem.trivial_point()
+    if broken := problem.infeasibility(start):  # its objective would be a false cutoff
+        raise InputError(f"the start is not feasible: {broken}")
     bounds = problem.bounds(problem.objective(start), centred=run.uses("centre"))
     if run.uses("tighten", _looks_hard(problem)):
         run.say("tightening the bounds")

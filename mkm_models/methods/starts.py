@@ -22,6 +22,8 @@ def _descend(problem: SemiSupervised, clock: Clock, rng: np.random.Generator, st
     ramp = rng.uniform(1, 0.6 * steps, starts)
     best, lowest, velocity = v.copy(), np.full(starts, np.inf), np.zeros_like(v)
     for step in range(steps):
+        if isinstance(problem, SMKM):
+            v[:-1] /= np.maximum(1, np.sqrt((v[:-1] ** 2).sum(axis=0)))
         labelled, f = known @ v, unknown @ v
         labels = problem.best_labels(f)
         margins = labels * f
@@ -41,8 +43,6 @@ def _descend(problem: SemiSupervised, clock: Clock, rng: np.random.Generator, st
             slope[:-1] += 2 * v[:-1] if problem.norm == 2 else np.sign(v[:-1])
         velocity = 0.6 * velocity + slope / (np.sqrt((slope**2).sum(axis=0)) + 1e-300)
         v = v - velocity * (0.12 * size * (1.02 - step / steps))
-        if isinstance(problem, SMKM):
-            v[:-1] /= np.maximum(1, np.sqrt((v[:-1] ** 2).sum(axis=0)))
     found = best[:, np.argsort(lowest, kind="stable")].T
     return [problem.point_at(row[:-1], row[-1] * spread / 2 - row[:-1] @ centre) for row in found]
 

@@ -122,11 +122,6 @@ def _check_saved(problem: Problem, path: PathLike, name: str | None) -> Report:
     return report
 
 
-def check_rebuilt(form: Form, path: PathLike, relaxed: bool = False) -> Report:
-    origin = form.model.origin
-    return _check_saved(origin.problem, path, None) if is_saved_solution(path) else _check_foreign(form, path, relaxed)
-
-
 def check(
     problem: Problem,
     solution: PathLike,
@@ -140,9 +135,9 @@ def check(
     The model is rebuilt from the export's `manifest`, or else from `formulation` and `relax` as they were exported.
     """
     if manifest is not None:
-        form, relax = rebuild(manifest, problem, problem.name, formulation)
-        return check_rebuilt(form, solution, relax)
+        form, relax = rebuild(manifest, problem, formulation)
     if is_saved_solution(solution):
         return _check_saved(problem, solution, formulation)
-    form = extract(build(problem, formulation))
+    if manifest is None:
+        form = extract(build(problem, formulation))
     return _check_foreign(form.relaxed() if relax else form, solution, relax)

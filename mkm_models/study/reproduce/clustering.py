@@ -15,7 +15,9 @@ from ...data import Dataset, catalogue, from_arrays, read
 from ...data.generators import generate
 from ...data.similarity import squared_distances
 from ...data.source import load
+from ...formulations import pairs
 from ...methods import solve
+from ...methods.rounding import plain_rounding
 from ...problems import MMC, S3VM
 from ..runner import Row
 from ..tuning import best_of, folds_of, grid_of
@@ -72,18 +74,19 @@ def _table1_run(name: str, data: Dataset | None, seed: int, quick: bool) -> Row:
     if data is None:
         data = generate(SHAPES[name], 2 * each, seed=seed)
     else:  # its first feature is the class; each seed takes another pair of them
-        pairs = list(itertools.combinations(np.unique(data.x[:, 0]), 2))
-        pair = np.isin(data.x[:, 0], pairs[np.random.default_rng(seed).integers(len(pairs))])
+        choices = list(itertools.combinations(np.unique(data.x[:, 0]), 2))
+        pair = np.isin(data.x[:, 0], choices[np.random.default_rng(seed).integers(len(choices))])
         data = _sample(from_arrays(data.x[pair, 1:], data.x[pair, 0]), each, seed)
     gammas = _gammas(data, quick)
     grid = grid_of({"gamma": gammas, "c": [10.0] if quick else [1.0, 10.0]}, {})
     chosen = grid[best_of([[solve(MMC(data, **point), heuristic=True).train_accuracy for point in grid]])[0]]
-    full, plain = (solve(MMC(data, rounding=rounding, **chosen), "sdp") for rounding in ("best", "plain"))
+    full = solve(problem := MMC(data, **chosen), "sdp")
+    plain = plain_rounding(problem, pairs.matrix(full.model))
     return {
         "Maximum margin": 1 - (full.train_accuracy or 0),
         "Spectral": min(_error(_spectral(data, gamma, seed), data.y) for gamma in gammas),
         "K-means": _error(KMeans(2, n_init=10, random_state=seed).fit_predict(data.x), data.y),
-        "Plain rounding": 1 - (plain.train_accuracy or 0),
+        "Plain rounding": _error(np.asarray(plain.labels), data.y),
         "No tuning": 1 - (solve(MMC(data), heuristic=True).train_accuracy or 0),
         "gap": full.gap,
         "chosen": str(chosen),
@@ -102,7 +105,7 @@ def _with_class_first(name: str) -> Dataset:
 
 def table1(plan: Plan) -> Outcome:
     sets = dict.fromkeys(SHAPES) | {"Digits": _with_class_first("usps"), "Faces": _with_class_first("umist-faces")}
-    runs = plan.run(_table1_run, sets, 10)
+    runs = plan.run(_table1_run, sets, 5)
     table = beside_the_paper(runs, ["Maximum margin", "Spectral", "K-means", "Plain rounding", "No tuning"], TABLE1)
     notes = [
         "Error in per cent, mean ± standard deviation. All six data sets are stand-ins for the paper's.",

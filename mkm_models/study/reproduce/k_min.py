@@ -1,5 +1,6 @@
 """Fig. 1, Table 2 and Fig. 2 of Dong et al."""
 
+import itertools
 import math
 from typing import Any
 
@@ -30,7 +31,7 @@ TABLE2 = {
     "splice": (2175, 82.25, 83.50, 79.38),
 }
 FIGURE2 = {"Cancer": ("breast-cancer", "SMKM"), "Heart": ("heart", "SMKM"), "Pima": ("diabetes", "S3VM")}
-PROOF_SECONDS = 600
+PROOF_SECONDS = 120
 
 
 def _measured(name: str) -> Dataset:
@@ -39,15 +40,16 @@ def _measured(name: str) -> Dataset:
 
 
 def _figure1_solutions(seed: int) -> dict[str, Solution]:
-    """Two strips of 20 points, one of each moved almost to the other strip. The test points have no such outliers."""
+    """Two jittered 4 x 5 grids, a point of each moved almost to the other strip. The test points have no such outliers."""
     rng = np.random.default_rng(seed)
 
     def draw(count: int) -> tuple[np.ndarray, np.ndarray]:
         y = np.repeat([-1, 1], count)
         return np.column_stack([y * rng.uniform(0.7, 2, 2 * count), rng.uniform(-2, 2, 2 * count)]), y
 
-    x, y = draw(20)
-    x[0], x[-1] = [0.15, -1.3] + rng.normal(0, 0.04, 2), [-0.15, 1.3] + rng.normal(0, 0.04, 2)
+    grid = np.array(list(itertools.product(np.linspace(0.8, 2, 4), np.linspace(-2, 2, 5))))
+    x, y = np.vstack([-grid, grid]) + rng.normal(0, 0.08, (40, 2)), np.repeat([-1, 1], 20)
+    x[12], x[32] = [0.15, -1.3] + rng.normal(0, 0.04, 2), [-0.15, 1.3] + rng.normal(0, 0.04, 2)
     data = from_arrays(x, y).with_test(np.column_stack(draw(1000)))
     problems = {"hard margin": SVM(data, math.inf, "linear"), **{f"K = {k}": LMKM(data, k) for k in (2, 4)}}
     return {title: solve(problem) for title, problem in (problems | {"K = N": LMKM(data, len(data))}).items()}

@@ -1,0 +1,201 @@
+"""`inspect`, `compare`, `tune` and `reproduce`."""
+
+import functools
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError, UnboundedError
+from ..text import printable
+from . import options as o
+from . import terminal
+from .command import Reply, saving
+from .solving import Plot, check_outputs, deliver
+
+Journal = Annotated[str | None, o.option("Save results here as they finish, and resume from it.", panel="Running", metavar="FILE")]
+
+
+def inspect(
+    model: o.Model,
+    data: o.Data,
+    parameters: o.ModelOptions,
+    reading: o.DataOptions,
+    formulation: o.Formulation = None,
+    latex: Annotated[bool, o.option("Print the formulation's mathematics instead.", "--latex")] = False,
+    plot: Annotated[str | None, o.option("Draw the matrix's sparsity pattern.", metavar="FILE")] = None,
+    time_limit: Annotated[float, o.option("Seconds for the relaxation; 0 skips it. Default: 60.", metavar="SECONDS")] = 60,
+) -> Reply:
+    """Show a model's class, size, scaling, big-M values and relaxation."""
+    from .. import plots, study
+    from ..study.inspecting import family_of
+
+    check_outputs([], [data], [plot])
+    problem = o.problem_from(model, data, parameters, reading)
+    with terminal.activity():
+        found = study.inspect(problem, formulation, time_limit=0 if latex else time_limit)
+    form = found.form
+    assert form is not None
+
+    def show() -> None:
+        print(found.latex) if latex else terminal.facts({"model": found.title, "data": problem.data, **found.lines()})
+
+    def draw() -> None:
+        plots.sparsity(form.matrix, [*map(family_of, form.rows)], [*map(family_of, form.variables)], found.title, plot)
+
+    return saving(Reply(found.summary(), show, warnings=found.warnings), lambda: plot and draw())
+
+
+def _swept_problem(model: str, source: str, parameters: o.ModelOptions, reading: o.DataOptions, axes: dict) -> Any:
+    """The problem at the first point of the sweep that is allowed."""
+    from ..study.tuning import grid_of
+
+    *others, last = grid_of(axes, {})
+    for point in others:
+        try:
+            return o.problem_from(model, source, parameters, reading, **point)
+        except UnboundedError:
+            continue
+    return o.problem_from(model, source, parameters, reading, **last)
+
+
+def compare(
+    model: o.Model,
+    data: Annotated[list[str], typer.Argument(help="Files, or names from `mkm instances`.", metavar="DATA...")],
+    parameters: o.ModelOptions,
+    reading: o.DataOptions,
+    tuning: o.SolverOptions,
+    running: o.RunnerOptions,
+    formulation: o.Formulations = None,
+    solver: o.Solvers = None,
+    sweep: Annotated[list[str] | None, o.option("Vary a model option; repeatable.", metavar="NAME=V,V")] = None,
+    solver_seeds: Annotated[int, o.option("Repeat each run with this many solver seeds.", panel="Solving")] = 1,
+    time_limit: Annotated[float, o.option("Seconds for each run. Default: 60.", panel="Solving", metavar="SECONDS")] = 60,
+    output: Annotated[
+        list[str] | None, o.option("Write the table as .csv, .md or .tex; repeatable.", "--output", "-o", metavar="FILE")
+    ] = None,
+    profile: Annotated[str | None, o.option("Draw the performance profile.", metavar="FILE")] = None,
+    plot: Annotated[str | None, o.option("Draw the first sweep, or without one the profile.", metavar="FILE")] = None,
+    journal: Journal = None,
+) -> Reply:
+    """Run instances by formulations by solvers, and flag answers that contradict each other."""
+    from .. import plots, study
+    from ..study import tables
+
+    outputs, axes = output or [], o.axes_of(sweep, "--sweep")
+    for path in outputs:
+        tables.check_suffix(path)
+    journal = journal or (str(Path(outputs[0]).with_suffix(".jsonl")) if outputs else None)
+    check_outputs([*outputs, journal], [*data, reading.test], [profile, plot])
+    names = [Path(source).name for source in data]
+    names = names if len(set(names)) == len(names) else data
+    problems = {name: _swept_problem(model, source, parameters, reading, axes) for name, source in zip(names, data)}
+    with terminal.progress_bar("comparing") as progress:
+        frame = study.compare(
+            problems,
+            formulation or (),
+            solver or (),
+            sweep=axes,
+            solver_seeds=solver_seeds,
+            time_limit=time_limit,
+            journal=journal,
+            progress=progress,
+            **vars(running),
+            **tuning.arguments(),
+        )
+    means, rows = study.shifted_geometric_means(frame), tables.records(frame)
+    heads = ["instance", *axes, "formulation", "solver"]
+    titled = [(" ".join(str(row[name]) for name in heads).strip(), row) for row in rows]
+    warnings = [f"{title}: {row['flag']}" for title, row in titled if row["flag"]]
+    warnings += [f"{title}: {row['status']}: {row['note']}" for title, row in titled if row["seconds"] is None]
+    warnings += list(dict.fromkeys(warning for problem in problems.values() for warning in problem.warnings))
+
+    def show() -> None:
+        terminal.frame(tables.for_print(frame))
+        print("\nShifted geometric means (shift 1 s; a run without a proof counts as the time limit)")
+        terminal.frame(means)
+
+    def draw(path: str | None, swept: bool) -> None:
+        if path:
+            plots.sweep(frame, next(iter(axes)), path) if swept else plots.profile(study.performance_profile(frame), path)
+
+    record = {"rows": rows, "summary": tables.records(means), "flagged": int((frame["flag"] != "").sum()), "warnings": warnings}
+    writes = [functools.partial(tables.write_table, frame, path) for path in outputs]
+    reply = Reply(record, show, bool(frame["objective"].notna().any()), warnings)
+    return saving(reply, *writes, lambda: draw(profile, False), lambda: draw(plot, bool(axes)))
+
+
+def tune(
+    model: o.Model,
+    data: o.Data,
+    parameters: o.ModelOptions,
+    reading: o.DataOptions,
+    running: o.RunnerOptions,
+    grid: Annotated[list[str] | None, o.option("Values to try for an option; repeatable.", metavar="NAME=V,V")] = None,
+    folds: Annotated[int, o.option("Number of folds. Default: 10.")] = 10,
+    exact: Annotated[bool, o.option("Solve exactly inside the folds, not by the heuristic.", "--exact")] = False,
+    formulation: o.Formulation = None,
+    solver: o.Solver = None,
+    time_limit: o.TimeLimit = None,
+    output: o.Output = None,
+    plot: Plot = None,
+    journal: Journal = None,
+) -> Reply:
+    """Choose the options that you do not give, by stratified cross-validation over the papers' grids."""
+    from .. import study
+    from ..study import tables
+
+    check_outputs([output, journal], [data, reading.test], [plot])
+    rows, axes = reading.load(data), o.axes_of(grid, "--grid")
+    if both := axes.keys() & parameters.given().keys():
+        raise InputError(f"{min(both)} is both given and in --grid")
+    choices: dict[str, Any] = {"solver": solver, "formulation": formulation, "time_limit": time_limit, "exact": exact}
+    with terminal.progress_bar("folds") as progress:
+        found = study.tune(
+            model,
+            rows,
+            grid=axes,
+            fixed=parameters.given(),
+            folds=folds,
+            seed=reading.seed or 0,
+            journal=journal,
+            progress=progress,
+            **vars(running),
+            **choices,
+        )
+    solution = found.solution
+    solution.data["options"] = reading.given()
+
+    def show() -> None:
+        print(f"The best of {len(found.table)} grid points on {found.folds} folds; {found.skipped} unbounded ones skipped")
+        terminal.frame(found.table.nlargest(5, "accuracy"))
+        print()
+        terminal.solution(solution)
+
+    record = {"best": found.best, "cv_accuracy": found.accuracy, "folds": found.folds, "skipped": found.skipped}
+    record |= {"grid": tables.records(found.table), **solution.summary()}
+    return deliver(Reply(record, show, solution.objective is not None, solution.warnings), solution, output, plot)
+
+
+def reproduce(
+    name: Annotated[str, typer.Argument(help="mkm-fig1, mkm-table2, mkm-fig2, mmc-table1 or mmc-table2.", metavar="NAME")],
+    running: o.RunnerOptions,
+    quick: Annotated[bool, o.option("Small grids and two seeds, as a trial.", "--quick")] = False,
+    seeds: Annotated[int | None, o.option("How many seeds to run.")] = None,
+    output: Annotated[str, o.option("The folder to write to. Default: results.", "--output", "-o", metavar="FOLDER")] = "results",
+) -> Reply:
+    """Run one of the papers' experiments, and write our values beside theirs."""
+    from ..study import reproduce as experiments
+    from ..study import tables
+    from ..study.runner import Runner
+
+    with terminal.progress_bar("runs") as progress:
+        found = experiments.reproduce(name, output, quick=quick, seeds=seeds, runner=Runner(**vars(running), progress=progress))
+    notes = found.notes + ["A quick run only shows that the experiment works; its figures are rough."] * quick
+
+    def show() -> None:
+        terminal.frame(found.table)
+        print("", *notes, printable(f"Wrote {', '.join(map(str, found.files))} in {found.seconds:.0f} s."), sep="\n")
+
+    record = {"name": name, "table": tables.records(found.table), "runs": tables.records(found.runs), "notes": notes}
+    return Reply(record | {"files": found.files, "seconds": found.seconds}, show)

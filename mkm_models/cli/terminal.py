@@ -1,0 +1,146 @@
+"""What a command may print, and where. Users' text is never read as markup."""
+
+import contextlib
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from ..text import number, printable
+
+_STYLES = {"optimal": "green", "ok": "green", "FAILED": "bold red", "skipped": "dim", "feasible": "yellow"}
+HEARTBEAT = 10.0
+
+
+def complain(kind: str, message: object) -> None:
+    print(f"{kind}: {printable(message)}", file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def only_our_output() -> Iterator[None]:
+    """Send whatever solvers print, from Python or from C, to standard error."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        if os.name == "posix":
+            import ctypes
+
+            ctypes.CDLL(None).fflush(None)
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
+@contextlib.contextmanager
+def activity(quiet: bool = False) -> Iterator[Callable[[str], None]]:
+    """Yields a function that says what is going on: a spinner in a terminal, else a line every ten seconds."""
+    if quiet:
+        yield lambda _: None
+    elif sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+        with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+            task = progress.add_task("preparing", total=None)
+            yield lambda text: progress.update(task, description=printable(text))
+    else:
+        latest, done, began = ["preparing"], threading.Event(), time.monotonic()
+
+        def beat() -> None:
+            while not done.wait(HEARTBEAT):
+                complain(f"{time.monotonic() - began:.0f} s", latest[0])
+
+        threading.Thread(target=beat, daemon=True).start()
+        try:
+            yield lambda text: latest.__setitem__(0, text)
+        finally:
+            done.set()
+
+
+@contextlib.contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    if not sys.stderr.isatty():
+        with activity() as say:
+            yield lambda done, total: say(f"{title}: {done} of {total}")
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    cells = [[printable(number(value)) for value in row] for row in rows]
+    grid = Table(box=box.SIMPLE_HEAD if header else None, show_header=bool(header), show_edge=False, pad_edge=False)
+    for at in range(len(header or cells[0])):
+        grid.add_column(Text(printable(header[at]).replace("_", " ") if header else ""), overflow="fold")
+    for row in cells:
+        grid.add_row(*(Text(cell, style=_STYLES.get(cell, "")) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 240)
+    with console.capture() as captured:
+        console.print(grid)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def facts(lines: Mapping[str, Any]) -> None:
+    table(None, [(name, value) for name, value in lines.items() if value not in (None, "")])
+
+
+def frame(data: Any) -> None:
+    from ..study.tables import cells
+
+    table([str(name) for name in data.columns], cells(data))
+
+
+def _percent(share: float | None) -> str | None:
+    return None if share is None else f"{100 * share:.1f}%"
+
+
+def solution(found: Any) -> None:
+    problem = found.problem
+    parameters = ", ".join(f"{name}={number(value)}" for name, value in found.parameters.items() if _matters(found, name))
+    lines = {
+        "data": problem.data,
+        "read as": "; ".join(problem.data.notes),
+        "model": f"{problem.name} ({parameters})",
+        "route": f"{found.formulation} on {found.solver}",
+        "status": found.status,
+        "objective": found.objective and f"{found.objective:.8g}",
+        "bound": found.bound and f"{found.bound:.8g}",
+        "gap": None if found.gap is None else f"{found.gap:.2g}",
+        "nodes": found.nodes,
+        "train accuracy": _percent(found.train_accuracy),
+        "test accuracy": _percent(found.test_accuracy),
+        "seconds": f"{found.seconds['total']:.2f}",
+    }
+    facts(lines)
+
+
+def _matters(found: Any, name: str) -> bool:
+    value, kernel = found.parameters[name], found.parameters.get("kernel")
+    kernels = {"gamma": ("rbf", "poly"), "degree": ("poly",), "neighbours": ("knn",)}
+    return value is not None and value is not False and value not in ((), "lazy", "best") and kernel in kernels.get(name, [kernel])
+
+
+def report(found: Any) -> None:
+    from ..verify.report import COLUMNS
+
+    table(COLUMNS, [check.cells() for check in found.checks])
+    counts = [sum(check.ok is state for check in found.checks) for state in (True, False, None)]
+    value = "" if found.value is None else f"; value {found.value:.10g}"
+    print(f"\n{'ok' if found.ok else 'NOT ok'}: {counts[0]} passed, {counts[1]} failed, {counts[2]} skipped{value}")
+    if found.ok and found.conclusion:
+        print(found.conclusion)

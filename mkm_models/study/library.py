@@ -1,0 +1,37 @@
+"""The bundled instances as problems, and the whole library as model files."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ..data import read
+from ..data.library import Instance, instances
+from ..errors import InputError
+from ..files import PathLike, make_folder, write
+from ..methods import export
+from ..problems import MMC, Problem, make_problem
+from ..writers import FORMATS
+
+
+def problem_of(instance: Instance | str) -> Problem:
+    """A bundled instance with its own parameters."""
+    if isinstance(instance, str):
+        if instance not in instances():
+            raise InputError(f"there is no instance {instance!r}; `mkm instances` lists them")
+        instance = instances()[instance]
+    return make_problem(instance.model, read(instance.path), **instance.parameters)
+
+
+def export_library(folder: PathLike, suffix: str = ".lp", say: Callable[[str], None] = lambda _: None) -> list[Path]:
+    """Each instance in the paper's formulation, or `compact` for clustering, and a MIPLIB-style `.solu` file."""
+    if suffix not in FORMATS or suffix == ".dat-s":
+        raise InputError("the library can be written as lp, nl or mps")
+    target, files, lines = make_folder(folder), [], []
+    for name, instance in instances().items():
+        say(name)
+        problem = problem_of(instance)
+        files += export(problem, target / f"{name}{suffix}", "compact" if isinstance(problem, MMC) else None)
+        lines.append(f"{'=opt=' if instance.status == 'proven' else '=best='} {name} {instance.objective!r}\n")
+        if instance.status != "proven" and instance.bound is not None:
+            lines.append(f"=bestdual= {name} {instance.bound!r}\n")
+    write(target / "mkm-models.solu", lines)
+    return [*files, target / "mkm-models.solu"]
