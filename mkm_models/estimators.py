@@ -104,7 +104,10 @@ class _Classifier(ClassifierMixin, _Estimator):
 
     def _keep_weights(self) -> None:
         assert self.solution_.classifier is not None
-        self.coef_, self.intercept_ = self.solution_.classifier.weights[None], np.array([self.solution_.classifier.bias])
+        self.coef_, self.intercept_ = (
+            self.solution_.classifier.weights[None],
+            np.array([self.solution_.classifier.bias]),
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -139,7 +142,9 @@ class NMKMClassifier(_Classifier):
     def fit(self, X: Any, y: Any) -> "NMKMClassifier":
         x, signs = self._read(X, y)
         k = _worst(self.k, signs)
-        self._solve(NMKM(_dataset(x, signs), k, self.kernel, self.gamma, self.degree, self.neighbours, self.nonnegative))
+        self._solve(
+            NMKM(_dataset(x, signs), k, self.kernel, self.gamma, self.degree, self.neighbours, self.nonnegative)
+        )
         return self
 
 
@@ -147,7 +152,12 @@ class LinearMKMClassifier(_Classifier):
     """Linear Maximum K-Min. A float `k` is a share of the training rows, at most twice the smaller class."""
 
     def __init__(
-        self, k: float = 0.8, *, solver: str | None = None, formulation: str | None = None, time_limit: float | None = None
+        self,
+        k: float = 0.8,
+        *,
+        solver: str | None = None,
+        formulation: str | None = None,
+        time_limit: float | None = None,
     ) -> None:
         self.k, self.solver, self.formulation, self.time_limit = k, solver, formulation, time_limit
 

@@ -80,7 +80,12 @@ class Solution:
         data = problem.data
         self.problem, self.model_name, self.transform = problem, problem.name, data.transform
         self.parameters = {key: "callable" if callable(v) else v for key, v in problem.parameters().items()}
-        self.data = {"name": data.name, "sha256": data.digest, "classes": list(data.classes), "read_as": list(data.notes)}
+        self.data = {
+            "name": data.name,
+            "sha256": data.digest,
+            "classes": list(data.classes),
+            "read_as": list(data.notes),
+        }
         self.rows = data.rows.tolist()
         self.warnings[:0] = problem.warnings
         if point is None:
@@ -109,7 +114,11 @@ class Solution:
             elif len(source.features) != len(order) or (source.transform.named and transform.named):
                 raise InputError("this Dataset's features are not those of the training data")
             return replace(source, raw=source.raw[:, order], transform=transform)
-        if isinstance(source, np.ndarray | list) and transform.levels and np.shape(source)[1:] == (len(transform.features),):
+        if (
+            isinstance(source, np.ndarray | list)
+            and transform.levels
+            and np.shape(source)[1:] == (len(transform.features),)
+        ):
             transform = replace(transform, layout=transform.features, columns=transform.features, levels={})
         return read_like(source, transform, self.classes, every_row=True, **options)
 

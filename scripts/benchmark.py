@@ -104,12 +104,19 @@ def mmc() -> Rows:
         seconds, solution = timed(ours, "mmc", data, parameters, formulation="sdp")
         peer, value = timed(peers.cvxpy_sdp, data.x, **parameters)
         agree(solution.bound, value, 1e-3, "mmc")
-        yield [f"`mmc` `sdp`, N = 80, radii 1 and {factor}", seconds, peer, f"bound {solution.bound:.4f} against {value:.4f}"]
+        yield [
+            f"`mmc` `sdp`, N = 80, radii 1 and {factor}",
+            seconds,
+            peer,
+            f"bound {solution.bound:.4f} against {value:.4f}",
+        ]
 
 
 def start_up() -> Rows:
     commands = [["-m", "mkm_models", "--help"], ["-c", "import pyomo.environ"]]
-    times = [best_of(7, lambda c=c: subprocess.run([sys.executable, *c], check=True, capture_output=True)) for c in commands]
+    times = [
+        best_of(7, lambda c=c: subprocess.run([sys.executable, *c], check=True, capture_output=True)) for c in commands
+    ]
     yield ["`mkm --help`", *times, ""]
 
 

@@ -29,7 +29,12 @@ LADDERS = {
 def _solve(model: str, data: mkm.Dataset, parameters: dict[str, Any], options: dict[str, Any]) -> list[Any]:
     solution = mkm.solve(make_problem(model, data, **parameters), time_limit=600, **options)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return [solution.status, "-" if solution.gap is None else f"{solution.gap:.1g}", solution.seconds["total"], round(peak)]
+    return [
+        solution.status,
+        "-" if solution.gap is None else f"{solution.gap:.1g}",
+        solution.seconds["total"],
+        round(peak),
+    ]
 
 
 def measure(title: str, model: str, data: mkm.Dataset, parameters: dict[str, Any], **options: Any) -> list[Any]:

@@ -67,7 +67,9 @@ def verify(
     problem = o.problem_from(model, data, parameters, reading)
     limit: dict[str, Any] = {} if time_limit is None else {"time_limit": time_limit}
     with terminal.activity() as say:
-        reply = _reply(verify_problem(problem, formulations=formulation or (), solvers=solver or (), progress=say, **limit))
+        reply = _reply(
+            verify_problem(problem, formulations=formulation or (), solvers=solver or (), progress=say, **limit)
+        )
     reply.warnings = problem.warnings
     return reply
 

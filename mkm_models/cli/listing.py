@@ -27,14 +27,22 @@ def solvers() -> Reply:
         for solver in SOLVERS.values()
     ]
     cells = [
-        [row["name"], row["version"] or f"not installed: {row['install']}", row["takes"], "yes" if row["duals"] else "no"]
+        [
+            row["name"],
+            row["version"] or f"not installed: {row['install']}",
+            row["takes"],
+            "yes" if row["duals"] else "no",
+        ]
         for row in rows
     ]
     return Reply({"solvers": rows}, lambda: terminal.table(["solver", "version", "takes", "duals"], cells))
 
 
 def _wrote(files: list[Any]) -> Reply:
-    return Reply({"files": files}, lambda: print(printable(f"Wrote {files[-1]}" + f" and {len(files) - 1} more files" * (len(files) > 1))))
+    return Reply(
+        {"files": files},
+        lambda: print(printable(f"Wrote {files[-1]}" + f" and {len(files) - 1} more files" * (len(files) > 1))),
+    )
 
 
 def instances(
@@ -66,12 +74,23 @@ def instances(
 
     def show() -> None:
         cells = [
-            [i.name, i.model, " ".join(f"{k}={v}" for k, v in i.parameters.items()), i.objective, i.status, i.difficulty]
+            [
+                i.name,
+                i.model,
+                " ".join(f"{k}={v}" for k, v in i.parameters.items()),
+                i.objective,
+                i.status,
+                i.difficulty,
+            ]
             for i in found
         ]
         terminal.table(["name", "model", "parameters", "objective", "status", "difficulty"], cells)
         print(f"\nGenerators, for --generate: {', '.join(generators.GENERATORS)}")
         print(f"The papers' data, from MKM_DATA_DIR or downloaded: {', '.join(catalogue.ENTRIES)}")
 
-    record = {"instances": [*map(asdict, found)], "generators": [*generators.GENERATORS], "data_sets": [*catalogue.ENTRIES]}
+    record = {
+        "instances": [*map(asdict, found)],
+        "generators": [*generators.GENERATORS],
+        "data_sets": [*catalogue.ENTRIES],
+    }
     return Reply(record, show)

@@ -31,7 +31,9 @@ def _solving(text: str, *names: str, metavar: str | None = None) -> Any:
 Model = Annotated[str, typer.Argument(help="nmkm, lmkm, svm, smkm, s3vm or mmc.", metavar="MODEL")]
 Data = Annotated[str, typer.Argument(help="A file, or a name from `mkm instances`.", metavar="DATA")]
 Formulation = Annotated[str | None, option("How the model is written.", metavar="NAME")]
-Formulations = Annotated[list[str] | None, option("A formulation to include; repeatable. Default: all.", metavar="NAME")]
+Formulations = Annotated[
+    list[str] | None, option("A formulation to include; repeatable. Default: all.", metavar="NAME")
+]
 Solver = Annotated[str | None, _solving("scip, ipopt, gurobi, highs, clarabel or scs.", metavar="NAME")]
 Solvers = Annotated[list[str] | None, _solving("A solver to include; repeatable.", metavar="NAME")]
 Relax = Annotated[bool, option("Use the continuous relaxation.", "--relax")]
@@ -97,7 +99,9 @@ class ModelOptions:
 
 @dataclass
 class DataOptions:
-    label: Annotated[str | None, _data("The label column: a name, a position from 1, or none.", metavar="COLUMN")] = None
+    label: Annotated[str | None, _data("The label column: a name, a position from 1, or none.", metavar="COLUMN")] = (
+        None
+    )
     drop: Annotated[list[str] | None, _data("Leave a column out; repeatable.", metavar="COLUMN")] = None
     classes: Annotated[str | None, _data("Use only these two classes; B may be `rest`.", metavar="A,B")] = None
     missing: Annotated[str | None, _data("refuse (default), drop or impute rows with gaps.", metavar="HOW")] = None
@@ -123,7 +127,13 @@ class DataOptions:
         layout: dict[str, Any] = {"header": self.header, "decimal": self.decimal}
         missing, seed = self.missing or "refuse", self.seed or 0
         data = read(
-            source, label=self.label, drop=self.drop or (), classes=self.classes, missing=missing, one_hot=self.one_hot, **layout
+            source,
+            label=self.label,
+            drop=self.drop or (),
+            classes=self.classes,
+            missing=missing,
+            one_hot=self.one_hot,
+            **layout,
         )
         if self.test is not None:
             data = data.with_test(self.test, **layout)
@@ -145,17 +155,25 @@ def problem_from(model: str, source: str, parameters: ModelOptions, data: DataOp
 class SolverOptions:
     gap: Annotated[float | None, _solving("Stop at this relative gap. Default: 1e-4.")] = None
     threads: Annotated[int | None, _solving("Threads for the solver.")] = None
-    option: Annotated[list[str] | None, _solving("Pass an option to the solver; repeatable.", metavar="KEY=VALUE")] = None
+    option: Annotated[list[str] | None, _solving("Pass an option to the solver; repeatable.", metavar="KEY=VALUE")] = (
+        None
+    )
     on: Annotated[list[str] | None, _solving("Force a speed technique on; repeatable.", metavar="TECHNIQUE")] = None
     off: Annotated[list[str] | None, _solving("Switch a speed technique off; repeatable.", metavar="TECHNIQUE")] = None
 
     def arguments(self) -> dict[str, Any]:
-        chosen = {"gap": self.gap, "options": assignments(self.option, "--option"), "techniques": switches(self.on, self.off)}
+        chosen = {
+            "gap": self.gap,
+            "options": assignments(self.option, "--option"),
+            "techniques": switches(self.on, self.off),
+        }
         return chosen | ({} if self.threads is None else {"threads": self.threads})
 
 
 def switches(on: list[str] | None, off: list[str] | None) -> dict[str, bool]:
-    return {name: state for state, texts in ((True, on), (False, off)) for text in texts or () for name in text.split(",")}
+    return {
+        name: state for state, texts in ((True, on), (False, off)) for text in texts or () for name in text.split(",")
+    }
 
 
 @dataclass

@@ -16,7 +16,9 @@ from .command import Reply, saving
 Plot = Annotated[str | None, o.option("Draw the solution: .png, .pdf or .svg.", metavar="FILE")]
 
 
-def check_outputs(outputs: list[str | None], inputs: list[str | None], pictures: list[str | None] | None = None) -> None:
+def check_outputs(
+    outputs: list[str | None], inputs: list[str | None], pictures: list[str | None] | None = None
+) -> None:
     """Before the long part: each path can be written, and is none of the files being read."""
     from ..plots import check_picture
 
@@ -33,7 +35,10 @@ def deliver(reply: Reply, solution: Any, output: str | None, plot: str | None = 
     from .. import plots
 
     if solution is None or solution.classifier is None:
-        reply.warnings = [*reply.warnings, *(f"there is no solution, so {p} was not written" for p in (output, plot) if p)]
+        reply.warnings = [
+            *reply.warnings,
+            *(f"there is no solution, so {p} was not written" for p in (output, plot) if p),
+        ]
         return reply
     return saving(reply, lambda: output and solution.save(output), lambda: plot and plots.plot(solution, plot))
 
@@ -73,7 +78,9 @@ def solve(
         )
     found.data["options"] = reading.given()
     solved = found.objective is not None or (relax and found.model_objective is not None)
-    return deliver(Reply(found.summary(), lambda: terminal.solution(found), solved, found.warnings), found, output, plot)
+    return deliver(
+        Reply(found.summary(), lambda: terminal.solution(found), solved, found.warnings), found, output, plot
+    )
 
 
 def export(
@@ -105,7 +112,12 @@ def export(
     warnings = problem.warnings + doubts(built.origin)[1] + [MIRRORED] * built.origin.formulation.mirrored
     record = {"model": model, "formulation": built.origin.formulation.name, "class": form.kind}
     record |= {"variables": form.size, "constraints": len(form.rows)}
-    lines = {"data": problem.data, "read as": "; ".join(problem.data.notes), **record, "files": ", ".join(map(str, files))}
+    lines = {
+        "data": problem.data,
+        "read as": "; ".join(problem.data.notes),
+        **record,
+        "files": ", ".join(map(str, files)),
+    }
     return Reply(record | {"files": files, "warnings": warnings}, lambda: terminal.facts(lines), warnings=warnings)
 
 

@@ -13,7 +13,9 @@ from . import terminal
 from .command import Reply, saving
 from .solving import Plot, check_outputs, deliver
 
-Journal = Annotated[str | None, o.option("Save results here as they finish, and resume from it.", panel="Running", metavar="FILE")]
+Journal = Annotated[
+    str | None, o.option("Save results here as they finish, and resume from it.", panel="Running", metavar="FILE")
+]
 
 
 def inspect(
@@ -24,7 +26,9 @@ def inspect(
     formulation: o.Formulation = None,
     latex: Annotated[bool, o.option("Print the formulation's mathematics instead.", "--latex")] = False,
     plot: Annotated[str | None, o.option("Draw the matrix's sparsity pattern.", metavar="FILE")] = None,
-    time_limit: Annotated[float, o.option("Seconds for the relaxation; 0 skips it. Default: 60.", metavar="SECONDS")] = 60,
+    time_limit: Annotated[
+        float, o.option("Seconds for the relaxation; 0 skips it. Default: 60.", metavar="SECONDS")
+    ] = 60,
 ) -> Reply:
     """Show a model's class, size, scaling, big-M values and relaxation."""
     from .. import plots, study
@@ -70,9 +74,12 @@ def compare(
     solver: o.Solvers = None,
     sweep: Annotated[list[str] | None, o.option("Vary a model option; repeatable.", metavar="NAME=V,V")] = None,
     solver_seeds: Annotated[int, o.option("Repeat each run with this many solver seeds.", panel="Solving")] = 1,
-    time_limit: Annotated[float, o.option("Seconds for each run. Default: 60.", panel="Solving", metavar="SECONDS")] = 60,
+    time_limit: Annotated[
+        float, o.option("Seconds for each run. Default: 60.", panel="Solving", metavar="SECONDS")
+    ] = 60,
     output: Annotated[
-        list[str] | None, o.option("Write the table as .csv, .md or .tex; repeatable.", "--output", "-o", metavar="FILE")
+        list[str] | None,
+        o.option("Write the table as .csv, .md or .tex; repeatable.", "--output", "-o", metavar="FILE"),
     ] = None,
     profile: Annotated[str | None, o.option("Draw the performance profile.", metavar="FILE")] = None,
     plot: Annotated[str | None, o.option("Draw the first sweep, or without one the profile.", metavar="FILE")] = None,
@@ -117,9 +124,16 @@ def compare(
 
     def draw(path: str | None, swept: bool) -> None:
         if path:
-            plots.sweep(frame, next(iter(axes)), path) if swept else plots.profile(study.performance_profile(frame), path)
+            plots.sweep(frame, next(iter(axes)), path) if swept else plots.profile(
+                study.performance_profile(frame), path
+            )
 
-    record = {"rows": rows, "summary": tables.records(means), "flagged": int((frame["flag"] != "").sum()), "warnings": warnings}
+    record = {
+        "rows": rows,
+        "summary": tables.records(means),
+        "flagged": int((frame["flag"] != "").sum()),
+        "warnings": warnings,
+    }
     writes = [functools.partial(tables.write_table, frame, path) for path in outputs]
     reply = Reply(record, show, bool(frame["objective"].notna().any()), warnings)
     return saving(reply, *writes, lambda: draw(profile, False), lambda: draw(plot, bool(axes)))
@@ -167,7 +181,9 @@ def tune(
     solution.data["options"] = reading.given()
 
     def show() -> None:
-        print(f"The best of {len(found.table)} grid points on {found.folds} folds; {found.skipped} unbounded ones skipped")
+        print(
+            f"The best of {len(found.table)} grid points on {found.folds} folds; {found.skipped} unbounded ones skipped"
+        )
         terminal.frame(found.table.nlargest(5, "accuracy"))
         print()
         terminal.solution(solution)
@@ -178,11 +194,15 @@ def tune(
 
 
 def reproduce(
-    name: Annotated[str, typer.Argument(help="mkm-fig1, mkm-table2, mkm-fig2, mmc-table1 or mmc-table2.", metavar="NAME")],
+    name: Annotated[
+        str, typer.Argument(help="mkm-fig1, mkm-table2, mkm-fig2, mmc-table1 or mmc-table2.", metavar="NAME")
+    ],
     running: o.RunnerOptions,
     quick: Annotated[bool, o.option("Small grids and two seeds, as a trial.", "--quick")] = False,
     seeds: Annotated[int | None, o.option("How many seeds to run.")] = None,
-    output: Annotated[str, o.option("The folder to write to. Default: results.", "--output", "-o", metavar="FOLDER")] = "results",
+    output: Annotated[
+        str, o.option("The folder to write to. Default: results.", "--output", "-o", metavar="FOLDER")
+    ] = "results",
 ) -> Reply:
     """Run one of the papers' experiments, and write our values beside theirs."""
     from ..study import reproduce as experiments
@@ -190,7 +210,9 @@ def reproduce(
     from ..study.runner import Runner
 
     with terminal.progress_bar("runs") as progress:
-        found = experiments.reproduce(name, output, quick=quick, seeds=seeds, runner=Runner(**vars(running), progress=progress))
+        found = experiments.reproduce(
+            name, output, quick=quick, seeds=seeds, runner=Runner(**vars(running), progress=progress)
+        )
     notes = found.notes + ["A quick run only shows that the experiment works; its figures are rough."] * quick
 
     def show() -> None:

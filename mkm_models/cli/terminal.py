@@ -72,7 +72,9 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), transient=True) as bar:
+    with Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), transient=True
+    ) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
@@ -111,7 +113,9 @@ def _percent(share: float | None) -> str | None:
 
 def solution(found: Any) -> None:
     problem = found.problem
-    parameters = ", ".join(f"{name}={number(value)}" for name, value in found.parameters.items() if _matters(found, name))
+    parameters = ", ".join(
+        f"{name}={number(value)}" for name, value in found.parameters.items() if _matters(found, name)
+    )
     lines = {
         "data": problem.data,
         "read as": "; ".join(problem.data.notes),
@@ -132,7 +136,12 @@ def solution(found: Any) -> None:
 def _matters(found: Any, name: str) -> bool:
     value, kernel = found.parameters[name], found.parameters.get("kernel")
     kernels = {"gamma": ("rbf", "poly"), "degree": ("poly",), "neighbours": ("knn",)}
-    return value is not None and value is not False and value not in ((), "lazy", "best") and kernel in kernels.get(name, [kernel])
+    return (
+        value is not None
+        and value is not False
+        and value not in ((), "lazy", "best")
+        and kernel in kernels.get(name, [kernel])
+    )
 
 
 def report(found: Any) -> None:

@@ -16,7 +16,10 @@ _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 def _grid(text: str, delimiter: str) -> Grid:
     if delimiter == " ":
         grid = [
-            (number, [b or a.replace('""', '"').strip() for a, b in _WORD.findall(line)] if '"' in line else line.split())
+            (
+                number,
+                [b or a.replace('""', '"').strip() for a, b in _WORD.findall(line)] if '"' in line else line.split(),
+            )
             for number, line in enumerate(text.split("\n"), 1)
         ]
         grid = [(number, cells[1:] if cells[:1] == ["#"] and number == 1 else cells) for number, cells in grid]

@@ -19,7 +19,9 @@ def label_cells(values: Any) -> list[str]:
     if array.ndim != 1:
         raise InputError(f"the labels must be one value a row; got an array of shape {array.shape}")
     gaps = pd.isna(array).tolist()
-    return ["" if gap else f"{v:.15g}" if isinstance(v, float) else str(v).strip() for v, gap in zip(array.tolist(), gaps)]
+    return [
+        "" if gap else f"{v:.15g}" if isinstance(v, float) else str(v).strip() for v, gap in zip(array.tolist(), gaps)
+    ]
 
 
 def from_frame(frame: Any) -> Table:

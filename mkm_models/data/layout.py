@@ -49,7 +49,9 @@ class _Judge:
         if "label" in map(str.casefold, cells) or self.counts(cells):
             return False
         if not self.numeric:
-            return sum(map(bool, cells)) > 1 and 2 * sum(self._alone(cells, at) for at in range(self.width)) <= self.width
+            return (
+                sum(map(bool, cells)) > 1 and 2 * sum(self._alone(cells, at) for at in range(self.width)) <= self.width
+            )
         present = [cells[at] for at in self.numeric if not is_missing(cells[at])]
         if not present:  # every number is missing: a title padded with empty cells, or data if its label recurs
             return any(cell and not self._alone(cells, at) for at, cell in enumerate(cells))
@@ -59,7 +61,9 @@ class _Judge:
         """Whether a row could name every column. R writes no name for the column of row names."""
         named = sum(map(bool, cells))
         if len(cells) == self.width - 1:
-            return named == len(cells) > 1 and len({row[0] for row in self.rows}) == len(self.rows) and self._row_names()
+            return (
+                named == len(cells) > 1 and len({row[0] for row in self.rows}) == len(self.rows) and self._row_names()
+            )
         return len(cells) == self.width and (named > max(1, self.filled / 2) or named == self.filled == 1)
 
     def _row_names(self) -> bool:

@@ -16,7 +16,9 @@ def _words(line: str) -> list[str]:
 
 
 def is_libsvm(text: str) -> bool:
-    rows = [words for line in text.split("\n", 200)[:200] if len(words := _words(line[:2000])) > 1 or ":" in "".join(words)]
+    rows = [
+        words for line in text.split("\n", 200)[:200] if len(words := _words(line[:2000])) > 1 or ":" in "".join(words)
+    ]
     paired = [
         words
         for words in rows

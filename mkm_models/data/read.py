@@ -162,7 +162,9 @@ def _dataset(
         picked=chosen is not None,
     )
     where = "the label column" if at is None or table.libsvm else f"the label {table.title(at)}"
-    found = labels.encode([""] * len(table) if at is None else table.cells(at), table.lines, where, chosen, zero_is_blank)
+    found = labels.encode(
+        [""] * len(table) if at is None else table.cells(at), table.lines, where, chosen, zero_is_blank
+    )
     if not table.libsvm:
         table.notes.append("no labels" if at is None else f"label in {table.title(at)}")
     raw = transform.encode(table, {table.names[column]: column for column in used})
@@ -219,7 +221,9 @@ def read_like(
         found = labels.match(cells, classes, table.libsvm)
         if at is not None and not found.kept.all() and not transform.picked:
             row = int(found.kept.argmin())
-            problem = f"{table.place(row, at)}: the label {cells[row][:40]!r} is neither {classes[0]!r} nor {classes[1]!r}"
+            problem = (
+                f"{table.place(row, at)}: the label {cells[row][:40]!r} is neither {classes[0]!r} nor {classes[1]!r}"
+            )
             if not every_row:
                 raise InputError(problem)
             table.warnings.append(problem + "; such rows are not scored")

@@ -87,14 +87,20 @@ class Transform:
     def _by_index(self, table: Table) -> dict[str, int | None]:
         """A LIBSVM file leaves out zeros, so it may be narrower or wider than the training file."""
         names = [name for name in self.layout if name != self.label]
-        ours, theirs, width = int(names[0]) if self.libsvm else int(table.names[0]), int(table.names[0]), len(table.names) - 1
+        ours, theirs, width = (
+            int(names[0]) if self.libsvm else int(table.names[0]),
+            int(table.names[0]),
+            len(table.names) - 1,
+        )
         shift = theirs - ours
         if shift and (shift < 0 or width == len(names)):
             table.warnings.append(f"indices were taken to count from {theirs}, but from {ours} in the training file")
             shift = 0
         if width + shift > len(names):
             table.warnings.append(f"features beyond the training data's {len(names)} were ignored")
-        found: dict[str, int | None] = {n: at - shift if 0 <= at - shift < width else None for at, n in enumerate(names)}
+        found: dict[str, int | None] = {
+            n: at - shift if 0 <= at - shift < width else None for at, n in enumerate(names)
+        }
         return found | ({self.label: width} if self.label else {})
 
     def encode(self, table: Table, places: dict[str, int | None]) -> np.ndarray:

@@ -91,7 +91,9 @@ def sos1(problem: SemiSupervised, bounds: Bounds) -> Any:
         m.not_d = pyo.Var(m.UNLABELLED, domain=pyo.Binary, doc="1 - d_j")
         m.label = pyo.Constraint(m.UNLABELLED, rule=lambda m, j: m.d[j] + m.not_d[j] == 1, doc="one class")
         m.positive = pyo.SOSConstraint(m.UNLABELLED, rule=lambda m, j: [m.d[j], m.n[j]], sos=1, doc="d_j n_j = 0")
-        m.negative = pyo.SOSConstraint(m.UNLABELLED, rule=lambda m, j: [m.not_d[j], m.p[j]], sos=1, doc="(1 - d_j) p_j = 0")
+        m.negative = pyo.SOSConstraint(
+            m.UNLABELLED, rule=lambda m, j: [m.not_d[j], m.p[j]], sos=1, doc="(1 - d_j) p_j = 0"
+        )
     else:
         m.side = pyo.SOSConstraint(m.UNLABELLED, rule=lambda m, j: [m.p[j], m.n[j]], sos=1, doc="p_j n_j = 0")
     return _minimise(m, problem, {j: m.p[j] + m.n[j] for j in m.UNLABELLED})

@@ -15,7 +15,10 @@ def _mkm(score: str, weights: str) -> dict[str, str]:
         "literal": _program(r"Ks + \sum_n u_n", rf"s + u_n \ge +t_n {score}, \quad u_n \ge 0", ball),
         "dual": _program(r"v^\top v", r"v = G^\top z", r"\sum_n z_n = K, \quad t^\top z = 0, \quad 0 \le z \le 1"),
         "enumerated": _program(
-            r"\theta", rf"\beta_n \ge -t_n {score}", r"\sum_{n \in S} \beta_n \le \theta \quad \forall S : |S| = K", ball
+            r"\theta",
+            rf"\beta_n \ge -t_n {score}",
+            r"\sum_{n \in S} \beta_n \le \theta \quad \forall S : |S| = K",
+            ball,
         ),
     }
 

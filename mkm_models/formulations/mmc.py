@@ -70,7 +70,9 @@ def compact(problem: MMC, upper: float, triangles: Triangles = None) -> Any:
     m.L3 = pyo.Constraint(expr=(2 - problem.size, total, problem.size - 2), doc="there are two clusters")
     m.L4 = pyo.Constraint(expr=(-limit, total, limit), doc="the clusters are balanced")
     if given.any():
-        m.S1 = pyo.Constraint(np.flatnonzero(given).tolist(), rule=lambda m, i: m.y[i] == int(given[i]), doc="given labels")
+        m.S1 = pyo.Constraint(
+            np.flatnonzero(given).tolist(), rule=lambda m, i: m.y[i] == int(given[i]), doc="given labels"
+        )
     _margins(m, problem, upper)
     return pairs.leave_out(m, problem)
 

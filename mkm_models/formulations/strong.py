@@ -28,7 +28,9 @@ def strong(problem: SemiSupervised, bounds: Bounds, split: bool = True, near: np
         if low[j] > 0 or high[j] < 0:
             m.d[j].bounds = (int(low[j] > 0),) * 2
     if isinstance(problem, SMKM):
-        m.s = pyo.Var(domain=domain, bounds=(None, min(bounds.cap, float(np.sort(bounds.reach)[problem.k - 1]))), doc="the cap")
+        m.s = pyo.Var(
+            domain=domain, bounds=(None, min(bounds.cap, float(np.sort(bounds.reach)[problem.k - 1]))), doc="the cap"
+        )
         m.capped = pyo.Constraint(m.UNLABELLED, rule=lambda m, j: m.t[j] <= m.s, doc="t_j <= s")
         loss = (len(m.t) - problem.k) * m.s - pyo.quicksum(m.t.values())
         cap = m.s.ub

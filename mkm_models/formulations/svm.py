@@ -27,7 +27,8 @@ def primal(problem: SVM, bounds: None = None) -> Any:
     m.xi = pyo.Var(m.POINTS, domain=pyo.NonNegativeReals, doc="hinge loss of each point")
     m.margin = pyo.Constraint(m.POINTS, rule=lambda m, n: gain[n] + m.xi[n] >= 1, doc="t_n f_n + xi_n >= 1")
     m.loss = pyo.Objective(
-        expr=problem.c * pyo.quicksum(m.xi.values()) + 0.5 * squared_norm(m.w), doc="hinge loss and half the squared norm"
+        expr=problem.c * pyo.quicksum(m.xi.values()) + 0.5 * squared_norm(m.w),
+        doc="hinge loss and half the squared norm",
     )
     return m
 

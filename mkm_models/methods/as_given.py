@@ -22,7 +22,9 @@ def _with_whole_numbers(form: Form, result: solvers.Result, run: Run, warnings: 
     if leak <= 1e-6:
         form.load(rounded)
         return form.value(rounded)
-    fixed = replace(form, lower=np.where(form.integer, rounded, form.lower), upper=np.where(form.integer, rounded, form.upper))
+    fixed = replace(
+        form, lower=np.where(form.integer, rounded, form.lower), upper=np.where(form.integer, rounded, form.upper)
+    )
     again = run.call(fixed)
     if again.objective is None or abs(again.objective - form.value(result.x)) > 1e-5 * max(1, abs(again.objective)):
         warnings.append("the solver's answer leaned on its integrality tolerance; is some M too large?")

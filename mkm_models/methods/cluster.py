@@ -17,7 +17,9 @@ from .run import Attempt, Run
 from .semidefinite import Relaxed, solve_sdp
 
 EXACT_UP_TO = 20  # free points; `compact` then takes SCIP a second or two
-TUNING = {"scip": {"heuristics/emphasis": "off", "conflict/enable": False, "nlp/disable": True, "separating/maxrounds": 1}}
+TUNING = {
+    "scip": {"heuristics/emphasis": "off", "conflict/enable": False, "nlp/disable": True, "separating/maxrounds": 1}
+}
 
 
 def _searched(problem: MMC, run: Run, start: Point | None = None) -> Search:
@@ -44,7 +46,9 @@ def _exact_model(problem: MMC, formulation: Formulation, run: Run, upper: float,
         raise InputError("no clustering with a hard margin was found, so no valid M can be derived; use a finite --c")
     with run.building():
         few = lazy and formulation.name == "triangle" and not {"L1", "L2"} & set(problem.without)
-        return assemble(problem, formulation, upper, **({"triangles": pairs.reference_triangles(problem)} if few else {}))
+        return assemble(
+            problem, formulation, upper, **({"triangles": pairs.reference_triangles(problem)} if few else {})
+        )
 
 
 def prepare(problem: MMC, formulation: Formulation, run: Run) -> Any:

@@ -25,7 +25,11 @@ class Certified:
     log: bool = False
 
     def offer(self, problem: MaximumKMin | SVM, point: Point | None, multipliers: np.ndarray | None) -> None:
-        if point is not None and not problem.infeasibility(point) and (value := problem.objective(point)) < self.objective:
+        if (
+            point is not None
+            and not problem.infeasibility(point)
+            and (value := problem.objective(point)) < self.objective
+        ):
             self.point, self.objective = point, value
         if multipliers is not None and (bound := problem.dual_bound(multipliers)) > self.bound:
             self.multipliers, self.bound = multipliers, bound

@@ -11,11 +11,11 @@ import pyomo.version
 
 from .._version import __version__
 from ..errors import InputError
-from ..writers import format_of, render
 from ..files import PathLike, check_writable, plain, stored, to_json, write_all
 from ..formulations import assemble, formulation_named
 from ..problems import MMC, Bounds, Problem
 from ..standard import Form, extract
+from ..writers import format_of, render
 from .building import build
 
 VERSION = 1
@@ -97,7 +97,9 @@ def rebuild(manifest: PathLike, problem: Problem, formulation_name: str | None) 
     with stored(manifest, "manifest", VERSION) as record:
         _expect(manifest, record, "model", problem.name)
         _expect(manifest, record, "formulation", formulation_name)
-        if differing := [k for k, v in plain(problem.parameters()).items() if v != record["parameters"][k] != "callable"]:
+        if differing := [
+            k for k, v in plain(problem.parameters()).items() if v != record["parameters"][k] != "callable"
+        ]:
             raise InputError(f"{manifest} was exported with {differing[0]} = {record['parameters'][differing[0]]}")
         if problem.data.digest != record["data"]["sha256"]:
             raise InputError(f"the data is not that of {manifest}: its rows, labels or scaling differ")
@@ -107,8 +109,12 @@ def rebuild(manifest: PathLike, problem: Problem, formulation_name: str | None) 
             scalars = {"bias": tuple(bounds["bias"]), "cutoff": float(bounds["cutoff"]), "cap": float(bounds["cap"])}
             bounds = Bounds(**{**bounds, **arrays, **scalars})
         options = {name: np.array(v) if isinstance(v, list) else v for name, v in record["formulation_options"].items()}
-        model = build(problem, "cuts") if formulation.name == "cuts" else assemble(problem, formulation, bounds, **options)
+        model = (
+            build(problem, "cuts") if formulation.name == "cuts" else assemble(problem, formulation, bounds, **options)
+        )
         form = extract(model).relaxed() if record["relax"] else extract(model)
         if _shape(form) != record["shape"]:
-            raise InputError(f"the model of {manifest} cannot be rebuilt: it was changed after `build`, or by a release")
+            raise InputError(
+                f"the model of {manifest} cannot be rebuilt: it was changed after `build`, or by a release"
+            )
         return form, bool(record["relax"])

@@ -54,7 +54,9 @@ def doubts(origin: Origin) -> tuple[bool, list[str]]:
 
 def _looks_hard(problem: SemiSupervised) -> bool:
     """The closer SMKM is to being unbounded, the weaker its bounds are, and the more tightening repays."""
-    return isinstance(problem, SMKM) and problem.c * problem.k > 0.25 * min((problem.y > 0).sum(), (problem.y < 0).sum())
+    return isinstance(problem, SMKM) and problem.c * problem.k > 0.25 * min(
+        (problem.y > 0).sum(), (problem.y < 0).sum()
+    )
 
 
 def prepare(problem: SemiSupervised, formulation: Formulation, run: Run, start: Point | None = None) -> Any:
@@ -89,7 +91,11 @@ def interpret(problem: SemiSupervised, form: Form, result: solvers.Result, run: 
         shrink = max(1.0, float(np.linalg.norm(raw.weights))) if isinstance(problem, SMKM) else 1.0
         found = [problem.point_at(raw.weights / shrink, raw.bias)]
         if problem.bounded and not run.clock.interrupted:
-            labels = found[0].labels if run.relax or problem.infeasibility(Point(0 * raw.weights, 0, raw.labels)) else raw.labels
+            labels = (
+                found[0].labels
+                if run.relax or problem.infeasibility(Point(0 * raw.weights, 0, raw.labels))
+                else raw.labels
+            )
             fitted = Refitter(problem)(labels, max(run.clock.remaining, 0.2))
             found.insert(0, problem.point_at(fitted.weights, fitted.bias))
         attempt.point = min(found, key=lambda point: problem.objective(point) - 1e-7 * (point is found[0]))
@@ -112,7 +118,11 @@ def _search(problem: SemiSupervised, model: Any, run: Run, start: Point | None, 
             changes["priorities"] = np.zeros(form.size)
             changes["priorities"][[form.column[id(d)] for d in model.d.values()]] = distance > np.median(distance)
     attempt = interpret(problem, form, run.call(form, **changes), run)
-    if start is not None and not run.relax and (attempt.point is None or problem.objective(start) < problem.objective(attempt.point) - 1e-7):
+    if (
+        start is not None
+        and not run.relax
+        and (attempt.point is None or problem.objective(start) < problem.objective(attempt.point) - 1e-7)
+    ):
         attempt.point = start
     return attempt
 

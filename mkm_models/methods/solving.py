@@ -54,7 +54,9 @@ def solve(
         if not hasattr(target, "component_objects"):
             return _solve_problem(target, formulation, run, heuristic, start)
         if formulation or heuristic or start or techniques:
-            raise InputError("a model is solved as it stands; formulation, heuristic, start and techniques need a problem")
+            raise InputError(
+                "a model is solved as it stands; formulation, heuristic, start and techniques need a problem"
+            )
         return solve_model(target, run)
 
 

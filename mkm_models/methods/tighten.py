@@ -81,7 +81,9 @@ class _Relaxation:
         settings.verbose, settings.max_threads, settings.time_limit = False, 1, float(clock.remaining)
         settings.tol_gap_abs = settings.tol_gap_rel = 1e-3
         settings.tol_feas, settings.iterative_refinement_enable = 1e-6, False
-        found = clarabel.DefaultSolver(sparse.csc_matrix((len(cost),) * 2), cost, a, sides, self.cones, settings).solve()
+        found = clarabel.DefaultSolver(
+            sparse.csc_matrix((len(cost),) * 2), cost, a, sides, self.cones, settings
+        ).solve()
         if str(found.status) != "Solved":
             return math.inf
         value = max(-found.obj_val_dual, -found.obj_val)

@@ -16,7 +16,10 @@ def _plane(solution: Solution, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, l
     """An origin and two axes. A linear classifier is shown along w, so that its boundary is exact in the picture."""
     assert solution.problem is not None and solution.classifier is not None
     if x.shape[1] <= 2:
-        names = [name if solution.problem.data.transform.named else f"feature {name}" for name in solution.problem.data.features]
+        names = [
+            name if solution.problem.data.transform.named else f"feature {name}"
+            for name in solution.problem.data.features
+        ]
         return np.zeros(x.shape[1]), np.eye(2, x.shape[1]), [*map(label, names), ""]
     centre, w = x.mean(axis=0), solution.classifier.weights
     if solution.classifier.similarity is not None or not w.any():
@@ -61,7 +64,14 @@ def _draw(axes: Any, solution: Solution) -> None:
             axes.scatter(*points[given].T, s=22, marker=marker, color=colour, linewidths=0, label=f"class {name}")
         if free.any():
             text = f"cluster {name}" if clustering else f"unlabelled, put in {name}"
-            axes.scatter(*points[free].T, s=22, marker=marker, facecolors=colour if clustering else "white", edgecolors=colour, label=text)
+            axes.scatter(
+                *points[free].T,
+                s=22,
+                marker=marker,
+                facecolors=colour if clustering else "white",
+                edgecolors=colour,
+                label=text,
+            )
     marked, meaning = _marked(solution)
     if len(marked):
         axes.scatter(*points[marked].T, s=46, marker="x", color="black", linewidths=0.9, label=meaning)
@@ -78,7 +88,9 @@ def _matrix(figure: Any, axes: Any, solution: Solution) -> None:
         upper[np.triu_indices(len(y), 1)] = [pair.value or 0.0 for pair in pairs.values()]
         m, title = upper + upper.T + np.eye(len(y)), "$M$ of the relaxation"
     order = np.lexsort((np.linalg.eigh(m)[1][:, -1], y))
-    figure.colorbar(axes.imshow(m[np.ix_(order, order)], cmap="RdBu_r", vmin=-1, vmax=1), shrink=0.8).ax.tick_params(labelsize=8)
+    figure.colorbar(axes.imshow(m[np.ix_(order, order)], cmap="RdBu_r", vmin=-1, vmax=1), shrink=0.8).ax.tick_params(
+        labelsize=8
+    )
     axes.set_title(title, fontsize=10)
     axes.set_xlabel("points, sorted by cluster", fontsize=9)
 

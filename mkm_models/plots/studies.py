@@ -34,15 +34,22 @@ def sparsity(matrix: Any, rows: Sequence[str], columns: Sequence[str], title: st
         raise InputError("the model's rows have no coefficients to draw")
     entries, shape = matrix.tocoo(), np.minimum(matrix.shape, PIXELS)
     image = np.full(shape, -np.inf)
-    cell = (entries.row.astype(int) * shape[0] // matrix.shape[0], entries.col.astype(int) * shape[1] // matrix.shape[1])
+    cell = (
+        entries.row.astype(int) * shape[0] // matrix.shape[0],
+        entries.col.astype(int) * shape[1] // matrix.shape[1],
+    )
     np.maximum.at(image, cell, np.log10(np.abs(entries.data)))
     figure, (axes,) = canvas(6.4, 5.2)
     extent = (0, matrix.shape[1], matrix.shape[0], 0)
-    shown = axes.imshow(np.ma.masked_invalid(image), cmap="viridis_r", aspect="auto", extent=extent, interpolation="nearest")
+    shown = axes.imshow(
+        np.ma.masked_invalid(image), cmap="viridis_r", aspect="auto", extent=extent, interpolation="nearest"
+    )
     figure.colorbar(shown, shrink=0.8, label="$\\log_{10}$ |coefficient|").ax.tick_params(labelsize=8)
     _bands(rows, axes.set_yticks, axes.axhline)
     _bands(columns, axes.set_xticks, axes.axvline, rotation=90)
-    axes.set_title(f"{label(title)}: {matrix.shape[0]:,} rows, {matrix.shape[1]:,} columns, {matrix.nnz:,} entries", fontsize=10)
+    axes.set_title(
+        f"{label(title)}: {matrix.shape[0]:,} rows, {matrix.shape[1]:,} columns, {matrix.nnz:,} entries", fontsize=10
+    )
     return finish(figure, path)
 
 
@@ -60,10 +67,17 @@ def profile(shares: Any, path: PathLike | None = None) -> Any:
     figure, (axes,) = canvas(7.0, 4.0)
     factors = np.append(shares.index, max(2, 1.3 * shares.index.max()))
     for method, style in zip(shares.columns, _styles(shares.columns)):
-        axes.step(factors, np.append(shares[method], shares[method].iloc[-1]), where="post", label=label(method), **style)
+        axes.step(
+            factors, np.append(shares[method], shares[method].iloc[-1]), where="post", label=label(method), **style
+        )
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.set(xlim=(1, factors[-1]), ylim=(-0.02, 1.02), xlabel="time, as a multiple of the fastest", ylabel="share of cases proven")
+    axes.set(
+        xlim=(1, factors[-1]),
+        ylim=(-0.02, 1.02),
+        xlabel="time, as a multiple of the fastest",
+        ylabel="share of cases proven",
+    )
     axes.grid(alpha=0.25)
     figure.legend(loc="outside right center", fontsize=8, frameon=False)
     return finish(figure, path)
@@ -82,7 +96,11 @@ def sweep(frame: Any, parameter: str, path: PathLike | None = None) -> Any:
         claimed=ran["claimed_objective"].fillna(ran["objective"]),
     )
     figure, axes = canvas(9.6, 3.3, columns=3)
-    titles = {"claimed": "objective that the solver claims", "relaxation": "continuous relaxation", "seconds": "seconds"}
+    titles = {
+        "claimed": "objective that the solver claims",
+        "relaxation": "continuous relaxation",
+        "seconds": "seconds",
+    }
     for one, (column, title) in zip(axes, titles.items()):
         for (name, runs), style in zip(ran.groupby("method", sort=False), _styles(ran["method"].unique())):
             means = runs.groupby("at", sort=numeric)[column].mean().replace(-np.inf, np.nan)

@@ -99,7 +99,9 @@ class MMC(Problem):
         means = matrix.mean(axis=0)
         matrix = matrix - (means[:, None] + means) + means.mean()
         if matrix.diagonal().max() > 1e9:
-            raise InputError(f"the kernel reaches {matrix.max():.3g}, too large for a solver's tolerances; give --scale")
+            raise InputError(
+                f"the kernel reaches {matrix.max():.3g}, too large for a solver's tolerances; give --scale"
+            )
         return matrix, means
 
     @property
@@ -170,5 +172,7 @@ class MMC(Problem):
     def diagnose(self, point: Point) -> list[str]:
         off = self.gram[~np.eye(self.size, dtype=bool)]
         if np.ptp(off) < 1e-9 and self.size > 3:
-            return ["the kernel makes all pairs of points alike, so any clustering is as good. Change --gamma or --scale."]
+            return [
+                "the kernel makes all pairs of points alike, so any clustering is as good. Change --gamma or --scale."
+            ]
         return []

@@ -34,7 +34,9 @@ def _load(highs: Any, form: Form) -> None:
     status = highs.passModel(lp)
     if status != _ERROR and OBJECTIVE in form.quadratic:
         q = sparse.tril(2 * form.sense * form.quadratic[OBJECTIVE].symmetric(form.size), format="csc")
-        status = highs.passHessian(form.size, q.nnz, int(highspy.HessianFormat.kTriangular), q.indptr, q.indices, q.data)
+        status = highs.passHessian(
+            form.size, q.nnz, int(highspy.HessianFormat.kTriangular), q.indptr, q.indices, q.data
+        )
     if status == _ERROR:
         raise SolverError("highs rejected the model, most likely for a coefficient above 1e15; scale the data")
 

@@ -15,10 +15,10 @@ import numpy as np
 
 from ..clock import Clock
 from ..errors import InputError, SolverError
-from ..writers import nl
-from ..writers.answers import read_ampl
 from ..files import write
 from ..standard import Feature, Form
+from ..writers import nl
+from ..writers.answers import read_ampl
 from .base import Outcome, Settings, Stop, bad_option, finite
 
 # The hundreds of AMPL's solve result. Diverging iterates suggest a ray, but prove no feasibility.
@@ -72,7 +72,9 @@ def _run(executable: str, form: Form, options: dict[str, Any], start: np.ndarray
             answer = read_ampl((folder / "model.sol").read_text(errors="replace"), form)
         except (OSError, ValueError, InputError):
             last = " ".join(said.split())[-200:] or "nothing"
-            raise SolverError(f"ipopt crashed or gave no answer (exit code {process.returncode}). It said: {last}") from None
+            raise SolverError(
+                f"ipopt crashed or gave no answer (exit code {process.returncode}). It said: {last}"
+            ) from None
     stop = _STOPS.get(5 if answer.code is None else answer.code // 100, Stop.TROUBLE)
     return Outcome(stop, answer.message, answer.x, duals=answer.duals)
 

@@ -209,7 +209,12 @@ def _extract(model: Any) -> Form:
         indicators={row: (int(place[column]), int(value)) for row, (column, value) in switches.items()},
         sos=[Sos(s.name, s.level, [int(place[c]) for c, _ in items], [w for _, w in items]) for s, items in sets],
         cones=[
-            Cone(block.name, pyo.value(block.size), matrix[at : at + len(block.entry)], constants[at:][: len(block.entry)])
+            Cone(
+                block.name,
+                pyo.value(block.size),
+                matrix[at : at + len(block.entry)],
+                constants[at:][: len(block.entry)],
+            )
             for block, at in spans
         ],
     )

@@ -111,7 +111,9 @@ def compare(
             tasks.append(Task(identity, run_one, (problem, changes, formulation, run), 1.5 * time_limit + 30))
             head = {"instance": instance, "model": problem.name, **changes, "formulation": formulation.name}
             heads.append(head | {"solver": solver, "seed": seed})
-            groups.append(repr([problem.name, problem.data.digest, [v for k, v in parameters.items() if k not in _MODEL_ONLY]]))
+            groups.append(
+                repr([problem.name, problem.data.digest, [v for k, v in parameters.items() if k not in _MODEL_ONLY]])
+            )
     if not tasks:
         raise InputError("there is nothing to compare: no problem was given")
     rows = [head | row for head, row in zip(heads, Runner(jobs, scheduler, journal, progress)(tasks))]

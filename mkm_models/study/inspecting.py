@@ -28,7 +28,13 @@ def relaxation_value(model: Any, time_limit: float = 60.0) -> float | None:
         result = solvers.run(form, clock=Clock(time_limit))
     except MKMError:
         return None
-    return -form.sense * math.inf if result.status == "unbounded" else result.objective if result.status == "optimal" else None
+    return (
+        -form.sense * math.inf
+        if result.status == "unbounded"
+        else result.objective
+        if result.status == "optimal"
+        else None
+    )
 
 
 @dataclass(repr=False)
@@ -57,7 +63,10 @@ class Inspection:
         def families(counts: dict[str, int]) -> str:
             return f"{sum(counts.values()):,}: " + ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
-        big = self.big_m and f"{number(self.big_m['smallest'])} to {number(self.big_m['largest'])}: {self.big_m['source']}"
+        big = (
+            self.big_m
+            and f"{number(self.big_m['smallest'])} to {number(self.big_m['largest'])}: {self.big_m['source']}"
+        )
         return {
             "class": self.problem_class,
             "solvers": ", ".join(self.solvers),
@@ -81,7 +90,9 @@ def family_of(component: Any) -> str:
     """The name of a variable's or row's indexed component, without the clutter of Pyomo's GDP transformations."""
     name = component.parent_component().name
     if name.startswith("_pyomo_gdp"):
-        return "gdp." + ("disaggregated" if "disaggregatedVars" in name else "bounds" if "_bounds" in name else name.rsplit(".")[-1])
+        return "gdp." + (
+            "disaggregated" if "disaggregatedVars" in name else "bounds" if "_bounds" in name else name.rsplit(".")[-1]
+        )
     return name.split("[")[0] + (name[name.rindex("]") + 1 :] if "]" in name else "")
 
 
@@ -91,7 +102,9 @@ def _big_m(model: Any) -> dict[str, Any] | None:
     if isinstance(problem, SemiSupervised) and formulation.big_m:
         values, valid = big_m(problem, origin.bounds, formulation.big_m), problem.valid_m(origin.bounds).max()
         rule = "2 max |f_j|" if problem.name == "smkm" else "1 + max |f_j|"
-        source = f"{'given by --big-m; the valid value is' if isinstance(problem.big_m, float) else 'derived as'} {rule}"
+        source = (
+            f"{'given by --big-m; the valid value is' if isinstance(problem.big_m, float) else 'derived as'} {rule}"
+        )
         source += f" = {valid:.6g}, since the {origin.bounds.source}"
     elif isinstance(problem, SemiSupervised) and origin.assumes:
         values, source = origin.bounds.reach, f"no single M; these are the bounds on |f_j|, since the {origin.assumes}"

@@ -32,7 +32,18 @@ def _software() -> str:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(path.read_bytes())
-    for package in ("pyomo", "numpy", "scipy", "scikit-learn", "pyscipopt", "highspy", "clarabel", "scs", "gurobipy", "casadi"):
+    for package in (
+        "pyomo",
+        "numpy",
+        "scipy",
+        "scikit-learn",
+        "pyscipopt",
+        "highspy",
+        "clarabel",
+        "scs",
+        "gurobipy",
+        "casadi",
+    ):
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             digest.update(importlib.metadata.version(package).encode())
     return digest.hexdigest()
@@ -68,7 +79,9 @@ class Task:
 def _saved(journal: PathLike) -> dict[str, Row]:
     rows = {}
     lines = read_bytes(journal).splitlines() if Path(journal).exists() else []
-    if lines and not (lines[0].startswith(b'{"format": "mkm-journal"') or b'{"format": "mkm-journal"'.startswith(lines[0])):
+    if lines and not (
+        lines[0].startswith(b'{"format": "mkm-journal"') or b'{"format": "mkm-journal"'.startswith(lines[0])
+    ):
         raise InputError(f"{journal} is not a journal of results; choose another file")
     for line in lines:
         with contextlib.suppress(ValueError, LookupError, TypeError):  # a kill can cut a line short

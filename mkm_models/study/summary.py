@@ -21,7 +21,9 @@ def flag_contradictions(frame: pd.DataFrame, groups: Sequence[str]) -> list[str]
             claim, highest = run["claimed_objective"], np.fmax(run["claimed_bound"], run["bound"])
             if highest > best["objective"] + room or run["status"] == "infeasible":
                 found = f"{best['formulation']} on {best['solver']} has a solution of {best['objective']:.6g}"
-                flags[at] = f"{'infeasible' if run['status'] == 'infeasible' else f'claims a bound of {highest:.6g}'}, but {found}"
+                flags[at] = (
+                    f"{'infeasible' if run['status'] == 'infeasible' else f'claims a bound of {highest:.6g}'}, but {found}"
+                )
             elif claim < floor - room:
                 flags[at] = f"claims a solution of {claim:.6g}, but {floor:.6g} is a proven bound"
             elif claim < run["objective"] - room:
@@ -36,7 +38,9 @@ def _times(frame: pd.DataFrame) -> pd.DataFrame:
     seconds = ran["seconds"].where((ran["status"] == "optimal") & (ran["flag"] == ""), np.inf)
     keys = list(frame.columns[: frame.columns.get_loc("formulation")]) + ["seed"]  # noqa: RUF005
     case = ran[keys].astype(str).agg("|".join, axis=1) if len(ran) else method
-    table = pd.DataFrame({"case": case, "method": method, "seconds": seconds}).groupby(["case", "method"])["seconds"].min()
+    table = (
+        pd.DataFrame({"case": case, "method": method, "seconds": seconds}).groupby(["case", "method"])["seconds"].min()
+    )
     return table.unstack().reindex(columns=method.unique()).fillna(np.inf)
 
 

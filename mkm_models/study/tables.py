@@ -45,12 +45,18 @@ def latex(frame: pd.DataFrame) -> str:
     def cell(value: str, right: bool) -> str:
         if value == "-":
             return "--"
-        return "$" + value.replace("inf", r"\infty").replace("e", r"\mathrm{e}") + "$" if right else text.latex(value).replace("±", r"$\pm$")
+        return (
+            "$" + value.replace("inf", r"\infty").replace("e", r"\mathrm{e}") + "$"
+            if right
+            else text.latex(value).replace("±", r"$\pm$")
+        )
 
     header = " & ".join(text.latex(str(name).replace("_", " ")) for name in frame.columns)
     body = "".join(" & ".join(map(cell, row, numeric)) + " \\\\\n" for row in cells(frame))
     layout = "".join("r" if right else "l" for right in numeric)
-    return f"\\begin{{tabular}}{{{layout}}}\n\\toprule\n{header} \\\\\n\\midrule\n{body}\\bottomrule\n\\end{{tabular}}\n"
+    return (
+        f"\\begin{{tabular}}{{{layout}}}\n\\toprule\n{header} \\\\\n\\midrule\n{body}\\bottomrule\n\\end{{tabular}}\n"
+    )
 
 
 def check_suffix(path: PathLike) -> str:

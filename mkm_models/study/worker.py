@@ -55,7 +55,9 @@ class Worker:
         self.closed = False
 
     def _start(self) -> None:
-        environment = _SINGLE_THREAD | dict(os.environ) | {"PYTHONPATH": os.pathsep.join(p or os.getcwd() for p in sys.path)}
+        environment = (
+            _SINGLE_THREAD | dict(os.environ) | {"PYTHONPATH": os.pathsep.join(p or os.getcwd() for p in sys.path)}
+        )
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,

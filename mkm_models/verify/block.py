@@ -17,7 +17,9 @@ class _Uses:
     def __init__(self, form: Form, block: Any) -> None:
         self.form, self.columns = form, form.matrix.tocsc()
         self.own = {form.column[id(v)] for v in (block.s, *block.u.values()) if id(v) in form.column}
-        self.seen = {at for at, row in enumerate(form.rows) if row.parent_block() is block and "cover" in row.local_name}
+        self.seen = {
+            at for at, row in enumerate(form.rows) if row.parent_block() is block and "cover" in row.local_name
+        }
         self.wrong: list[str] = []
         self.unclear: list[str] = []
         self.minimised = self.bounded = False
@@ -69,7 +71,9 @@ def verify_block(model: Any) -> Report:
     for block in blocks:
         uses, name = _Uses(form, block), f"{block.name}: direction"
         if uses.wrong:
-            report.add(name, False, detail=f"{uses.wrong[0]}; Lemma 2 holds only if it is minimised or bounded from above")
+            report.add(
+                name, False, detail=f"{uses.wrong[0]}; Lemma 2 holds only if it is minimised or bounded from above"
+            )
         elif uses.unclear:
             report.skip(name, f"cannot tell which way {uses.unclear[0]} pushes it")
         elif uses.minimised or uses.bounded:
@@ -85,5 +89,7 @@ def verify_block(model: Any) -> Report:
             report.close(f"{block.name}: value", total, true, 2e-4, "its total against the sorted sum of the K largest")
         else:
             covers = total >= true - 1e-4 * max(1, abs(true))
-            report.add(f"{block.name}: value", covers, total, true, "only bounded, so the total may exceed the sorted sum")
+            report.add(
+                f"{block.name}: value", covers, total, true, "only bounded, so the total may exceed the sorted sum"
+            )
     return report

@@ -66,7 +66,10 @@ def _optimality(report: Report, title: str, form: Form, x: list[Fraction], y: li
 
 
 def _rational(text: Any) -> Fraction:
-    if not re.fullmatch(r"-?\d{1,700}(/\d{1,700}|\.\d{1,700})?", str(text)) or abs(value := Fraction(str(text))) > 1e306:
+    if (
+        not re.fullmatch(r"-?\d{1,700}(/\d{1,700}|\.\d{1,700})?", str(text))
+        or abs(value := Fraction(str(text))) > 1e306
+    ):
         raise ValueError(f"{str(text)[:40]!r} is not a fraction")
     return value
 
@@ -90,7 +93,9 @@ class Certificate:
         largest = sorted(range(len(floats)), key=floats.__getitem__, reverse=True)[:k]
         s, chosen = exact[largest[-1]], set(largest)
         z = [Fraction(n in chosen) for n in range(len(exact))]
-        return cls(exact, k, z, s, [max(value - s, Fraction(0)) for value in exact], sum(exact[n] for n in largest) + 0 * s)
+        return cls(
+            exact, k, z, s, [max(value - s, Fraction(0)) for value in exact], sum(exact[n] for n in largest) + 0 * s
+        )
 
     def verify(self) -> Report:
         """Check the certificate with no solver."""

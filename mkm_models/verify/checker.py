@@ -75,12 +75,16 @@ def _check_foreign(form: Form, path: PathLike, relaxed: bool) -> Report:
 
 def _lifted(report: Report, problem: Problem, point: Point, name: str | None) -> None:
     """Put the point into a model, so that a violated constraint is named."""
-    formulation = formulation_named(problem.name, name or ("compact" if isinstance(problem, MMC | SemiSupervised) else None))
+    formulation = formulation_named(
+        problem.name, name or ("compact" if isinstance(problem, MMC | SemiSupervised) else None)
+    )
     try:
         if formulation.encode is None or formulation.mirrored:
             raise LimitError(f"a saved solution does not determine the variables of `{formulation.name}`")
         bounds = problem.bounds() if isinstance(problem, SemiSupervised) else None
-        model = assemble(problem, formulation, min(problem.objective(point), 1e12) if isinstance(problem, MMC) else bounds)
+        model = assemble(
+            problem, formulation, min(problem.objective(point), 1e12) if isinstance(problem, MMC) else bounds
+        )
     except InputError as error:
         report.skip("constraints", str(error))
         return
@@ -92,7 +96,9 @@ def _lifted(report: Report, problem: Problem, point: Point, name: str | None) ->
 def _check_saved(problem: Problem, path: PathLike, name: str | None) -> Report:
     saved, report = Solution.load(path, getattr(problem, "kernel", None)), Report()
     if saved.model_name != problem.name:
-        raise InputError(f"{path} is a solution of {saved.model_name or 'a model with no origin'}, not of {problem.name}")
+        raise InputError(
+            f"{path} is a solution of {saved.model_name or 'a model with no origin'}, not of {problem.name}"
+        )
     same = saved.data["sha256"] == problem.data.digest
     report.add("same data", same, detail="" if same else "the solution was found on other rows, labels or scaling")
     mirrored = saved.formulation == "literal"
@@ -110,7 +116,9 @@ def _check_saved(problem: Problem, path: PathLike, name: str | None) -> Report:
     claimed = math.nan if saved.objective is None else saved.objective
     report.close("claimed objective", claimed, true, 1e-5, "against the objective recomputed from the data")
     if saved.bound is not None:
-        report.add("claimed bound", saved.bound <= true + 1e-5 * max(1, abs(true)), saved.bound, true, "at most the objective")
+        report.add(
+            "claimed bound", saved.bound <= true + 1e-5 * max(1, abs(true)), saved.bound, true, "at most the objective"
+        )
     if saved.status == "optimal" and saved.bound is None:
         report.add("claimed status", False, saved.status, "feasible", "it claims to be optimal, but has no bound")
     report.solution = fresh = finish(problem, Attempt(saved.formulation, "JSON file", point, mirrored=mirrored), Run())

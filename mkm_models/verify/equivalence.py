@@ -51,7 +51,9 @@ class _Comparison:
         if relaxation and solution.bound is not None:
             self.compared += 1
             raw = solution.bound if not formulation.exact and formulation.name in ("sdp", "cuts") else bound
-            self.report.add(title, raw is not None and raw <= best + room, raw, best, "a relaxation lies below")
+            self.report.add(
+                title, raw is not None and raw <= best + room, raw, best, "a relaxation must not exceed the optimum"
+            )
         elif value is not None and bound is not None and abs(value - bound) <= TOLERANCE * max(1, abs(value)):
             self.compared += 1
             ends = [formulation.value(value + side * TOLERANCE * max(1, abs(value))) for side in (-1, 1)]
@@ -75,7 +77,9 @@ class _Comparison:
         if value is None:
             self.report.skip(title, f"{found.solver} ended with {found.status}")
         else:
-            self.report.add(title, value <= best + TOLERANCE * max(1, abs(best)), value, best, "lies below the optimum")
+            self.report.add(
+                title, value <= best + TOLERANCE * max(1, abs(best)), value, best, "must not exceed the optimum"
+            )
 
     def lemma(self, formulation: Formulation, solution: Solution) -> None:
         if any(isinstance(block, SumLargest) for block in solution.model.block_data_objects()):
@@ -110,7 +114,9 @@ class _Comparison:
         at = int((needed / used).argmax())
         cut = (solution.model_bound or -np.inf) > best + TOLERANCE * max(1, abs(best))
         tight = needed[at] >= used[at] * (1 - 1e-6)
-        detail = "M cuts off the optimum" if cut else "M is tight at the optimum" if tight else "M is slack at the optimum"
+        detail = (
+            "M cuts off the optimum" if cut else "M is tight at the optimum" if tight else "M is slack at the optimum"
+        )
         self.report.add(f"{formulation.name}: big-M", not cut, float(used[at]), float(needed[at]), detail)
 
     def details(self, formulation: Formulation, solution: Solution, reference: Solution, best: float) -> None:

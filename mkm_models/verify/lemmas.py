@@ -45,7 +45,11 @@ class _Numerical:
         self.report.add(name, ok, shown, math.ldexp(self.theta, self.exponent), detail)
 
     def optima(self) -> None:
-        models = {"Eq. 11's LP": lemma_models.eq11, "Eq. 12's dual": lemma_models.eq12, "Eq. 14's block": lemma_models.eq14}
+        models = {
+            "Eq. 11's LP": lemma_models.eq11,
+            "Eq. 12's dual": lemma_models.eq12,
+            "Eq. 14's block": lemma_models.eq14,
+        }
         for name, build in models.items():
             result = self._run(build(self.values, self.k))
             self._add(name, result, result.objective if result.status == "optimal" else None)
@@ -58,7 +62,10 @@ class _Numerical:
                 self._add(name, result, float(z @ self.values), max(-z.min(), z.max() - 1, abs(z.sum() - self.k)))
 
     def both_sides(self) -> None:
-        sides = {"feasible at Theta_K": math.nextafter(self.theta, math.inf), "infeasible just below": self.theta - BELOW * self.k}
+        sides = {
+            "feasible at Theta_K": self.theta + math.ulp(self.k),
+            "infeasible just below": self.theta - BELOW * self.k,
+        }
         for name, alpha in sides.items():
             result = self._run(lemma_models.eq16(self.values, self.k, alpha))
             found, expected = "feasible" if result.x is not None else result.status, name.split()[0]
@@ -114,7 +121,9 @@ def verify_lemmas(
     report = Report(conclusion="The exact certificates prove these instances, not the lemmas for every vector.")
     for name, vector, size in suite(seed):
         one = _verify(vector, size, solver)
-        skipped = "".join(f"; skipped: {check.name} ({check.detail.split(';')[0]})" for check in one.checks if check.ok is None)
+        skipped = "".join(
+            f"; skipped: {check.name} ({check.detail.split(';')[0]})" for check in one.checks if check.ok is None
+        )
         passed = f"{sum(check.ok is True for check in one.checks)} checks{skipped}"
         failures = "; ".join(f"{check.name} ({check.detail})" for check in one.failed)
         report.add(name, one.ok, one.value, math.fsum(sorted(vector)[-size:]), failures or passed)

@@ -66,5 +66,7 @@ class Report:
 
     def _repr_html_(self) -> str:
         rows = [("th", COLUMNS), *(("td", check.cells()) for check in self.checks)]
-        body = "".join("<tr>" + "".join(f"<{tag}>{html.escape(c)}</{tag}>" for c in cells) + "</tr>" for tag, cells in rows)
+        body = "".join(
+            "<tr>" + "".join(f"<{tag}>{html.escape(c)}</{tag}>" for c in cells) + "</tr>" for tag, cells in rows
+        )
         return f"<table><caption>{'ok' if self.ok else 'not ok'}</caption>{body}</table>"

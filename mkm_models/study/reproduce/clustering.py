@@ -146,7 +146,11 @@ def _table2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
 
 def table2(plan: Plan) -> Outcome:
     digits = _with_class_first("usps").x
-    sets = {f"HWD {a}-{b}": from_arrays(digits[rows, 1:], digits[rows, 0]) for a, b in ((1, 7), (2, 3)) for rows in [np.isin(digits[:, 0], [a, b])]}
+    sets = {
+        f"HWD {a}-{b}": from_arrays(digits[rows, 1:], digits[rows, 0])
+        for a, b in ((1, 7), (2, 3))
+        for rows in [np.isin(digits[:, 0], [a, b])]
+    }
     sets["Australian"] = named("australian")
     sets["Flare"] = named("flare", label=11, drop=[12, 13], one_hot=True, classes="0,rest")
     sets["Vote"] = named("house-votes-84", label=1, one_hot=True, missing="impute")

@@ -66,7 +66,9 @@ def beside_the_paper(runs: pd.DataFrame, methods: Sequence[str], paper: Mapping[
     for name, group in runs.groupby("data", sort=False):
         row: Row = {"data": name}
         for at, method in enumerate(methods):
-            row[method] = f"{100 * group[method].mean():.1f} ± {100 * group[method].std(ddof=min(1, len(group) - 1)):.1f}"
+            row[method] = (
+                f"{100 * group[method].mean():.1f} ± {100 * group[method].std(ddof=min(1, len(group) - 1)):.1f}"
+            )
             if at < len(paper.get(str(name), ())):
                 row[f"{method} (paper)"] = paper[str(name)][at]
         rows.append(row)

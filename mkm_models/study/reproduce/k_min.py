@@ -60,7 +60,10 @@ def _figure1_run(name: str, data: None, seed: int, quick: bool) -> Row:
     for title, solution in _figure1_solutions(seed).items():
         assert solution.point is not None
         across, along = solution.point.weights
-        row |= {f"{title}: tilt": math.degrees(abs(math.atan2(along, across))), f"{title}: accuracy": solution.test_accuracy}
+        row |= {
+            f"{title}: tilt": math.degrees(abs(math.atan2(along, across))),
+            f"{title}: accuracy": solution.test_accuracy,
+        }
     return row
 
 
@@ -110,7 +113,11 @@ def _figure2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
         grid = grid_of(_thinned(default_axes(model, data, {}), quick), {})
         chosen = choose_ours(model, data, grid, folds, heuristic=True)
         solution = solve(make_problem(model, data, **chosen), time_limit=PROOF_SECONDS)
-        row |= {model.upper(): solution.test_accuracy, f"{model} status": solution.status, f"{model} chosen": str(chosen)}
+        row |= {
+            model.upper(): solution.test_accuracy,
+            f"{model} status": solution.status,
+            f"{model} chosen": str(chosen),
+        }
     return row
 
 

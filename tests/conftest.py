@@ -1,0 +1,75 @@
+"""Fixtures, and the rules for tests that need something from outside the clone."""
+
+import json
+import os
+import shutil
+
+for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(_name, "1")
+
+import pytest  # noqa: E402
+from support import SHARED  # noqa: E402
+
+EVERYTHING = bool(os.environ.get("MKM_TEST_EVERYTHING"))
+
+
+def find_program(name):
+    return shutil.which(name, path=os.pathsep.join([os.environ.get("MKM_IPOPT_DIR", ""), os.environ["PATH"]]))
+
+
+def pytest_report_header():
+    absent = [name for name in ("csdp", "ipopt") if not find_program(name)]
+    return [f"not installed, so its tests are left out: {name}" for name in absent if not EVERYTHING]
+
+
+def pytest_collection_modifyitems(config, items):
+    if not EVERYTHING:
+        left = [item for item in items if any(not find_program(m.args[0]) for m in item.iter_markers("program"))]
+        config.hook.pytest_deselected(items=left)
+        items[:] = [item for item in items if item not in left]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and EVERYTHING and SHARED.is_dir():
+        report.outcome, report.longrepr = "failed", f"no test may be skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def shared():
+    if not (SHARED / "cases").is_dir():
+        pytest.skip("needs the reference cases and data; set MKM_SHARED_DIR to their folder")
+    return SHARED
+
+
+@pytest.fixture
+def optima(shared):
+    return json.loads((shared / "cases" / "optima.json").read_text())
+
+
+@pytest.fixture(params=["library", pytest.param("executable", marks=pytest.mark.program("ipopt"))])
+def either_ipopt(request, monkeypatch):
+    program = find_program("ipopt")
+    assert program or request.param == "library"
+    monkeypatch.setenv("PATH", os.path.dirname(program) if request.param == "executable" else "")
+    return request.param
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capfd):
+    """Runs `mkm` in this process and in an empty folder. Gives (exit code, output or its JSON, messages)."""
+    from mkm_models.cli.app import app
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            app([*map(str, arguments)], prog_name="mkm")
+        out, err = capfd.readouterr()
+        assert "Traceback" not in err and "This is a bug" not in err, err
+        return stop.value.code or 0, json.loads(out) if "--json" in arguments else out, err
+
+    return run

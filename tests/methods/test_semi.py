@@ -1,0 +1,92 @@
+"""`strong` and its techniques, the heuristic, and models that the user changed."""
+
+import numpy as np
+import pyomo.environ as pyo
+import pytest
+from support import blobs, near, semi_optimum
+
+import mkm_models as mkm
+from mkm_models.methods.run import TECHNIQUES
+
+
+def random_problem(seed):
+    rng = np.random.default_rng(seed)
+    data = blobs(seed, 8, 6, int(rng.integers(1, 5)), scale=rng.choice([0.05, 1, 1, 40]), duplicates=seed % 3 == 0)
+    balance = rng.choice([None, None, 0, 2])
+    if seed % 2:
+        return mkm.S3VM(data, rng.choice([0.1, 1, 8]), rng.choice([0.1, 1, 8]), balance)
+    k = int(rng.integers(1, 7))
+    return mkm.SMKM(data, rng.choice([0.2, 0.7, 1]) * 4 / k, k=k, balance=balance)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_strong_with_every_tightening_has_the_enumerated_optimum(seed):
+    problem = random_problem(seed)
+    optimum = semi_optimum(problem)
+    for good_start in (True, False):  # without it the incumbent is w = 0
+        solution = mkm.solve(problem, "strong", techniques={"tighten": True, "start": good_start})
+        assert (solution.status, solution.objective) == ("optimal", near(optimum))
+        assert solution.model_objective == near(optimum, 3e-4)
+    heuristic = mkm.solve(problem, heuristic=True)
+    assert (heuristic.status, heuristic.bound) == ("feasible", None) and heuristic.objective > optimum - 1e-6
+
+
+def test_tightening_tightens():
+    problem = mkm.problem_of("smkm-wdbc-30-25")
+    loose, tight = (mkm.build(problem, "strong", techniques={"tighten": on}) for on in (False, True))
+    assert tight.b.ub - tight.b.lb < 0.5 * (loose.b.ub - loose.b.lb)
+    assert mkm.inspect(loose).relaxation + 0.1 < mkm.inspect(tight).relaxation < mkm.solve(problem).objective
+
+
+@pytest.mark.parametrize("technique", TECHNIQUES)
+def test_each_technique_can_be_switched_off(technique):
+    for name in ("smkm-wdbc-20-10", "s3vm-wdbc-20-10"):
+        solution = mkm.solve(mkm.problem_of(name), techniques={technique: False})
+        assert (solution.status, solution.objective) == ("optimal", near(mkm.instances()[name].objective))
+
+
+def test_a_time_limit_gives_incumbent_bound_and_gap():
+    solution = mkm.solve(mkm.problem_of("s3vm-iris-balanced"), "compact", time_limit=2, techniques={"start": True})
+    assert solution.status == "feasible" and solution.gap > 1e-4 and solution.bound < solution.objective
+
+
+def test_the_heuristic_learns_from_thousands_of_points():
+    data = blobs(0, 2020, features=5).hide_labels(20, 2000)
+    for problem in (mkm.SMKM(data, 0.02, k=200), mkm.S3VM(data, 1, 0.02, balance="5%")):
+        assert mkm.solve(problem, heuristic=True).train_accuracy > 0.93
+
+
+@pytest.mark.parametrize("solver", ["scip", "gurobi"])
+def test_a_huge_m_is_never_trusted(solver):
+    problem = mkm.SMKM(mkm.read("smkm-wdbc-20-10"), 0.5, k=3, big_m=1e6)
+    for target in (problem, mkm.build(problem)):
+        solution = mkm.solve(target, solver=solver)
+        assert solution.status != "optimal" and "unsafe" in " ".join(solution.warnings)
+        assert solution.objective > mkm.instances()["smkm-wdbc-20-10"].objective - 1e-3
+
+
+def test_a_changed_model_is_honoured_with_a_warning():
+    problem = mkm.problem_of("smkm-wdbc-20-10")
+    model = mkm.build(problem)
+    plain = mkm.solve(model)
+    assert (plain.status, plain.warnings, plain.labels) == ("optimal", [], mkm.solve(problem).labels)
+    model.sparse = pyo.Constraint(range(6), rule=lambda m, k: m.w[k] == 0)
+    changed = mkm.solve(model)
+    assert changed.objective > plain.objective + 0.01 and changed.point.weights[:6] == near(np.zeros(6))
+    assert changed.objective == near(problem.objective(changed.point)) and "was changed" in changed.warnings[0]
+
+
+def test_a_changed_convex_model_keeps_its_bias_and_objective():
+    model = mkm.build(mkm.problem_of("wine"))
+    model.b.fix(0.25)
+    model.loss.expr += 100
+    solution = mkm.solve(model)
+    assert solution.point.bias == 0.25 and solution.objective == near(pyo.value(model.loss)) and solution.objective > 90
+
+
+def test_a_relaxation_is_a_bound():
+    problem = mkm.problem_of("smkm-wdbc-20-10")
+    solution = mkm.solve(problem, solver="ipopt", relax=True)
+    assert solution.status == "feasible" and solution.bound == near(solution.model_objective)
+    assert solution.bound < mkm.solve(problem).objective <= solution.objective + 1e-6
+    assert mkm.solve(problem, "sos1", relax=True).status == "unbounded"
