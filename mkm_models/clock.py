@@ -2,6 +2,8 @@
 
 import contextlib
 import math
+import os
+import queue
 import signal
 import threading
 import time
@@ -10,6 +12,27 @@ from types import FrameType
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_Inbox = queue.SimpleQueue[Callable[[], None]]
+_idle: list[_Inbox] = []
+_own = threading.local()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _helper() -> _Inbox:
+    """An idle helper thread's inbox. Threads are reused: SCIP's CppAD crashes once it has seen some dozens of them."""
+    with contextlib.suppress(IndexError):
+        return _idle.pop()
+    inbox: _Inbox = queue.SimpleQueue()
+
+    def serve() -> None:
+        _own.inbox = inbox
+        while True:
+            inbox.get()()
+
+    threading.Thread(target=serve, daemon=True).start()
+    return inbox
 
 
 class Clock:
@@ -79,9 +102,10 @@ class Clock:
             except BaseException as error:
                 errors.append(error)
             finally:
+                _idle.append(_own.inbox)
                 done.set()
 
-        threading.Thread(target=run, daemon=True).start()
+        _helper().put(run)
         try:
             while not done.wait(0.05):
                 if self.interrupted:

@@ -16,10 +16,7 @@ from .text import html_table
 
 VERSION = 1
 STATUSES = ("optimal", "feasible", "infeasible", "unbounded", "unknown")
-
-
-def _unsaved(default: Any = None) -> Any:
-    return field(default=default, metadata={"saved": False})
+_UNSAVED = {"saved": False}
 
 
 def relative_gap(objective: float, bound: float) -> float:
@@ -58,12 +55,12 @@ class Solution:
     parameters: dict[str, Any] = field(default_factory=dict)
     data: dict[str, Any] = field(default_factory=dict)
     record: dict[str, Any] = field(default_factory=dict)
-    point: Point | None = _unsaved()
-    classifier: Classifier | None = _unsaved()
-    transform: Transform | None = _unsaved()
-    duals: dict[str, float] | None = _unsaved()
-    model: Any = _unsaved()
-    problem: Problem | None = _unsaved()
+    point: Point | None = field(default=None, metadata=_UNSAVED)
+    classifier: Classifier | None = field(default=None, metadata=_UNSAVED)
+    transform: Transform | None = field(default=None, metadata=_UNSAVED)
+    duals: dict[str, float] | None = field(default=None, metadata=_UNSAVED)
+    model: Any = field(default=None, metadata=_UNSAVED)
+    problem: Problem | None = field(default=None, metadata=_UNSAVED)
 
     @property
     def gap(self) -> float | None:

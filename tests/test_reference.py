@@ -32,7 +32,7 @@ def test_nmkm(shared, optima, name, solver):
             row = {"objective": mkm.solve(problem, solver="clarabel").model_objective}
         default = mkm.solve(problem)
         assert (default.status, default.objective) == ("optimal", near(row["objective"]))
-        for formulation in ["dual"] + ["paper", "literal"][: 0 if solver == "highs" else 2 - problem.nonnegative]:
+        for formulation in ["dual", "paper", "literal"][: 1 if solver == "highs" else 3 - problem.nonnegative]:
             solution = mkm.solve(problem, formulation, solver=solver)
             matches(solution, row, formulations("nmkm")[formulation].value)
             mirrored = formulation == "literal"

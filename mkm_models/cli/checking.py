@@ -36,7 +36,7 @@ def _verify_lemmas(
     reply = _reply(verify_lemmas(vector, k, solver=solvers[0] if solvers else None, seed=seed))
     return saving(
         reply,
-        lambda: certificate and Certificate.of(vector, k or 0).save(certificate),
+        lambda: Certificate.of(vector, k or 0).save(certificate) if certificate else None,
         lambda: folder and export_lemmas(vector, k or 0, folder),
     )
 

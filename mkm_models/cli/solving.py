@@ -147,4 +147,4 @@ def predict(
 
     record = {"rows": rows.rows, "labels": labels, "scores": scores, "accuracy": right, "warnings": rows.alerts}
     text = csv_text(["row", "label", "score"], zip(rows.rows.tolist(), labels, scores.tolist()))
-    return saving(Reply(record, show, warnings=rows.alerts), lambda: output and write(output, text))
+    return saving(Reply(record, show, warnings=rows.alerts), lambda: write(output, text) if output else None)

@@ -47,7 +47,7 @@ def inspect(
     def draw() -> None:
         plots.sparsity(form.matrix, [*map(family_of, form.rows)], [*map(family_of, form.variables)], found.title, plot)
 
-    return saving(Reply(found.summary(), show, warnings=found.warnings), lambda: plot and draw())
+    return saving(Reply(found.summary(), show, warnings=found.warnings), lambda: draw() if plot else None)
 
 
 def _swept_problem(model: str, source: str, parameters: o.ModelOptions, reading: o.DataOptions, axes: dict) -> Any:

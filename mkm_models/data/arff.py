@@ -33,7 +33,8 @@ def _sparse(line: str, number: int, defaults: list[str]) -> list[str]:
 def read_arff(text: str, notes: list[str]) -> Table:
     names: list[str] = []
     defaults: list[str] = []  # what a sparse row leaves out
-    rows, lines, in_data = [], [], False
+    rows: list[list[str]] = []
+    lines, in_data = [], False
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if not line or line.startswith("%"):
             continue

@@ -41,7 +41,7 @@ class _Judge:
         """pandas heads unnamed columns 0, 1, 2, ... Data could too, but then its last cell would recur as a label."""
         numbers = [cell for cell in cells if looks_numeric(cell)]
         runs = ([str(start + step) for step in range(len(numbers))] for start in (0, 1))
-        return len(self.rows) > 4 and len(numbers) > 1 and numbers in runs and self._alone(cells, -1)
+        return len(self.rows) > 4 and len(numbers) > (cells[0] != "") and numbers in runs and self._alone(cells, -1)
 
     def is_data(self, cells: list[str]) -> bool:
         if len(cells) != self.width:

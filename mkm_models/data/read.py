@@ -123,7 +123,7 @@ def _assemble(table: Table, transform: Transform, raw: np.ndarray, found: labels
             feature = transform.features[int(np.isnan(raw[row]).argmax())]
             column = feature if feature in transform.columns else feature.rpartition("=")[0]
             raise InputError(
-                f"row {table.lines[row]}, column {column!r}: the value is missing or NaN ({gaps.sum()} rows have gaps). "
+                f"row {table.lines[row]}, column {column!r}: missing or NaN ({gaps.sum()} rows have gaps). "
                 "Give --missing drop to leave those rows out, or --missing impute to fill in the mean."
             )
         table.notes.append(f"{gaps.sum()} rows with gaps {'dropped' if transform.missing == 'drop' else 'imputed'}")

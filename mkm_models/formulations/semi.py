@@ -12,7 +12,7 @@ from .origin import assign, values
 
 
 def classifier(problem: SemiSupervised, bounds: Bounds, *, boxed: bool = False, binaries: bool = True) -> Any:
-    """w, b, f, the labelled points' hinge loss η, and the labels d with their balance. Points keep their row's index."""
+    """w, b, f, the labelled points' hinge loss η, and the labels d with their balance, indexed by row."""
     x, y = problem.data.x - bounds.centre, problem.data.y
     m = pyo.ConcreteModel(problem.name)
     m.FEATURES = pyo.RangeSet(0, x.shape[1] - 1, doc="features")

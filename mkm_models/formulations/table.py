@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pyomo.common.gc_manager import PauseGC
@@ -19,7 +19,9 @@ _TABLE: dict[str, dict[str, Formulation]] = {}
 
 
 def _row(model: str, name: str, *functions: Any, **traits: Any) -> None:
-    _TABLE.setdefault(model, {})[name] = Formulation(model, name, *functions, latex=LATEX[model][name], **traits)
+    _TABLE.setdefault(model, {})[name] = replace(
+        Formulation(model, name, *functions), latex=LATEX[model][name], **traits
+    )
 
 
 # The first formulation of a model is the paper's own, which `build` and `export` default to.

@@ -55,8 +55,8 @@ def interpret(problem: Convex, form: Form, result: solvers.Result, run: Run) -> 
         else:
             attempt.bound = None
             attempt.warnings.append(
-                f"{result.solver}'s value {formulation.value(result.objective):.8g} is not the problem's optimum, which "
-                f"its dual puts between {sharp.bound:.8g} and {sharp.objective:.8g}"
+                f"{result.solver}'s value {formulation.value(result.objective):.8g} is not the problem's optimum, "
+                f"which its dual puts between {sharp.bound:.8g} and {sharp.objective:.8g}"
             )
     return attempt
 

@@ -16,7 +16,7 @@ from . import tighten
 from .run import Attempt, Run
 from .starts import alternate, good_point
 
-# These trees have many cheap nodes and start from an optimum, so whatever else SCIP does at a node costs more than it saves.
+# These trees have many cheap nodes and start from an optimum, so any further work at a node does not repay.
 LEAN_SCIP = {
     "heuristics/emphasis": "off",
     "separating/emphasis": "off",
@@ -28,7 +28,7 @@ LEAN_SCIP = {
     "branching/pscost/priority": 100_000,
     "lp/presolving": False,
 }
-TUNING = {"scip": LEAN_SCIP, "gurobi": {"Heuristics": 0.0}}
+TUNING: dict[str, dict[str, Any]] = {"scip": LEAN_SCIP, "gurobi": {"Heuristics": 0.0}}
 _NODE_LIMITS = {"scip": "limits/nodes", "gurobi": "NodeLimit"}
 
 
@@ -96,7 +96,7 @@ def interpret(problem: SemiSupervised, form: Form, result: solvers.Result, run: 
                 if run.relax or problem.infeasibility(Point(0 * raw.weights, 0, raw.labels))
                 else raw.labels
             )
-            fitted = Refitter(problem)(labels, max(run.clock.remaining, 0.2))
+            fitted = Refitter(problem)(np.asarray(labels), max(run.clock.remaining, 0.2))
             found.insert(0, problem.point_at(fitted.weights, fitted.bias))
         attempt.point = min(found, key=lambda point: problem.objective(point) - 1e-7 * (point is found[0]))
     return attempt

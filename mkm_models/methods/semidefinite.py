@@ -49,7 +49,12 @@ def _balanced_call(problem: MMC, form: Form, run: Run, value: float, iterations:
         cones.append(cone._replace(matrix=sparse.diags(upper) @ cone.matrix, constant=upper * cone.constant))
     matrix = (sparse.diags(rows) @ form.matrix).tocsr()
     scaled = replace(form, matrix=matrix, row_lower=rows * form.row_lower, row_upper=rows * form.row_upper, cones=cones)
-    tuning = {"normalize": False, "max_iters": iterations, "adaptive_scale": iterations > 150, "eps_abs": 1e-9}
+    tuning: dict[str, Any] = {
+        "normalize": False,
+        "max_iters": iterations,
+        "adaptive_scale": iterations > 150,
+        "eps_abs": 1e-9,
+    }
     tuning |= {} if state else {"scale": float(np.clip(value / 20, 1e-5, 1e5))}
     if len(form.rows) > 3000:  # triangles fill the factorisation in
         tuning["linear_solver"] = "cpu_indirect"

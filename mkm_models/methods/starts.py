@@ -48,7 +48,7 @@ def _descend(problem: SemiSupervised, clock: Clock, rng: np.random.Generator, st
 
 
 def alternate(problem: SemiSupervised, point: Point, refit: Refitter, clock: Clock, seen: set[bytes]) -> Point:
-    """Fit the labels, relabel by the fit, and repeat until a labelling in `seen` comes up. Never makes `point` worse."""
+    """Fit the labels, relabel by the fit, and repeat until a labelling in `seen` comes up. Returns the best met."""
     best = point
     while point.labels is not None and (key := point.labels.tobytes()) not in seen and not clock.expired:
         seen.add(key)

@@ -23,8 +23,8 @@ def separate(m: np.ndarray, kinds: list[int], most: int, tolerance: float) -> tu
         found.append(np.column_stack([amount[at], np.full(len(at), i), j[at] + i + 1, k[at] + i + 1, kind]))
         worst = max(worst, float(amount.max()))
     rows = np.vstack(found) if found else np.zeros((0, 5))
-    rows = rows[np.argsort(-rows[:, 0], kind="stable")[:most], 1:].astype(int)
-    return [(i, j, k, kind) for i, j, k, kind in rows.tolist()], worst
+    rows = rows[np.argsort(-rows[:, 0], kind="stable")[:most], 1:]
+    return [(int(i), int(j), int(k), int(kind)) for i, j, k, kind in rows.tolist()], worst
 
 
 class Pool:

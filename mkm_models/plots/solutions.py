@@ -102,7 +102,7 @@ def _legend(figure: Any, axes: list[Any]) -> None:
 
 
 def plot(solution: Solution, path: PathLike | None = None) -> Any:
-    """Draw the training points and the boundary. With more than two features, the picture is a plane through the mean."""
+    """Draw the training points and the boundary. More than two features are cut by a plane through the mean."""
     clustering = isinstance(solution.problem, MMC)
     figure, axes = canvas(8.6 if clustering else 5.6, 4.4, columns=1 + clustering)
     _draw(axes[0], solution)

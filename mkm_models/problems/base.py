@@ -15,6 +15,10 @@ from ..text import html_table
 SLACK = 1e-5  # by how much a point may miss a constraint and still count as feasible
 
 
+def is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real)
+
+
 def theta(losses: np.ndarray, k: int) -> Any:
     """Θ_K, the sum of the K largest entries, along the first axis."""
     return np.partition(losses, len(losses) - k, axis=0)[len(losses) - k :].sum(axis=0)
@@ -119,7 +123,7 @@ class Problem(abc.ABC):
     def _positive(self, name: str, *, zero: bool = False, infinite: bool = False) -> None:
         value = getattr(self, name)
         value = math.inf if value == "inf" else value
-        if not isinstance(value, numbers.Real) or not (value > 0 or (zero and value == 0)):
+        if not is_number(value) or not (value > 0 or (zero and value == 0)):
             raise InputError(f"--{name} must be a positive number{' or 0' * zero}; got {value}")
         if float(value) > 1e12 and not (infinite and value == math.inf):
             raise InputError(f"--{name} must be at most 1e12{', or inf' * infinite}; got {value}")
@@ -127,7 +131,7 @@ class Problem(abc.ABC):
 
     def _count(self, name: str, most: int, of_what: str) -> None:
         value = getattr(self, name)
-        if not isinstance(value, numbers.Real) or not 1 <= value <= most or value != int(value):
+        if not is_number(value) or not 1 <= value <= most or value != int(value):
             raise InputError(f"K must be a whole number from 1 to {most}, {of_what}; got {value}")
         self._set(name, int(value))
 

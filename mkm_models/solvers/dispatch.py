@@ -34,7 +34,8 @@ def choose(form: Form, name: str | None = None) -> Solver:
     if lacks := form.missing(solver.takes):
         relax = " With --relax it can solve the continuous relaxation." * (not form.relaxed().missing(solver.takes))
         raise UnsupportedError(
-            f"{name} cannot solve this {form.kind}: it does not take {lacks}. Solvers that can: {_fitting(form)}.{relax}"
+            f"{name} cannot solve this {form.kind}: it does not take {lacks}. "
+            f"Solvers that can: {_fitting(form)}.{relax}"
         )
     if not solver.installed:
         raise UnsupportedError(

@@ -21,9 +21,8 @@ def flag_contradictions(frame: pd.DataFrame, groups: Sequence[str]) -> list[str]
             claim, highest = run["claimed_objective"], np.fmax(run["claimed_bound"], run["bound"])
             if highest > best["objective"] + room or run["status"] == "infeasible":
                 found = f"{best['formulation']} on {best['solver']} has a solution of {best['objective']:.6g}"
-                flags[at] = (
-                    f"{'infeasible' if run['status'] == 'infeasible' else f'claims a bound of {highest:.6g}'}, but {found}"
-                )
+                claimed = "infeasibility" if run["status"] == "infeasible" else f"a bound of {highest:.6g}"
+                flags[at] = f"claims {claimed}, but {found}"
             elif claim < floor - room:
                 flags[at] = f"claims a solution of {claim:.6g}, but {floor:.6g} is a proven bound"
             elif claim < run["objective"] - room:
@@ -45,7 +44,7 @@ def _times(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def shifted_geometric_means(frame: pd.DataFrame, shift: float = 1.0) -> pd.DataFrame:
-    """For each formulation and solver: exp(mean(log(t + shift))) - shift, with the time limit for a run with no proof."""
+    """For each method, exp(mean(log(t + shift))) - shift, with the time limit for a run that has no proof."""
     times = _times(frame)
     charged = times.replace(np.inf, frame.attrs.get("time_limit", frame["seconds"].max()))
     means = np.exp(np.log(charged + shift).mean()) - shift
@@ -54,7 +53,7 @@ def shifted_geometric_means(frame: pd.DataFrame, shift: float = 1.0) -> pd.DataF
 
 
 def performance_profile(frame: pd.DataFrame) -> pd.DataFrame:
-    """Dolan and Moré's profile: for each factor τ, the share of cases that each method proves within τ times the best."""
+    """Dolan and Moré's profile: the share of cases that each method proves within a factor of the best time."""
     times = _times(frame)
     ratios = times.div(times.min(axis=1), axis=0).fillna(np.inf)
     factors = np.unique(np.append(ratios.to_numpy()[np.isfinite(ratios.to_numpy())], 1.0))

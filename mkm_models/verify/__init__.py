@@ -1,4 +1,4 @@
-"""Showing, not assuming: the lemmas with exact certificates, the equivalence of formulations, and a solution checker."""
+"""Showing, not assuming: exact certificates of the lemmas, equivalence of formulations, and a solution checker."""
 
 from .block import verify_block
 from .certificate import Certificate

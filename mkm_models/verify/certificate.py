@@ -25,7 +25,7 @@ def checked_input(values: Sequence[float], k: Any) -> tuple[list[float], int]:
         raise InputError(f"the values must be numbers: {error}") from None
     if not floats or not all(abs(value) < 1e300 for value in floats):
         raise InputError("the values must be one or more finite numbers below 1e300")
-    if not isinstance(k, numbers.Integral) or not 1 <= k <= len(floats):
+    if not isinstance(k, numbers.Integral) or not 1 <= int(k) <= len(floats):
         raise InputError(f"K must be a whole number from 1 to {len(floats)}, the number of values; got {k}")
     return floats, int(k)
 

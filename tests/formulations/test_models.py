@@ -71,7 +71,28 @@ def test_the_one_norm_goes_to_highs():
         assert mkm.solve(problem, name, solver="highs").model_objective == near(semi_optimum(problem))
 
 
-RELAXATIONS = {"smkm": {}, "s3vm": {}}
+# Pinned, so that a change which weakens a formulation shows.
+RELAXATIONS = {
+    "smkm": {
+        "paper": -3.5604,
+        "enumerated": -3.5604,
+        "compact": -2.8156,
+        "strong": -2.6902,
+        "gdp-bigm": -2.8156,
+        "gdp-hull": -2.8156,
+        "sos1": -np.inf,
+        "indicator": -2.8156,
+    },
+    "s3vm": {
+        "paper": 2.3029,
+        "compact": 2.3029,
+        "strong": 2.3029,
+        "gdp-bigm": 2.3029,
+        "gdp-hull": 2.3029,
+        "sos1": 2.3029,
+        "indicator": 2.3029,
+    },
+}
 
 
 @pytest.mark.parametrize("name", ["smkm", "s3vm"])

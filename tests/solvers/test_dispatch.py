@@ -131,6 +131,10 @@ def test_a_warm_start_reaches_the_solver(solver):
     assert (result.status, result.objective) == ("optimal", near(0))
 
 
+def test_scip_survives_many_nonlinear_solves():
+    assert [mkm.solve(toys.qcp()[0], solver="scip").objective for _ in range(80)] == near([-3] * 80)
+
+
 def test_scip_survives_a_huge_log(capfd):
     mkm.solve(market_split(), solver="scip", log=True, options={"display/freq": 1, "limits/nodes": 1500})
     assert len(capfd.readouterr().out) > 2 * 65536

@@ -157,7 +157,8 @@ def table2(plan: Plan) -> Outcome:
     sets["Diabetes"] = named("diabetes")
     runs = plan.run(_table2_run, sets, 5)
     notes = [
-        f"Error in per cent on the unlabelled rows, mean ± standard deviation. Only the {LABELLED} given labels choose parameters.",
+        "Error in per cent on the unlabelled rows, mean ± standard deviation.",
+        f"Only the {LABELLED} given labels choose parameters.",
         f"The TSVM was proven optimal in {(runs['tsvm status'] == 'optimal').sum()} of {len(runs)} runs.",
     ]
     return Outcome(beside_the_paper(runs, ["Maximum margin", "Spectral", "TSVM", "SVM"], TABLE2), runs, notes)

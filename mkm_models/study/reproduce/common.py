@@ -60,15 +60,17 @@ def named(name: str, **options: Any) -> Dataset:
     return read(catalogue.fetch(name), **options)
 
 
+def spread(values: pd.Series) -> str:
+    return f"{values.mean():.1f} ± {values.std(ddof=min(1, len(values) - 1)):.1f}"
+
+
 def beside_the_paper(runs: pd.DataFrame, methods: Sequence[str], paper: Mapping[str, Sequence[float]]) -> pd.DataFrame:
     """Mean ± standard deviation over the seeds, in per cent, and the paper's value where it has one."""
     rows = []
     for name, group in runs.groupby("data", sort=False):
         row: Row = {"data": name}
         for at, method in enumerate(methods):
-            row[method] = (
-                f"{100 * group[method].mean():.1f} ± {100 * group[method].std(ddof=min(1, len(group) - 1)):.1f}"
-            )
+            row[method] = spread(100 * group[method])
             if at < len(paper.get(str(name), ())):
                 row[f"{method} (paper)"] = paper[str(name)][at]
         rows.append(row)

@@ -15,7 +15,7 @@ from ...solution import Solution
 from ..runner import Row
 from ..tuning import SVM_C, default_axes, folds_of, grid_of
 from .baselines import choose_ours, logistic_scores, svm_scores, tuned
-from .common import Outcome, Plan, beside_the_paper, named
+from .common import Outcome, Plan, beside_the_paper, named, spread
 
 # Table 1's number of test rows, then Table 2's accuracies of NMKM, the SVM and logistic regression.
 TABLE2 = {
@@ -40,7 +40,7 @@ def _measured(name: str) -> Dataset:
 
 
 def _figure1_solutions(seed: int) -> dict[str, Solution]:
-    """Two jittered 4 x 5 grids, a point of each moved almost to the other strip. The test points have no such outliers."""
+    """Two jittered 4 x 5 grids, a point of each moved across the true boundary. The test points have no outliers."""
     rng = np.random.default_rng(seed)
 
     def draw(count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -49,7 +49,7 @@ def _figure1_solutions(seed: int) -> dict[str, Solution]:
 
     grid = np.array(list(itertools.product(np.linspace(0.8, 2, 4), np.linspace(-2, 2, 5))))
     x, y = np.vstack([-grid, grid]) + rng.normal(0, 0.08, (40, 2)), np.repeat([-1, 1], 20)
-    x[12], x[32] = [0.15, -1.3] + rng.normal(0, 0.04, 2), [-0.15, 1.3] + rng.normal(0, 0.04, 2)
+    x[12], x[32] = rng.normal([[0.15, -1.3], [-0.15, 1.3]], 0.04)
     data = from_arrays(x, y).with_test(np.column_stack(draw(1000)))
     problems = {"hard margin": SVM(data, math.inf, "linear"), **{f"K = {k}": LMKM(data, k) for k in (2, 4)}}
     return {title: solve(problem) for title, problem in (problems | {"K = N": LMKM(data, len(data))}).items()}
@@ -74,8 +74,8 @@ def figure1(plan: Plan) -> Outcome:
     rows = [
         {
             "classifier": title,
-            "tilt (degrees)": f"{runs[f'{title}: tilt'].mean():.1f} ± {runs[f'{title}: tilt'].std():.1f}",
-            "test accuracy": f"{100 * runs[f'{title}: accuracy'].mean():.1f} ± {100 * runs[f'{title}: accuracy'].std():.1f}",
+            "tilt (degrees)": spread(runs[f"{title}: tilt"]),
+            "test accuracy": spread(100 * runs[f"{title}: accuracy"]),
             "paper": claim,
         }
         for title, claim in zip(solutions, said)
@@ -101,7 +101,7 @@ def _table2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
 def table2(plan: Plan) -> Outcome:
     sets = {name: _measured(name) for name in TABLE2}
     sets["splice"] = sets["splice"].with_test(catalogue.fetch("splice.t"))
-    runs = plan.run(_table2_run, sets, 5)
+    runs = plan.run(_table2_run, sets, 3)
     table = beside_the_paper(runs, ["NMKM", "SVM", "LR"], {name: row[1:] for name, row in TABLE2.items()})
     return Outcome(table, runs, ["Test accuracy in per cent, mean ± standard deviation over the splits."])
 

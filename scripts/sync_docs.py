@@ -1,0 +1,46 @@
+"""Copy each formulation's LaTeX into the docs, under its `<!-- maths MODEL FORMULATION -->` marker.
+
+python scripts/sync_docs.py              the mathematics
+python scripts/sync_docs.py --figures    also redraw docs/figures, by running the commands that the docs show
+"""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from mkm_models.files import write
+from mkm_models.formulations import formulation_named
+
+ROOT = Path(__file__).resolve().parents[1]
+MARKER = re.compile(r"(<!-- maths (\S+) (\S+) -->\n)(```math\n.*?```\n)?", re.DOTALL)
+
+
+def synced(text: str) -> str:
+    return MARKER.sub(lambda found: f"{found[1]}```math\n{formulation_named(found[2], found[3]).latex}\n```\n", text)
+
+
+def commands(text: str) -> list[list[str]]:
+    """The `mkm` commands in a page's shell blocks."""
+    lines = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).replace("\\\n", " ").splitlines()
+    lines = [line.removeprefix("python3 scripts/bootstrap.py ") for line in lines]
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("mkm ")]
+
+
+def draw(text: str) -> None:
+    wanted = set(re.findall(r"figures/([\w.-]+)\)", text))
+    with tempfile.TemporaryDirectory() as folder:
+        for command in commands(text):
+            for name in wanted.intersection(command):
+                subprocess.run([sys.executable, "-m", "mkm_models", *command], cwd=folder, check=True)
+                shutil.copy(Path(folder) / name, ROOT / "docs" / "figures" / name)
+
+
+if __name__ == "__main__":
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]:
+        write(page, synced(page.read_text()))
+        if "--figures" in sys.argv:
+            draw(page.read_text())

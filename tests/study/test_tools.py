@@ -1,0 +1,110 @@
+"""inspect, tune, reproduce and the instance library."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from support import blobs, near, scip_reading
+
+import mkm_models as mkm
+from mkm_models.problems import MODELS
+from mkm_models.study.tuning import folds_of
+
+
+def test_inspect_counts_by_family(cli, tmp_path):
+    found = cli("inspect", "smkm", "smkm-wine-10-6", "--plot", "p.pdf", "--json")[1]
+    assert (found["problem_class"], found["integers"], found["solvers"]) == ("MIQCP", 6, ["scip", "gurobi"])
+    assert found["variables"] == {"w": 13, "b": 1, "eta": 10, "d": 6, "worst.s": 1, "worst.u": 12}
+    assert found["rows"] == {"margin": 10, "worst.cover": 12, "norm": 1}
+    x = np.linalg.norm(mkm.read("smkm-wine-10-6").x, axis=1)
+    assert found["big_m"]["largest"] == near(2 * (x[mkm.read("smkm-wine-10-6").y == 0].max() + x.max() + 1))
+    assert (tmp_path / "p.pdf").read_bytes().startswith(b"%PDF")
+    assert "bad scaling" in cli("inspect", "smkm", "smkm-wine-10-6", "--big-m", 1e7)[2]
+    assert cli("inspect", "nmkm", "wine", "--latex")[1].startswith("\\begin{aligned}")
+
+
+def test_notebook_displays_escape_text():
+    problem = mkm.LMKM(mkm.from_arrays(blobs(0, 6).x, ["<b>", "a"] * 3), 4)
+    assert "&lt;b&gt;" in problem._repr_html_() and "optimal" in mkm.solve(problem)._repr_html_()
+    assert "QCP" in mkm.inspect(problem)._repr_html_() and "sorting" in mkm.verify_lemmas([1], 1)._repr_html_()
+
+
+def test_tuning_matches_scikit_learn_with_scaling_inside_the_folds():
+    x, y = blobs(0, 40).x.copy(), blobs(0, 40).y
+    x[0, 0] = 500  # a fold that scaled with this row would differ
+    data = mkm.from_arrays(x, y).scale("standard")
+    found = mkm.tune("svm", data, grid={"c": [0.3, 30]}, fixed={"gamma": 2}, folds=4)
+    splits = [(np.setdiff1d(range(40), held), held) for held in folds_of(data, 4, 0)]
+    theirs = [
+        cross_val_score(make_pipeline(StandardScaler(), SVC(C=c, gamma=2)), x, y, cv=splits).mean() for c in (0.3, 30)
+    ]
+    assert found.table["accuracy"].tolist() == near(theirs) and all(y[held].sum() == 0 for _, held in splits)
+
+
+def test_tuning_skips_unbounded_points_and_ignores_the_test_labels():
+    data = mkm.read("wdbc").hide_labels(60, 0)
+    flipped = replace(data, test=replace(data.test, y=-data.test.y, truth=-data.test.truth))
+    first, second = (mkm.tune("lmkm", rows, folds=3) for rows in (data, flipped))
+    assert first.table.equals(second.table) and first.solution.test_accuracy == near(1 - second.solution.test_accuracy)
+    assert (first.skipped, len(first.table)) == (6, 15) and first.solution.test_accuracy > 0.9
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "axis"), [("smkm", "smkm-wine-20-30", "c=0.25,32"), ("mmc", "mmc-moons-4-14", "c=1,10")]
+)
+def test_tuning_on_the_command_line(cli, model, name, axis):
+    fixed = ["--k", 4] if model == "smkm" else ["--gamma", 2]
+    code, found, _ = cli("tune", model, name, *fixed, "--grid", axis, "--folds", 2, "-o", "s.json", "--json")
+    assert (code, found["status"], found["skipped"]) == (0, "optimal", int(model == "smkm"))
+
+
+def test_figure_1_shows_what_the_paper_says(cli, tmp_path):
+    rows = cli("reproduce", "mkm-fig1", "--quick", "--json")[1]["table"]
+    hard, two, four, everything = (float(row["tilt (degrees)"].split()[0]) for row in rows)
+    assert hard == two > 2 * max(four, everything) and (tmp_path / "results" / "mkm-fig1-quick.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "method", "low", "high"),
+    [
+        ("mkm-table2", "breast-cancer", "NMKM", 0.93, 1),
+        ("mkm-fig2", "Cancer", "SMKM", 0.93, 1),
+        ("mmc-table1", "Circles", "Maximum margin", 0, 0),
+        ("mmc-table2", "HWD 1-7", "Maximum margin", 0, 0.15),
+    ],
+)
+def test_a_quick_reproduction(cli, shared, monkeypatch, name, case, method, low, high):
+    monkeypatch.setenv("MKM_DATA_DIR", str(shared / "data"))
+    code, found, _ = cli("reproduce", name, "--quick", "--seeds", 1, "--json")
+    assert code == 0 and low <= next(run[method] for run in found["runs"] if run["data"] == case) <= high
+    assert all("paper" in " ".join(row) for row in found["table"])
+
+
+def test_the_library_covers_every_model():
+    library = mkm.instances().values()
+    assert len(library) >= 30 and {instance.model for instance in library} == set(MODELS)
+    assert {instance.difficulty for instance in library} == {"trivial", "easy", "hard", "open"}
+
+
+@pytest.mark.parametrize("name", mkm.instances())
+def test_an_instance_has_its_stated_objective(name):
+    instance = mkm.instances()[name]
+    quick = instance.difficulty in ("trivial", "easy")
+    solution = mkm.solve(mkm.problem_of(name), heuristic=not quick)
+    assert solution.objective == near(instance.objective, 1e-4 if quick else 0.1)
+    assert solution.objective > instance.objective - 1e-4 * max(1, abs(instance.objective)) and instance.credit
+
+
+def test_the_library_is_exported_with_its_optima(cli, tmp_path):
+    assert cli("instances", "--export", "lib")[0] == 0
+    solu = [line.split() for line in (tmp_path / "lib" / "mkm-models.solu").read_text().splitlines()]
+    assert (
+        {name for _, name, _ in solu} == {path.stem for path in (tmp_path / "lib").glob("*.lp")} == set(mkm.instances())
+    )
+    values = {name: float(value) for kind, name, value in solu if kind == "=opt="}
+    for name in ("smkm-wine-10-6", "svm-wine-hard", "mmc-circles-12"):
+        assert scip_reading(tmp_path / "lib" / f"{name}.lp").getObjVal() == near(values[name])
