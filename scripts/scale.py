@@ -51,6 +51,7 @@ def sizes() -> Iterator[list[Any]]:
     yield measure("`s3vm --heuristic`, U = 5,000", "s3vm", data, {"c2": 0.01}, heuristic=True)
     data = mkm.from_arrays(*make_circles(200, factor=0.3, noise=0.05, random_state=0))
     yield measure("`mmc --heuristic`, N = 200", "mmc", data, {}, heuristic=True)
+    yield measure("`mmc`, N = 200, by default", "mmc", data, {})
     yield measure("`mmc` `sdp`, N = 200", "mmc", data, {}, formulation="sdp")
 
 

@@ -29,13 +29,15 @@ MISSING_POLICIES = ("refuse", "drop", "impute")
 
 
 def locate(name: str | os.PathLike[str]) -> Path:
-    """A file, else a bundled instance, else one of the papers' data sets."""
+    """A file, else a bundled instance, else one of the papers' data sets, else a file in MKM_DATA_DIR."""
     if os.path.exists(name):
         return Path(name)
     if os.fspath(name) in library.instances():
         return library.instances()[os.fspath(name)].path
     if os.fspath(name) in catalogue.ENTRIES:
         return catalogue.fetch(os.fspath(name))
+    if (folder := os.environ.get("MKM_DATA_DIR")) and (path := Path(folder) / name).is_file():
+        return path
     raise InputError("no such file, and no instance has this name (`mkm instances` lists them)")
 
 

@@ -17,6 +17,8 @@ from .run import Attempt, Run
 from .semidefinite import Relaxed, solve_sdp
 
 EXACT_UP_TO = 20  # free points; `compact` then takes SCIP a second or two
+# With more points than this the relaxation's last digits take many minutes, and only ever refine the reported gap.
+FULL_UP_TO, BRIEF_ROUNDS = 100, 8
 TUNING = {
     "scip": {"heuristics/emphasis": "off", "conflict/enable": False, "nlp/disable": True, "separating/maxrounds": 1}
 }
@@ -99,14 +101,15 @@ def _exact(problem: MMC, formulation: Formulation, run: Run, start: Point | None
     return attempt
 
 
-def _relaxed(problem: MMC, formulation: Formulation, run: Run, start: Point | None) -> Attempt:
+def _relaxed(problem: MMC, formulation: Formulation, run: Run, start: Point | None, brief: bool) -> Attempt:
     with run.building():
         model = assemble(problem, formulation, **({"triangles": []} if problem.triangles == "lazy" else {}))
     run.form_of(model)
     search = _searched(problem, run, start) if problem.rounding == "best" else None
     upper = math.inf if search is None else search.objective
+    loop = solve_sdp if formulation.name == "sdp" else solve_cuts
     whole, run.clock = run.clock, run.clock.share(0.9)  # keep some time for rounding
-    found: Relaxed = (solve_sdp if formulation.name == "sdp" else solve_cuts)(problem, model, run, upper)
+    found: Relaxed = loop(problem, model, run, upper, *[BRIEF_ROUNDS] * brief)
     stopped, run.clock = run.clock.expired, whole
     attempt = Attempt.of(found.form, found.result)
     attempt.bound = found.bound
@@ -115,6 +118,7 @@ def _relaxed(problem: MMC, formulation: Formulation, run: Run, start: Point | No
         attempt.warnings = []  # a loose round's complaints do not concern the safe bound
     if not found.converged and not attempt.verdict:
         cause = "was stopped" if stopped else "did not converge"
+        cause = "was cut short, as no formulation was named" if brief and not stopped else cause
         attempt.warnings.append(f"the relaxation {cause}: the bound is valid, but may lie below the relaxation's value")
     if search is None:
         attempt.point = None if found.m is None else problem.oriented(plain_rounding(problem, found.m))
@@ -127,6 +131,7 @@ def _relaxed(problem: MMC, formulation: Formulation, run: Run, start: Point | No
 
 
 def route(problem: MMC, name: str | Formulation | None, run: Run, start: Point | None = None) -> Attempt:
+    brief = name is None and problem.size > FULL_UP_TO
     if name is None:
         small = int((problem.data.y == 0).sum()) <= EXACT_UP_TO and problem.rounding == "best"
         if run.relax or (small and run.solver in (None, "scip", "gurobi")):
@@ -136,5 +141,5 @@ def route(problem: MMC, name: str | Formulation | None, run: Run, start: Point |
     formulation = formulation_named("mmc", name)
     _check_size(problem, formulation, problem.triangles == "all" or (run.relax and formulation.exact))
     if formulation.name in ("sdp", "cuts"):
-        return _relaxed(problem, formulation, run, start)
+        return _relaxed(problem, formulation, run, start, brief)
     return _exact(problem, formulation, run, start)

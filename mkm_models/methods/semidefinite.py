@@ -15,8 +15,6 @@ from .run import Run
 from .safe_bound import safe_bound
 from .triangles import Pool
 
-MOST_ROUNDS = 60
-
 
 @dataclass
 class Relaxed:
@@ -65,7 +63,7 @@ def _balanced_call(problem: MMC, form: Form, run: Run, value: float, iterations:
     return result
 
 
-def solve_sdp(problem: MMC, model: Any, run: Run, upper: float) -> Relaxed:
+def solve_sdp(problem: MMC, model: Any, run: Run, upper: float, most_rounds: int = 60) -> Relaxed:
     """Clarabel solves each round in full. SCS takes a few steps a round, and resumes with the new triangles."""
     pool, found, state = Pool(model, problem), None, None
     accuracy = 1e-4 if problem.size <= 40 else 5e-4
@@ -87,11 +85,12 @@ def solve_sdp(problem: MMC, model: Any, run: Run, upper: float) -> Relaxed:
         before, value = value, form.value(outcome.x)
         worst = pool.worst(found.m)
         nearly = worst < 0.05 and abs(value - before) < 0.01 * abs(value)
-        found.bound = max(safe_bound(problem, form, outcome, polish=60 * nearly), found.bound or 0.0)
+        last = found.rounds == most_rounds
+        found.bound = max(safe_bound(problem, form, outcome, polish=60 * (nearly or last)), found.bound or 0.0)
         estimate = estimate or float(np.clip(value, max(found.bound, 1e-6), max(upper, 1e-6)))
         settled = max(abs(value - found.bound), abs(value - before) * stepwise) <= accuracy * max(abs(value), 1e-3)
         found.converged = found.meets(upper, run) or (settled and worst < (20 * accuracy if stepwise else 1e-4))
-        if found.converged or run.clock.expired or found.rounds == MOST_ROUNDS:
+        if found.converged or run.clock.expired or last:
             return found
         added = pool.update(found.m, 50 * problem.size, 4 * accuracy if stepwise else 5e-5, run.uses("resume"))
         if not added and not stepwise:

@@ -155,7 +155,7 @@ def table2(plan: Plan) -> Outcome:
     sets["Flare"] = named("flare", label=11, drop=[12, 13], one_hot=True, classes="0,rest")
     sets["Vote"] = named("house-votes-84", label=1, one_hot=True, missing="impute")
     sets["Diabetes"] = named("diabetes")
-    runs = plan.run(_table2_run, sets, 5)
+    runs = plan.run(_table2_run, sets, 3)
     notes = [
         "Error in per cent on the unlabelled rows, mean ± standard deviation.",
         f"Only the {LABELLED} given labels choose parameters.",
