@@ -16,13 +16,17 @@ def _members(variables: Any) -> list[Any]:
     return list(variables.values() if hasattr(variables, "values") else variables)
 
 
+def require_coefficients(count: int) -> None:
+    require("MKM_MAX_NONZEROS", count, "the model would have {} coefficients", "Use fewer rows")
+
+
 def affine_rows(matrix: ArrayLike, variables: Iterable[Any]) -> list[Any]:
     """The entries of `matrix @ variables`, each one linear expression with its zeros left out."""
     columns = _members(variables)
     values = np.asarray(matrix, dtype=float)
     if values.ndim != 2 or values.shape[1] != len(columns):
         raise ValueError(f"a matrix of shape {values.shape} cannot multiply {len(columns)} variables")
-    require("MKM_MAX_NONZEROS", int(np.count_nonzero(values)), "the model would have {} coefficients", "Use fewer rows")
+    require_coefficients(int(np.count_nonzero(values)))
     rows = []
     with PauseGC():
         for row in values:

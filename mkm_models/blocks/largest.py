@@ -61,13 +61,18 @@ def sum_largest(
     return forget_rules(block)
 
 
+def count_subsets(size: int, k: int) -> int:
+    """C(N, K), if Eq. 10 is within the limits."""
+    count, advice = math.comb(size, k), "Use the `paper` formulation, which Lemma 2 makes equivalent"
+    require("MKM_MAX_SUBSETS", count, f"Eq. 10 needs C({size}, {k}) = {{}} rows", advice)
+    require("MKM_MAX_NONZEROS", count * k, "Eq. 10 needs {} coefficients", advice)
+    return count
+
+
 def subset_sums(losses: Iterable[Any], k: int) -> Any:
     """Eq. 10 as a block: `total` is at least the sum of every K of the losses, in C(N, K) rows."""
     entries = _indexed(losses, k)
-    count = math.comb(len(entries), k)
-    advice = "Use the `paper` formulation, which Lemma 2 makes equivalent"
-    require("MKM_MAX_SUBSETS", count, f"Eq. 10 needs C({len(entries)}, {k}) = {{}} rows", advice)
-    require("MKM_MAX_NONZEROS", count * k, "Eq. 10 needs {} coefficients", advice)
+    count = count_subsets(len(entries), k)
     subsets = list(itertools.combinations(entries, k))
     block = pyo.Block(concrete=True, doc="Eq. 10: the largest sum of K losses")
     block.ENTRIES = pyo.Set(initialize=list(entries), doc="index of the losses")

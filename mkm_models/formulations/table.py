@@ -9,8 +9,10 @@ from typing import Any
 from pyomo.common.gc_manager import PauseGC
 
 from ..blocks import forget_rules
+from ..blocks.dense import require_coefficients
+from ..blocks.largest import count_subsets
 from ..errors import InputError
-from ..problems import Point, Problem, SemiSupervised, parameters_of
+from ..problems import MaximumKMin, Point, Problem, SemiSupervised, parameters_of
 from . import disjunctive, mkm, mmc, s3vm, semi, smkm, strong, svm
 from .maths import LATEX
 from .origin import Formulation, Origin
@@ -102,9 +104,19 @@ def register_formulation(
     _TABLE[model][name] = Formulation(model, name, _Registered(build), decode, latex=latex, exact=exact)
 
 
+def check_size(problem: Problem, formulation: Formulation) -> None:
+    """Refuse a model that is too large before its kernel matrix is computed, let alone its rows."""
+    if formulation.name == "enumerated" and isinstance(problem, MaximumKMin):
+        count_subsets(len(problem.data), problem.k)
+    kernel = getattr(problem, "kernel", None)
+    if kernel in ("rbf", "poly") or (problem.name, kernel) == ("nmkm", "linear"):
+        require_coefficients(len(problem.data) ** 2)
+
+
 def assemble(problem: Problem, formulation: Formulation, bounds: Any = None, **options: Any) -> Any:
     """Build the model, and attach its `origin`."""
     assumes = None
+    check_size(problem, formulation)
     if isinstance(problem, SemiSupervised):
         if problem.big_m is not None and formulation.big_m is None and is_built_in(formulation):
             takers = ", ".join(name for name, other in formulations(problem.name).items() if other.big_m)

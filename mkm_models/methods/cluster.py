@@ -8,6 +8,7 @@ import numpy as np
 from .. import solvers
 from ..errors import InputError
 from ..formulations import Formulation, assemble, formulation_named, pairs
+from ..formulations.table import check_size
 from ..limits import require
 from ..problems import MMC, Point
 from ..standard import Form
@@ -41,6 +42,7 @@ def _check_size(problem: MMC, formulation: Formulation, everything: bool) -> Non
         require("MKM_MAX_PSD", problem.size, what, "Use --heuristic, or a sample of the rows")
         if everything:
             pairs.all_triangles(problem)
+    check_size(problem, formulation)
 
 
 def _exact_model(problem: MMC, formulation: Formulation, run: Run, upper: float, lazy: bool) -> Any:

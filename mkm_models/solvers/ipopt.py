@@ -83,7 +83,7 @@ def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
     ours = {
         "sb": "yes",
         "print_level": 5 if settings.log else 0,
-        "max_wall_time": finite(max(clock.remaining, 1e-3)),
+        "max_cpu_time": finite(max(clock.remaining, 1e-3)),
         "tol": 1e-9,
         "acceptable_tol": 1e-7,
         "mu_strategy": "adaptive",

@@ -89,3 +89,11 @@ def test_a_stopped_relaxation_still_gives_a_labelling(name):
     solution = mkm.solve(mkm.problem_of("moons"), name, time_limit=1)
     assert solution.status == "feasible" and (solution.bound or 0) < solution.objective
     assert "the bound is valid" in " ".join(solution.warnings)
+
+
+@pytest.mark.parametrize("name", [None, "triangle", "sdp", "cuts"])
+@pytest.mark.parametrize("points", [[[0], [1]], [[0], [1], [5]], [[2, 2]] * 5])
+def test_two_points_and_identical_points(points, name):
+    problem = mkm.MMC(mkm.from_arrays(points))
+    solution = mkm.solve(problem, name)
+    assert solution.objective == near(mmc_optimum(problem)) and solution.bound <= solution.objective

@@ -96,6 +96,7 @@ REFUSALS = [
     (lambda: mkm.build(mkm.MMC(blobs(0, 0, 400))), "triangle rows.*--triangles lazy"),
     (lambda: mkm.solve(mkm.MMC(blobs(0, 0, 700))), "--heuristic"),
     (lambda: mkm.solve(mkm.NMKM(blobs(0, 20_000), k=2)), "MKM_MAX_CELLS"),
+    (lambda: mkm.build(mkm.NMKM(blobs(0, 11_000), k=2)), "MKM_MAX_NONZEROS"),
     (lambda: mkm.build(mkm.NMKM(blobs(0, 90), k=40), "enumerated"), "MKM_MAX_SUBSETS"),
 ]
 

@@ -98,7 +98,7 @@ def test_an_ampl_solution_comes_back_through_the_manifest(cli, either_ipopt):
     ("pattern", "replacement", "name", "detail"),
     [
         (r"^w\(0\) .*", "w(0) 3", "constraints", "norm"),
-        (r"^(d\(\d+\)) 1$", r"\1 0.6", "integrality", "d["),
+        (r"^(d\(\d+\)) .*", r"\1 0.6", "integrality", "d["),
         (r"^(eta\(\d+\)) .*", r"\1 -1", "bounds", "eta["),
         (r"(Objective value =).*", r"\1 1.5", "claimed objective", "model's value"),
     ],
