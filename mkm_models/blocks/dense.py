@@ -1,19 +1,75 @@
 """Dense linear algebra as Pyomo expressions, without the cost of `sum(...)`."""
 
-from collections.abc import Iterable
+from collections import UserList
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pyomo.common.gc_manager import PauseGC
-from pyomo.core.expr.numeric_expr import LinearExpression, SumExpression
+from pyomo.core.expr.numeric_expr import LinearExpression, MonomialTermExpression, SumExpression
 
 from ..limits import require
 
 
 def _members(variables: Any) -> list[Any]:
     return list(variables.values() if hasattr(variables, "values") else variables)
+
+
+class Terms(UserList):
+    """The terms of a long linear expression, kept as an array until Pyomo first looks at them.
+
+    A million term objects take longer to make, and to read back, than all the rest of a build. Our own reader takes
+    the array as long as it is `pending`; to everything else this is the usual list of terms.
+    """
+
+    def __init__(self, coefficients: np.ndarray, variables: list[Any]) -> None:
+        self.coefficients, self.variables = coefficients, variables
+        self.length = int(np.count_nonzero(coefficients))
+
+    @property
+    def pending(self) -> bool:
+        return "data" not in vars(self)
+
+    @cached_property
+    def data(self) -> list[Any]:  # type: ignore[override]
+        used = self.coefficients != 0
+        pairs = zip(self.coefficients[used].tolist(), compress(self.variables, used.tolist()))
+        return list(map(MonomialTermExpression, pairs))
+
+    def __len__(self) -> int:
+        return self.length if self.pending else len(self.data)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.data)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.data[index]
+
+    def __add__(self, other: Any) -> Any:
+        return self.data + list(other)
+
+    def __radd__(self, other: Any) -> Any:
+        return list(other) + self.data
+
+    def copy(self) -> Any:
+        return list(self.data)
+
+
+# Where Pyomo keeps a sum's terms is private. If a release moves them, rows are simply built in full.
+_DEFERRABLE = set(getattr(SumExpression, "__slots__", ())) == {"_args", "_nargs"}
+_LONG = 64
+
+
+def _row(coefficients: np.ndarray, variables: list[Any]) -> Any:
+    terms = Terms(coefficients.copy(), variables)
+    if not _DEFERRABLE or len(terms) < _LONG:
+        return LinearExpression(terms.data)
+    row = LinearExpression([])
+    row._args, row._nargs = terms, len(terms)
+    return row
 
 
 def require_coefficients(count: int) -> None:
@@ -27,13 +83,8 @@ def affine_rows(matrix: ArrayLike, variables: Iterable[Any]) -> list[Any]:
     if values.ndim != 2 or values.shape[1] != len(columns):
         raise ValueError(f"a matrix of shape {values.shape} cannot multiply {len(columns)} variables")
     require_coefficients(int(np.count_nonzero(values)))
-    rows = []
     with PauseGC():
-        for row in values:
-            used = row != 0
-            members = columns if used.all() else list(compress(columns, used.tolist()))
-            rows.append(LinearExpression(linear_coefs=row[used].tolist(), linear_vars=members))
-    return rows
+        return [_row(row, columns) for row in values]
 
 
 def dot(coefficients: ArrayLike, variables: Iterable[Any]) -> Any:

@@ -66,7 +66,7 @@ def _balanced_call(problem: MMC, form: Form, run: Run, value: float, iterations:
 def solve_sdp(problem: MMC, model: Any, run: Run, upper: float, most_rounds: int = 60) -> Relaxed:
     """Clarabel solves each round in full. SCS takes a few steps a round, and resumes with the new triangles."""
     pool, found, state = Pool(model, problem), None, None
-    accuracy = 1e-4 if problem.size <= 40 else 5e-4
+    accuracy = 1e-4 if problem.size <= 40 else 6e-4
     estimate, iterations, value = None, 40, math.inf
     while True:
         form = run.form_of(model)
@@ -88,8 +88,8 @@ def solve_sdp(problem: MMC, model: Any, run: Run, upper: float, most_rounds: int
         last = found.rounds == most_rounds
         found.bound = max(safe_bound(problem, form, outcome, polish=60 * (nearly or last)), found.bound or 0.0)
         estimate = estimate or float(np.clip(value, max(found.bound, 1e-6), max(upper, 1e-6)))
-        settled = max(abs(value - found.bound), abs(value - before) * stepwise) <= accuracy * max(abs(value), 1e-3)
-        found.converged = found.meets(upper, run) or (settled and worst < (20 * accuracy if stepwise else 1e-4))
+        settled = max(abs(value - found.bound), 3 * abs(value - before) * stepwise) <= accuracy * max(abs(value), 1e-3)
+        found.converged = found.meets(upper, run) or (settled and worst < (80 * accuracy if stepwise else 1e-4))
         if found.converged or run.clock.expired or last:
             return found
         added = pool.update(found.m, 50 * problem.size, 4 * accuracy if stepwise else 5e-5, run.uses("resume"))

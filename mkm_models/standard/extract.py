@@ -15,6 +15,7 @@ from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
 from ..blocks import PSD, Indicator
+from ..blocks.dense import Terms
 from ..errors import InputError, UnsupportedError
 from .form import OBJECTIVE, Cone, Form, Quadratic, Sos
 
@@ -30,6 +31,8 @@ class _Rows:
         self.ids: list[int] = []
         self.values: list[float] = []
         self.starts = [0]
+        self.dense: list[tuple[int, np.ndarray, np.ndarray]] = []  # a row, with columns and values to add to it
+        self.places: dict[int, np.ndarray] = {}
         self.constants: list[float] = []
         self.quadratic: dict[int, list[tuple[int, int, float]]] = defaultdict(list)
         self.nonlinear: dict[int, Any] = {}
@@ -55,6 +58,9 @@ class _Rows:
             self.values.append(scale * (coefficient if coefficient.__class__ is float else pyo.value(coefficient)))
             return 0.0
         if kind is ex.LinearExpression or kind is ex.SumExpression:
+            terms = getattr(node, "_args", None)
+            if terms.__class__ is Terms and terms.pending:
+                return self._dense(terms, scale)
             args = node.args
             if len(args) > 24:
                 args = self._bulk(args, scale)
@@ -72,6 +78,15 @@ class _Rows:
         if node.is_named_expression_type():
             return self._walk(node.expr, scale)
         return self._general(node, scale)
+
+    def _dense(self, terms: Terms, scale: float) -> float:
+        if id(terms.variables) not in self.places:  # the rows of one matrix share their list of variables
+            self.places[id(terms.variables)] = np.array([self.column[self._id(v)] for v in terms.variables], np.int32)
+        used = terms.coefficients != 0
+        self.dense.append(
+            (len(self.constants), self.places[id(terms.variables)][used], scale * terms.coefficients[used])
+        )
+        return 0.0
 
     def _bulk(self, args: Any, scale: float) -> list[Any]:
         """Take a long sum's number-times-variable terms at once, and return the rest."""
@@ -99,6 +114,12 @@ class _Rows:
         shape = (len(self.constants), len(self.variables))
         matrix = sparse.csr_matrix((np.array(self.values, dtype=float), columns, self.starts), shape=shape)
         matrix.sum_duplicates()
+        if self.dense:
+            rows, places, values = zip(*self.dense)
+            counts = np.bincount(rows, [len(part) for part in places], shape[0]).astype(int)
+            more = sparse.csr_matrix((np.concatenate(values), np.concatenate(places), np.r_[0, counts.cumsum()]), shape)
+            more.sum_duplicates()
+            matrix = matrix + more
         matrix.eliminate_zeros()
         return matrix
 

@@ -3,6 +3,7 @@
 import importlib.util
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import gurobipy
 import numpy as np
@@ -182,11 +183,7 @@ def test_a_missing_solver_says_how_to_get_it(monkeypatch):
 
 
 def test_gurobis_size_limit_is_explained(monkeypatch):
-    def too_large(*_, **__):
-        raise gurobipy.GurobiError(10010, "Model too large")
-
-    if gurobipy.Model().Params.LicenseID:  # a full licence has no limit to meet
-        monkeypatch.setattr(gurobipy, "Env", too_large)
+    monkeypatch.setenv("GRB_LICENSE_FILE", str(next(Path(gurobipy.__file__).parent.rglob("gurobi.lic"))))
     with pytest.raises(mkm.UnsupportedError, match="200 variables"):
         mkm.solve(mkm.problem_of("wine"), solver="gurobi")
 

@@ -50,7 +50,8 @@ def test_tuning_skips_unbounded_points_and_ignores_the_test_labels():
     flipped = replace(data, test=replace(data.test, y=-data.test.y, truth=-data.test.truth))
     first, second = (mkm.tune("lmkm", rows, folds=3) for rows in (data, flipped))
     assert first.table.equals(second.table) and first.solution.test_accuracy == near(1 - second.solution.test_accuracy)
-    assert (first.skipped, len(first.table)) == (6, 15) and first.solution.test_accuracy > 0.9
+    # The smaller class has 22 rows: six values of K exceed 44, and 43 is too large for a fold.
+    assert (first.skipped, len(first.table)) == (7, 14) and first.solution.test_accuracy > 0.9
 
 
 @pytest.mark.parametrize(
