@@ -87,11 +87,8 @@ class Transform:
     def _by_index(self, table: Table) -> dict[str, int | None]:
         """A LIBSVM file leaves out zeros, so it may be narrower or wider than the training file."""
         names = [name for name in self.layout if name != self.label]
-        ours, theirs, width = (
-            int(names[0]) if self.libsvm else int(table.names[0]),
-            int(table.names[0]),
-            len(table.names) - 1,
-        )
+        theirs, width = int(table.names[0]), len(table.names) - 1
+        ours = int(names[0]) if self.libsvm else theirs
         shift = theirs - ours
         if shift and (shift < 0 or width == len(names)):
             table.warnings.append(f"indices were taken to count from {theirs}, but from {ours} in the training file")

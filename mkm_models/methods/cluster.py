@@ -18,8 +18,8 @@ from .run import Attempt, Run
 from .semidefinite import Relaxed, solve_sdp
 
 EXACT_UP_TO = 20  # free points; `compact` then takes SCIP a second or two
-# With more points than this the relaxation's last digits take many minutes, and only ever refine the reported gap.
-FULL_UP_TO, BRIEF_ROUNDS = 100, 8
+# (points, rounds): on more points the last digits take minutes and only refine the gap, so the default stops.
+BRIEF = {"sdp": (100, 8), "cuts": (40, 30)}
 TUNING = {
     "scip": {"heuristics/emphasis": "off", "conflict/enable": False, "nlp/disable": True, "separating/maxrounds": 1}
 }
@@ -111,7 +111,7 @@ def _relaxed(problem: MMC, formulation: Formulation, run: Run, start: Point | No
     upper = math.inf if search is None else search.objective
     loop = solve_sdp if formulation.name == "sdp" else solve_cuts
     whole, run.clock = run.clock, run.clock.share(0.9)  # keep some time for rounding
-    found: Relaxed = loop(problem, model, run, upper, *[BRIEF_ROUNDS] * brief)
+    found: Relaxed = loop(problem, model, run, upper, *[BRIEF[formulation.name][1]] * brief)
     stopped, run.clock = run.clock.expired, whole
     attempt = Attempt.of(found.form, found.result)
     attempt.bound = found.bound
@@ -133,7 +133,7 @@ def _relaxed(problem: MMC, formulation: Formulation, run: Run, start: Point | No
 
 
 def route(problem: MMC, name: str | Formulation | None, run: Run, start: Point | None = None) -> Attempt:
-    brief = name is None and problem.size > FULL_UP_TO
+    unnamed = name is None
     if name is None:
         small = int((problem.data.y == 0).sum()) <= EXACT_UP_TO and problem.rounding == "best"
         if run.relax or (small and run.solver in (None, "scip", "gurobi")):
@@ -143,5 +143,5 @@ def route(problem: MMC, name: str | Formulation | None, run: Run, start: Point |
     formulation = formulation_named("mmc", name)
     _check_size(problem, formulation, problem.triangles == "all" or (run.relax and formulation.exact))
     if formulation.name in ("sdp", "cuts"):
-        return _relaxed(problem, formulation, run, start, brief)
+        return _relaxed(problem, formulation, run, start, unnamed and problem.size > BRIEF[formulation.name][0])
     return _exact(problem, formulation, run, start)

@@ -8,9 +8,10 @@ import numpy as np
 
 from ..clock import Clock
 from ..problems import SVM, MaximumKMin, Point
-from ..problems.boxqp import Solve, iterates, margin_duals, shifted_solver
+from ..problems.boxqp import Solve, by_active_sets, iterates, margin_duals, shifted_solver
 
 ACCURACY = 1e-7  # relative; far below the reported gap, so that predictions do not depend on the route
+NEAR = 0.3  # the relative gap from which the active bounds can be guessed
 
 
 @dataclass
@@ -104,14 +105,23 @@ class _Restricted:
             size = np.abs(first @ self.rows + self.offset).mean() / self.room
             start = np.concatenate([first, np.full(len(self.offset), min(max(size, 1e-6), 0.5))])
         equations = np.pad(np.array(classes, dtype=float), ((0, 0), (0, len(start) - self.count)))
-        for x in iterates(self.gradient, self.solver, start, 1.0, equations):
+        may_guess = self.count > 200
+
+        def judged(x: np.ndarray) -> tuple[np.ndarray, float]:
             z = self.z.copy()
             z[self.free] = x[: self.count]
             direction = x[: self.count] @ self.rows + self.offset
             direction = np.maximum(direction, 0) if self.problem.only_nonnegative else direction
             slope = self.rows @ direction
             slack = slope @ z[self.free] - sum(_least(slope[members], first[members].sum()) for members in classes)
-            yield z, slack <= 0.1 * ACCURACY * (direction @ direction)
+            return z, slack / max(direction @ direction, 1e-300)
+
+        for x in iterates(self.gradient, self.solver, start, 1.0, equations):
+            z, gap = judged(x)
+            if may_guess and gap < NEAR and self.gram is not None:
+                may_guess, exact = False, by_active_sets(self.gram, self.gradient, x, equations)
+                z, gap = min([(z, gap), judged(x if exact is None else exact)], key=lambda pair: pair[1])
+            yield z, gap <= 0.1 * ACCURACY
 
 
 def _least(values: np.ndarray, total: float) -> float:

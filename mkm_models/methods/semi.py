@@ -54,9 +54,8 @@ def doubts(origin: Origin) -> tuple[bool, list[str]]:
 
 def _looks_hard(problem: SemiSupervised) -> bool:
     """The closer SMKM is to being unbounded, the weaker its bounds are, and the more tightening repays."""
-    return isinstance(problem, SMKM) and problem.c * problem.k > 0.25 * min(
-        (problem.y > 0).sum(), (problem.y < 0).sum()
-    )
+    smaller = min((problem.y > 0).sum(), (problem.y < 0).sum())
+    return isinstance(problem, SMKM) and problem.c * problem.k > 0.25 * smaller
 
 
 def prepare(problem: SemiSupervised, formulation: Formulation, run: Run, start: Point | None = None) -> Any:
@@ -78,7 +77,7 @@ def prepare(problem: SemiSupervised, formulation: Formulation, run: Run, start: 
 
 
 def interpret(problem: SemiSupervised, form: Form, result: solvers.Result, run: Run) -> Attempt:
-    """Round the binaries, fix them and solve again, so that no integrality tolerance leaks into the answer."""
+    """Take the labels of the solver's classifier, fix them and solve again, so that no tolerance leaks into the answer."""
     origin, attempt = form.model.origin, Attempt.of(form, result)
     trusted, warnings = doubts(origin)
     attempt.warnings += warnings
@@ -91,12 +90,7 @@ def interpret(problem: SemiSupervised, form: Form, result: solvers.Result, run: 
         shrink = max(1.0, float(np.linalg.norm(raw.weights))) if isinstance(problem, SMKM) else 1.0
         found = [problem.point_at(raw.weights / shrink, raw.bias)]
         if problem.bounded and not run.clock.interrupted:
-            labels = (
-                found[0].labels
-                if run.relax or problem.infeasibility(Point(0 * raw.weights, 0, raw.labels))
-                else raw.labels
-            )
-            fitted = Refitter(problem)(np.asarray(labels), max(run.clock.remaining, 0.2))
+            fitted = Refitter(problem)(np.asarray(found[0].labels), max(run.clock.remaining, 0.2))
             found.insert(0, problem.point_at(fitted.weights, fitted.bias))
         attempt.point = min(found, key=lambda point: problem.objective(point) - 1e-7 * (point is found[0]))
     return attempt

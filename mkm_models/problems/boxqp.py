@@ -77,6 +77,36 @@ def iterates(
         yield gaps[:size]
 
 
+def by_active_sets(
+    hessian: np.ndarray, gradient: Callable[[np.ndarray], np.ndarray], z: np.ndarray, equations: np.ndarray
+) -> np.ndarray | None:
+    """The exact minimum over the unit box from a `z` near it, or None if a few guesses at the active bounds fail.
+
+    Each guess factorises only the block of the entries strictly inside the box.
+    """
+    target, slope, weights = equations @ z, gradient(z), z * (1 - z)
+    reduced = slope - equations.T @ ((equations @ (weights * slope)) / (equations @ weights))
+    curvature = np.abs(reduced).mean() / np.minimum(z, 1 - z).mean() + 1e-300
+    for _ in range(8):
+        trial = z - reduced / curvature
+        free = (trial > 0) & (trial < 1)
+        z, rows = np.where(trial >= 1, 1.0, 0.0), equations[:, free]
+        if not rows.any(axis=1).all():
+            return None
+        try:
+            solve = shifted_solver(block := hessian[free][:, free], np.zeros(len(block)))
+            base, spread = solve(-gradient(z)[free]), solve(rows.T)
+            prices = np.linalg.solve(rows @ spread, target - equations @ z - rows @ base)
+        except np.linalg.LinAlgError:
+            return None
+        z[free] = base + spread @ prices
+        reduced = np.where(free, 0, gradient(z) - equations.T @ prices)
+        wrong = (z < 0) | (z > 1) | (np.where(z > 0.5, reduced, -reduced) > 0)
+        if not wrong.any():
+            return z
+    return None
+
+
 def margin_duals(gram: np.ndarray, c: float, labels: np.ndarray | None = None) -> Iterator[np.ndarray]:
     """Iterates for max Σa - aᵀ gram a / 2 over 0 ≤ a ≤ c: Eq. 7, with Σ a t = 0 only if `labels` are given."""
     size = len(gram)

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from ..standard import Form
 from ..standard.form import OBJECTIVE
 from .names import names
+from .numbers import digits
 
 
 def _body(form: Form, row: int, columns: list[str]) -> str:
     used, values = form.linear_terms(row)
-    text = "".join([f" +{value!r} {columns[column]}\n" for column, value in zip(used, values)])
+    text = "".join([f" +{value} {columns[column]}\n" for column, value in zip(used, digits(values))])
     if row in form.quadratic:
         twice = 2 if row == OBJECTIVE else 1
         terms = "".join(

@@ -9,14 +9,15 @@ from collections.abc import Iterator
 from ..standard import Form
 from ..standard.form import OBJECTIVE
 from .names import names
+from .numbers import digits
 
 
 def _columns(form: Form, columns: list[str], rows: list[str], objective: str) -> Iterator[str]:
     matrix = form.matrix.tocsc()
     for column, (name, cost) in enumerate(zip(columns, form.cost.tolist())):
         span = slice(matrix.indptr[column], matrix.indptr[column + 1])
-        entries = zip(matrix.indices[span].tolist(), matrix.data[span].tolist())
-        text = "".join([f"    {name}  {rows[row]}  {value!r}\n" for row, value in entries])
+        entries = zip(matrix.indices[span].tolist(), digits(matrix.data[span]))
+        text = "".join([f"    {name}  {rows[row]}  {value}\n" for row, value in entries])
         if cost or not text:
             text = f"    {name}  {objective}  {cost!r}\n{text}"
         if form.integer[column]:

@@ -18,6 +18,7 @@ from ..standard import Form
 from ..standard.form import OBJECTIVE
 from ..standard.translate import translate
 from .names import names
+from .numbers import digits
 
 
 class _Node(str):
@@ -131,7 +132,7 @@ def lines(form: Form, layout: Layout, start: np.ndarray | None = None) -> Iterat
     for at, (used, values) in enumerate(gradients):
         if len(used):
             yield f"J{at} {len(used)}\n" if at < len(form.rows) else f"G0 {len(used)}\n"
-            yield "".join([f"{labels[column]} {value!r}\n" for column, value in zip(used.tolist(), values.tolist())])
+            yield "".join([f"{labels[column]} {value}\n" for column, value in zip(used.tolist(), digits(values))])
 
 
 def files(form: Form, path: Path) -> dict[Path, Iterable[str]]:

@@ -18,6 +18,11 @@ def test_a_path_of_k_matches_separate_conic_solves(kind):
     assert path[0].problem.gains is path[-1].problem.gains
 
 
+def test_the_active_set_finish_is_exact():
+    solution = mkm.solve(problem := mkm.NMKM(blobs(5, 260, features=3), 60))
+    assert solution.gap < 1e-10 and solution.objective == near(mkm.solve(problem, solver="clarabel").model_objective)
+
+
 def test_a_failed_certificate_falls_back_on_the_conic_solver(monkeypatch):
     monkeypatch.setattr(dual_route, "iterates", lambda *_: iter(()))
     solution = mkm.solve(mkm.problem_of("wine"))

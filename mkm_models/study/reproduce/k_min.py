@@ -122,7 +122,7 @@ def _figure2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
 
 
 def figure2(plan: Plan) -> Outcome:
-    runs = plan.run(_figure2_run, {title: _measured(name) for title, (name, _) in FIGURE2.items()}, 5)
+    runs = plan.run(_figure2_run, {title: _measured(name) for title, (name, _) in FIGURE2.items()}, 3)
     table = beside_the_paper(runs, ["SMKM", "S3VM"], {})
     table["better in the paper"] = [winner for _, winner in FIGURE2.values()]
     plots.bars(runs, ["SMKM", "S3VM"], figure := plan.stem.with_suffix(".png"))
