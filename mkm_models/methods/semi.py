@@ -77,7 +77,7 @@ def prepare(problem: SemiSupervised, formulation: Formulation, run: Run, start: 
 
 
 def interpret(problem: SemiSupervised, form: Form, result: solvers.Result, run: Run) -> Attempt:
-    """Take the labels of the solver's classifier, fix them and solve again, so that no tolerance leaks into the answer."""
+    """Fix the labels of the solver's classifier and solve again, so that no tolerance leaks into the answer."""
     origin, attempt = form.model.origin, Attempt.of(form, result)
     trusted, warnings = doubts(origin)
     attempt.warnings += warnings

@@ -44,12 +44,13 @@ def run_one(problem: Problem, changes: dict[str, Any], formulation: Formulation,
     if formulation.exact and not formulation.dual:
         relaxed = isinstance(problem, MMC) and bool(problem.without)
         row |= {"claimed_objective": None if relaxed else found.model_objective, "claimed_bound": found.model_bound}
-    if found.root_bound is not None and found.objective is not None:
-        row["root_gap"] = max(0.0, found.objective - found.root_bound) / max(1, abs(found.objective))
     if not formulation.exact:
         row["relaxation"] = found.bound
     elif isinstance(problem, SemiSupervised | MMC) and found.model is not None:
         row["relaxation"] = relaxation_value(found.model, min(options["time_limit"], 20))
+    root = row.get("relaxation") if found.root_bound is None else found.root_bound
+    if root is not None and found.objective is not None:
+        row["root_gap"] = max(0.0, found.objective - root) / max(1, abs(found.objective))
     return row
 
 
