@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from typing import Any
 
 
 def _child(work: Callable[[], None], lifeline: int) -> None:
@@ -15,10 +16,16 @@ def _child(work: Callable[[], None], lifeline: int) -> None:
         os._exit(1)
 
     def first_interrupt(number: int, frame: object) -> None:
-        """A terminal's Ctrl-C arrives twice: directly, and passed on by the parent."""
+        """A terminal's Ctrl-C arrives more than once: directly, and passed on by the parent."""
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         raise KeyboardInterrupt
 
+    def relayed(number: int, frame: Any) -> None:
+        """SCS takes SIGINT for itself and can lose it between two checks, so the parent also sends this signal."""
+        if callable(handler := signal.getsignal(signal.SIGINT)):
+            handler(signal.SIGINT, frame)
+
+    signal.signal(signal.SIGUSR1, relayed)
     threading.Thread(target=die_with_parent, daemon=True).start()
     first_interrupt.raises_keyboard_interrupt = True  # type: ignore[attr-defined]
     signal.signal(signal.SIGINT, first_interrupt)
@@ -40,6 +47,8 @@ def supervised(work: Callable[[], None]) -> int:
     def pass_on(number: int, frame: object) -> None:
         with contextlib.suppress(ProcessLookupError):
             os.kill(child, number)
+            if number == signal.SIGINT:
+                os.kill(child, signal.SIGUSR1)
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, pass_on)

@@ -134,6 +134,8 @@ def route(problem: SemiSupervised, name: str | Formulation | None, run: Run, sta
         name = "compact" if problem.big_m == "per-row" else "paper" if problem.big_m or run.relax else "strong"
     formulation = formulation_named(problem.name, name)
     strong = formulation.name == "strong"
+    if strong and run.solver is None and not run.relax:
+        run.solver = "scip"  # tuned, it beats HiGHS on the 1-norm's MILP too
     if run.solver not in (None, "scip", "gurobi"):  # refuse before the preparation, not after it
         run.form_of(assemble(problem, formulation, problem.bounds()))
     if start is not None:

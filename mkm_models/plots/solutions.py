@@ -61,7 +61,7 @@ def _draw(axes: Any, solution: Solution) -> None:
     for side, colour, marker, name in zip((-1, 1), COLOURS, "os", map(label, data.classes)):
         given, free = data.y == side, (data.y == 0) & (predicted == side)
         if given.any():
-            axes.scatter(*points[given].T, s=22, marker=marker, color=colour, linewidths=0, label=f"class {name}")
+            axes.scatter(*points[given].T, s=22, marker=marker, color=colour, linewidths=0, label=f"labelled {name}")
         if free.any():
             text = f"cluster {name}" if clustering else f"unlabelled, put in {name}"
             axes.scatter(

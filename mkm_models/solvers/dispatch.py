@@ -1,11 +1,9 @@
 """Choosing a back end for a model, running it, and checking what it returns."""
 
-import contextlib
 import time
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ..clock import Clock
 from ..errors import MKMError, SolverError, UnsupportedError
@@ -51,9 +49,7 @@ def _call(solver: Solver, form: Form, settings: Settings, clock: Clock) -> Outco
         broken = form.size or (form.row_lower > 0).any() or (form.row_upper < 0).any()
         return Outcome(Stop.INFEASIBLE if broken else Stop.CONVERGED, "decided without a solver", np.zeros(0))
     try:
-        backend = solver.backend
-        with threadpool_limits(settings.threads) if settings.threads else contextlib.nullcontext():
-            return backend.solve(form, settings, clock)
+        return solver.backend.solve(form, settings, clock)
     except (MKMError, MemoryError):
         raise
     except Exception as error:
