@@ -86,7 +86,9 @@ def solve_sdp(problem: MMC, model: Any, run: Run, upper: float, most_rounds: int
         worst = pool.worst(found.m)
         nearly = worst < 0.05 and abs(value - before) < 0.01 * abs(value)
         last = found.rounds == most_rounds
-        found.bound = max(safe_bound(problem, form, outcome, polish=60 * (nearly or last)), found.bound or 0.0)
+        found.bound = max(
+            safe_bound(problem, form, outcome, polish=60 * (nearly or last or not stepwise)), found.bound or 0.0
+        )
         estimate = estimate or float(np.clip(value, max(found.bound, 1e-6), max(upper, 1e-6)))
         settled = max(abs(value - found.bound), 3 * abs(value - before) * stepwise) <= accuracy * max(abs(value), 1e-3)
         found.converged = found.meets(upper, run) or (settled and worst < (80 * accuracy if stepwise else 1e-4))
