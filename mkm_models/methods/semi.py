@@ -1,10 +1,12 @@
 """The routes for SMKM and the S3VM."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .. import solvers
+from ..data import from_arrays
 from ..errors import InputError
 from ..formulations import Formulation, Origin, assemble, formulation_named
 from ..formulations.semi import big_m
@@ -129,7 +131,19 @@ def heuristic(problem: SemiSupervised, run: Run) -> Attempt:
     return Attempt("heuristic", "builtin", point)
 
 
+def _in_row_space(problem: SemiSupervised, run: Run, start: Point | None) -> Attempt:
+    """Under the 2-norm some optimal w is a combination of the rows, so N coordinates can stand for many features."""
+    basis = np.linalg.qr(problem.data.x.T)[0]
+    narrow = replace(problem, data=from_arrays(problem.data.x @ basis, problem.data.y))
+    attempt = route(narrow, None, run, start and replace(start, weights=start.weights @ basis))
+    attempt.point = attempt.point and replace(attempt.point, weights=basis @ attempt.point.weights)
+    attempt.record["coordinates"] = "the model's w is in an orthonormal basis of the rows"
+    return attempt
+
+
 def route(problem: SemiSupervised, name: str | Formulation | None, run: Run, start: Point | None = None) -> Attempt:
+    if name is None and problem.data.x.shape[1] > len(problem.data) and getattr(problem, "norm", 2) == 2:
+        return _in_row_space(problem, run, start)
     if name is None:
         name = "compact" if problem.big_m == "per-row" else "paper" if problem.big_m or run.relax else "strong"
     formulation = formulation_named(problem.name, name)

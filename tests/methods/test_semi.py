@@ -31,6 +31,14 @@ def test_strong_with_every_tightening_has_the_enumerated_optimum(seed):
     assert (heuristic.status, heuristic.bound) == ("feasible", None) and heuristic.objective > optimum - 1e-6
 
 
+def test_more_features_than_rows_are_solved_in_the_row_space():
+    data = blobs(0, 6, 4, features=40, scale=0.2)
+    for problem in (mkm.SMKM(data, 0.5, k=2), mkm.S3VM(data)):
+        solution = mkm.solve(problem)
+        assert (solution.status, solution.objective) == ("optimal", near(semi_optimum(problem)))
+        assert (len(solution.model.w), len(solution.point.weights)) == (10, 40)
+
+
 def test_tightening_tightens():
     problem = mkm.problem_of("smkm-wdbc-30-25")
     loose, tight = (mkm.build(problem, "strong", techniques={"tighten": on}) for on in (False, True))
