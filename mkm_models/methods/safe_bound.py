@@ -24,8 +24,8 @@ def safe_bound(problem: MMC, form: Form, outcome: Outcome, polish: int = 0) -> f
     pull = np.zeros((size, size))
     pull[np.triu_indices(size, 1)] = (duals @ form.matrix)[[form.column[id(v)] for v in form.model.m.values()]]
     pull, constant = (pull + pull.T) / 2, float(duals @ sides)
-    multipliers = np.clip(-schur[:size, size] / max(schur[size, size], 1e-12), 0, problem.c)
-    shift = -problem.gram.diagonal() * multipliers**2 - semidefinite.diagonal()
+    schur = schur / max(schur[size, size], 1e-12)
+    multipliers = np.clip(-schur[:size, size], 0, problem.c)
     total = max(float(multipliers.sum()), 1e-12)
     units = np.repeat([total / size, total / size], size)
     best = -math.inf
@@ -43,8 +43,11 @@ def safe_bound(problem: MMC, form: Form, outcome: Outcome, polish: int = 0) -> f
         slope = np.concatenate([2 - 2 * (problem.gram * m) @ weights, 1 - m.diagonal()])
         return -(value - size * softness * np.log(shares.sum())) / total, -slope * units / total
 
-    start = np.concatenate([multipliers, shift]) / units
-    negated(start)
+    # The solver's matrix stands for λλᵀ, but exceeds it where K ∘ M is singular, as with duplicate points. Only its
+    # own diagonal then gives the dual's value; the squares of λ are often better at an early iterate.
+    squares = (multipliers**2, schur.diagonal()[:size])
+    shifts = [-problem.gram.diagonal() * square - semidefinite.diagonal() for square in squares]
+    start = min((np.concatenate([multipliers, shift]) / units for shift in shifts), key=lambda point: negated(point)[0])
     if polish:
         box = [(0, problem.c / units[0])] * size + [(-math.inf, math.inf)] * size
         options = {"maxfun": polish, "ftol": 0, "gtol": 0, "maxcor": 20}
