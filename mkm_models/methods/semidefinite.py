@@ -1,16 +1,16 @@
 """The semidefinite relaxation of clustering, solved in rounds while violated triangles are added."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .. import solvers
 from ..formulations import pairs
 from ..problems import MMC
 from ..standard import Form
+from .balancing import Balancer
 from .run import Run
 from .safe_bound import safe_bound
 from .triangles import Pool
@@ -32,48 +32,23 @@ class Relaxed:
         return self.bound is not None and self.bound >= upper - run.settings.target * max(1, upper) and upper < math.inf
 
 
-def _balanced_call(problem: MMC, form: Form, run: Run, value: float, iterations: int, state: Any) -> solvers.Result:
-    """SCS on the same model with its rows rescaled, so that each cone's slack and multiplier are alike in size.
-
-    SCS's own equilibration sees only the coefficients. It leaves M, with eigenvalues near N, beside multipliers near
-    δ/N², and needs several times the iterations. `value` is an estimate of δ.
-    """
-    rows = 0.1 * np.sqrt(3 / np.maximum(1, np.diff(form.matrix.indptr)))
-    sides = np.append(np.full(problem.size, max(problem.gram.diagonal().mean(), 1e-12) ** -0.5), math.sqrt(2.5 / value))
-    weights = [np.outer(sides, sides), np.full((problem.size,) * 2, 0.2)]
-    cones = []
-    for cone, weight in zip(form.cones, weights):
-        upper = weight[np.triu_indices(cone.size)]
-        cones.append(cone._replace(matrix=sparse.diags(upper) @ cone.matrix, constant=upper * cone.constant))
-    matrix = (sparse.diags(rows) @ form.matrix).tocsr()
-    scaled = replace(form, matrix=matrix, row_lower=rows * form.row_lower, row_upper=rows * form.row_upper, cones=cones)
-    tuning: dict[str, Any] = {
-        "normalize": False,
-        "max_iters": iterations,
-        "adaptive_scale": iterations > 150,
-        "eps_abs": 1e-9,
-    }
-    tuning |= {} if state else {"scale": float(np.clip(value / 20, 1e-5, 1e5))}
+def _steps(form: Form, run: Run, balancer: Balancer, iterations: int, state: Any) -> solvers.Result:
+    tuning: dict[str, Any] = {"max_iters": iterations, "scale": 1.0, "eps_abs": 1e-9}
     if len(form.rows) > 3000:  # triangles fill the factorisation in
         tuning["linear_solver"] = "cpu_indirect"
-    result = run.call(scaled, tuning={"scs": tuning}, resume=state, tolerance=1e-2)
-    if (outcome := result.outcome).duals is not None:
-        outcome.duals = rows * outcome.duals
-        outcome.cone_duals = [weight * dual for weight, dual in zip(weights, outcome.cone_duals)]
-    return result
+    return run.call(form, tuning={"scs": tuning}, scaling=balancer.scaling(form), resume=state, tolerance=1e-2)
 
 
 def solve_sdp(problem: MMC, model: Any, run: Run, upper: float, most_rounds: int = 60) -> Relaxed:
     """Clarabel solves each round in full. SCS takes a few steps a round, and resumes with the new triangles."""
-    pool, found, state = Pool(model, problem), None, None
-    accuracy = 1e-4 if problem.size <= 40 else 6e-4
-    estimate, iterations, value = None, 40, math.inf
+    pool, found = Pool(model, problem), None
+    accuracy = 1e-4 if problem.size <= 40 else 3e-4
+    balancer, iterations, value = Balancer(problem), 40, math.inf
     while True:
         form = run.form_of(model)
         stepwise = solvers.choose(form, run.solver).name == "scs" and run.uses("settings") and run.uses("resume")
-        if stepwise and estimate is not None:
-            result = _balanced_call(problem, form, run, estimate, iterations, state)
-            state = result.outcome.state
+        if stepwise and found is not None:
+            result = _steps(form, run, balancer, iterations, found.result.outcome.state)
         else:
             pilot = {"max_iters": 100} if stepwise else {"eps_abs": 1e-5, "eps_rel": 1e-5}
             result = run.call(form, tuning={"scs": pilot}, tolerance=1e-2)
@@ -89,7 +64,7 @@ def solve_sdp(problem: MMC, model: Any, run: Run, upper: float, most_rounds: int
         found.bound = max(
             safe_bound(problem, form, outcome, polish=60 * (nearly or last or not stepwise)), found.bound or 0.0
         )
-        estimate = estimate or float(np.clip(value, max(found.bound, 1e-6), max(upper, 1e-6)))
+        balancer.follow(form, outcome, found.bound, upper)
         settled = max(abs(value - found.bound), 3 * abs(value - before) * stepwise) <= accuracy * max(abs(value), 1e-3)
         found.converged = found.meets(upper, run) or (settled and worst < (80 * accuracy if stepwise else 1e-4))
         if found.converged or run.clock.expired or last:

@@ -15,6 +15,15 @@ DEFAULT_GAP = 1e-4
 
 
 @dataclass(frozen=True)
+class Scaling:
+    """A weight for each row and each variable's bounds, and for each PSD matrix X the d in diag(d) X diag(d)."""
+
+    rows: np.ndarray
+    bounds: np.ndarray
+    cones: list[np.ndarray]
+
+
+@dataclass(frozen=True)
 class Settings:
     """`options` are the user's, passed through. `tuning` is ours, by solver name, and yields to them."""
 
@@ -27,6 +36,7 @@ class Settings:
     start: np.ndarray | None = None
     priorities: np.ndarray | None = None  # branch first on the highest
     resume: Any = None  # the `state` of a run on the same variables, with rows added or removed since
+    scaling: Scaling | None = None  # for SCS, in place of its own
     tolerance: float = TOLERANCE
 
     def __post_init__(self) -> None:

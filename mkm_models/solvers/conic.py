@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ..standard import Form
 from ..standard.form import OBJECTIVE
+from .base import Scaling
 
 
 class Conic:
@@ -77,6 +78,13 @@ class Conic:
             matrices.append(cone.square(upper))
             at += len(order)
         return -form.sense * rows, matrices
+
+    def spread(self, scaling: Scaling) -> np.ndarray:
+        """The weight of each conic row."""
+        cones = [np.outer(sides, sides)[np.triu_indices(len(sides))] for sides in scaling.cones]
+        linear = np.concatenate([scaling.rows, scaling.bounds])[self.source]
+        curved = np.repeat(scaling.rows[self.curved], self.second_order)
+        return np.concatenate([linear, curved, *(cone[order] for cone, (order, _) in zip(cones, self._layouts))])
 
     def keys(self) -> list[tuple[int, float]]:
         """An identity for each conic row that survives adding and removing constraints."""

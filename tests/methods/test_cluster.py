@@ -30,6 +30,19 @@ def test_bound_optimum_and_rounding_are_in_order(seed):
         assert abs(y.sum()) <= problem.balance and (y * data.y >= 0).all()
 
 
+@pytest.mark.parametrize("solver", ["scs", "clarabel"])
+@pytest.mark.parametrize(
+    ("seed", "labelled", "size", "kernel"),
+    [(9, 1, 10, "rbf"), (13, 1, 15, "linear"), (47, 3, 7, "linear"), (50, 3, 14, "linear")],
+)
+def test_the_bound_is_tight_where_the_kernel_is_singular(seed, labelled, size, kernel, solver):
+    data = blobs(seed, labelled, size - labelled, duplicates=seed % 2 == 1)
+    problem = mkm.MMC(data, 30, kernel=kernel, balance=2, rounding="plain")
+    whole = mkm.solve(mkm.build(problem, "sdp"), solver="clarabel").objective
+    solution = mkm.solve(problem, "sdp", solver=solver)
+    assert solution.record["converged"] and solution.bound == near(whole, 3e-4)
+
+
 def test_circles_are_clustered_on_the_defaults():
     x, y = make_circles(60, factor=0.3, noise=0.05, random_state=0)
     solution = mkm.solve(mkm.MMC(mkm.from_arrays(x, y)))
