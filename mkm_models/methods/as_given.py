@@ -45,6 +45,8 @@ def solve_model(model: Any, run: Run) -> Solution:
 
     problem, formulation = origin.problem, origin.formulation
     unchanged = formulation.name != "cuts" and is_unchanged(form, run.relax)
+    if unchanged and problem.has_optimum:
+        attempt.overrule(run.relax)
     trusted, warnings = doubts(origin)
     attempt.warnings += warnings
     attempt.bound = attempt.bound if trusted else None

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from .. import solvers
 from ..formulations import Formulation, assemble, formulation_named
 from ..problems import SVM, MaximumKMin, Point
@@ -33,10 +35,12 @@ def interpret(problem: Convex, form: Form, result: solvers.Result, run: Run) -> 
     """
     formulation, attempt = form.model.origin.formulation, Attempt.of(form, result)
     attempt.mirrored = formulation.mirrored
-    if formulation.dual and attempt.verdict == "unbounded":
-        attempt.verdict = "infeasible"
-    if attempt.verdict == "infeasible" and isinstance(problem, SVM):
-        attempt.warnings.append("the classes cannot be separated, so there is no hard margin; use a finite --c")
+    if attempt.verdict and not problem.has_optimum:  # a hard margin, whose dual is unbounded if there is none
+        if _certify(problem, run, None).point is None:
+            attempt.verdict = "infeasible"
+            attempt.warnings.append("the classes cannot be separated, so there is no hard margin; use a finite --c")
+        else:
+            attempt.overrule()
     proven = result.objective if formulation.dual else result.bound
     attempt.bound = None if proven is None else formulation.value(proven)
     if result.objective is None:
@@ -61,6 +65,14 @@ def interpret(problem: Convex, form: Form, result: solvers.Result, run: Run) -> 
     return attempt
 
 
+def _tuning(problem: Convex) -> dict[str, dict[str, Any]]:
+    """HiGHS's QP solver cycles on a very small objective, as the dual's is on small features, so scale it up."""
+    if isinstance(problem, SVM):
+        return {}
+    typical = max(float(np.vdot(problem.gains, problem.gains)) / len(problem.gains), 1e-300)
+    return {"highs": {"user_objective_scale": int(np.clip(math.log2(100 / typical), 0, 40))}}
+
+
 def route(problem: Convex, name: str | Formulation | None, run: Run, guess: Point | None = None) -> Attempt:
     if name is None and run.solver is None and not run.settings.options and not run.relax:
         run.say("solving the dual")
@@ -71,4 +83,4 @@ def route(problem: Convex, name: str | Formulation | None, run: Run, guess: Poin
     if name is None and run.solver and isinstance(problem, MaximumKMin):
         name = "paper" if Feature.QUADRATIC_ROWS in solvers.solver_named(run.solver).takes else "dual"
     form = run.form_of(prepare(problem, formulation_named(problem.name, name), run))
-    return interpret(problem, form, run.call(form), run)
+    return interpret(problem, form, run.call(form, tuning=_tuning(problem)), run)

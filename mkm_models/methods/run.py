@@ -94,6 +94,12 @@ class Attempt:
         name = origin and origin.formulation.name
         return cls(name, result.solver, verdict=verdict, form=form, result=result, warnings=list(result.warnings))
 
+    def overrule(self, relaxed: bool = False) -> None:
+        """Drop the verdict on a problem that has an optimum. Its relaxation may still be unbounded."""
+        if self.verdict and not (relaxed and self.verdict == "unbounded"):
+            self.warnings.append(f"{self.solver} calls the model {self.verdict}, but the problem is not")
+            self.verdict = None
+
 
 def _duals(form: Form, result: solvers.Result) -> dict[str, float] | None:
     if result.outcome.duals is None or result.x is None:
@@ -152,6 +158,8 @@ def stamp(solution: Solution, run: Run) -> Solution:
 
 def finish(problem: Problem, attempt: Attempt, run: Run) -> Solution:
     """The final check: feasibility and the objective come from the data, not from the solver."""
+    if problem.has_optimum:
+        attempt.overrule(run.relax)
     point = attempt.point
     if point is not None and (broken := problem.infeasibility(point)):
         attempt.warnings.append(f"the answer found is not feasible: {broken}")

@@ -84,9 +84,6 @@ def interpret(problem: SemiSupervised, form: Form, result: solvers.Result, run: 
     trusted, warnings = doubts(origin)
     attempt.warnings += warnings
     attempt.bound = result.bound if trusted else None
-    if attempt.verdict and not run.relax:  # the problem itself is feasible and bounded
-        attempt.warnings.append(f"{result.solver} calls the model {attempt.verdict}, but the problem is not")
-        attempt.verdict = None
     if result.x is not None:
         raw = origin.formulation.decode(form.model)
         shrink = max(1.0, float(np.linalg.norm(raw.weights))) if isinstance(problem, SMKM) else 1.0

@@ -91,6 +91,11 @@ class Problem(abc.ABC):
     @abc.abstractmethod
     def classifier(self, point: Point) -> Classifier: ...
 
+    @property
+    def has_optimum(self) -> bool:
+        """Whether that is known without solving. A hard margin, for one, may not exist."""
+        return True
+
     def infeasibility(self, point: Point) -> str | None:
         """The constraint that `point` breaks, if any."""
         return None

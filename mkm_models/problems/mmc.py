@@ -78,6 +78,10 @@ class MMC(Problem):
         return len(self.data)
 
     @property
+    def has_optimum(self) -> bool:
+        return math.isfinite(self.c)
+
+    @property
     def positives(self) -> tuple[int, int]:
         """The fewest and the most points that the positive cluster may have."""
         most = (self.size + min(int(self.balance or 0), self.size - 2)) // 2

@@ -45,6 +45,10 @@ class SMKM(SemiSupervised):
     def bounded(self) -> bool:
         return self.c <= self._largest_c(self.k) * (1 + 1e-9)
 
+    @property
+    def has_optimum(self) -> bool:
+        return self.bounded
+
     def value(self, weights: np.ndarray, labelled: np.ndarray, unlabelled: np.ndarray) -> Any:
         return hinge(labelled) + self.c * theta(-unlabelled, self.k)
 

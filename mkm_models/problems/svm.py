@@ -35,6 +35,10 @@ class SVM(Problem):
     def linear(self) -> bool:
         return self.kernel == "linear"
 
+    @property
+    def has_optimum(self) -> bool:
+        return math.isfinite(self.c)
+
     @cached_property
     def similarity(self) -> Similarity:
         return similarity_of(self.data, self.kernel, self.gamma, self.degree)

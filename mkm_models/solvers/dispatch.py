@@ -42,6 +42,12 @@ def choose(form: Form, name: str | None = None) -> Solver:
     return solver
 
 
+def _likely_cause(form: Form) -> list[str]:
+    largest = np.abs(form.matrix.data).max(initial=0)
+    cause = f"the coefficients reach {largest:.2g}, which may be beyond the solver's tolerances; scale the data"
+    return [cause] if largest >= 1e6 else []
+
+
 def _call(solver: Solver, form: Form, settings: Settings, clock: Clock) -> Outcome:
     if clock.expired:
         return Outcome(Stop.LIMIT, "no time was left for the solver", settings.start)
@@ -53,7 +59,8 @@ def _call(solver: Solver, form: Form, settings: Settings, clock: Clock) -> Outco
     except (MKMError, MemoryError):
         raise
     except Exception as error:
-        raise SolverError(f"{solver.name} failed: {' '.join(str(error).split())[-400:]}") from error
+        said = " ".join(str(error).split())[-400:]
+        raise SolverError(" - ".join([f"{solver.name} failed: {said}", *_likely_cause(form)])) from error
 
 
 def _settle(solver: Solver, form: Form, settings: Settings, clock: Clock) -> Stop:
@@ -81,6 +88,8 @@ def run(form: Form, name: str | None = None, settings: Settings | None = None, c
         result.status = outcome.stop.value
     else:
         _judge(result, form, solver, settings)
+    if result.status != "optimal" and outcome.stop is not Stop.LIMIT:
+        result.warnings += _likely_cause(form)
     result.seconds = time.perf_counter() - began
     return result
 

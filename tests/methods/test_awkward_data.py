@@ -55,3 +55,25 @@ def test_extreme_scales_are_right_or_refused(factor):
     assert factor < 1 or "collapsed" in solved("nmkm", data.x * factor, data.y).warnings[-1]
     standard = [mkm.from_arrays(data.x * by, data.y).scale("standard") for by in (1, factor)]
     assert standard[0].x == near(standard[1].x)
+
+
+@pytest.mark.parametrize("solver", ["clarabel", "ipopt", "gurobi", "scip"])
+@pytest.mark.parametrize("formulation", ["paper", "dual"])
+def test_a_problem_with_an_optimum_is_never_called_infeasible_or_unbounded(formulation, solver):
+    problem = mkm.NMKM(blobs(0, 20, scale=100), k=12, kernel="poly")
+    for arguments in [(problem, formulation), (mkm.build(problem, formulation),)]:
+        try:
+            solution = mkm.solve(*arguments, solver=solver, time_limit=0.5)
+        except mkm.SolverError as error:
+            assert "scale the data" in str(error)
+        else:
+            assert solution.status in ("optimal", "feasible", "unknown")
+            assert solution.status != "unknown" or any("scale the" in w or "time limit" in w for w in solution.warnings)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_highs_takes_the_dual_on_small_features(seed):
+    problem = mkm.LMKM(blobs(seed, 60, features=8, scale=0.003), k=31)
+    ours, theirs = (mkm.solve(problem, "dual", solver=solver, time_limit=20) for solver in ("highs", "clarabel"))
+    assert (ours.status, ours.objective) == ("optimal", pytest.approx(theirs.objective, rel=1e-4))
+    assert ours.duals["count"] == pytest.approx(theirs.duals["count"], rel=1e-2)
