@@ -78,7 +78,7 @@ def test_exact_clustering(shared, optima, formulation, solver):
 def test_relaxed_clustering(shared, optima, solver):
     formulation = "sdp" if solver in ("scs", "clarabel") else "cuts"
     for problem, row in cases(shared, optima, "circles", "mmc"):
-        if row["problem"] == "sdp" and (problem.size < 30 or solver in ("scs", "highs")):
+        if row["problem"] == "sdp" and (problem.size < 30 or solver in ("scs", "highs", "gurobi")):
             solution = mkm.solve(problem, formulation, solver=solver)
             assert solution.bound == near(row["objective"], 1e-3)
             assert solution.bound <= row["objective"] + 1e-5

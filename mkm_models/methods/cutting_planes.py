@@ -12,6 +12,8 @@ from .semidefinite import Relaxed
 from .triangles import Pool
 
 ACCURACY = 2e-4  # relative distance from the relaxation's value at which the loop ends
+# These LPs are very degenerate. Scaled afresh each round, they jump between optimal vertices and need far more rounds.
+TUNING = {"highs": {"simplex_scale_strategy": 0}}
 
 
 class _Cuts:
@@ -25,7 +27,7 @@ class _Cuts:
     def add(self, m: np.ndarray, value: float) -> float:
         """Cut `m` off, and return by how much its projection on the PSD cone is worse than the LP thinks."""
         values, vectors = np.linalg.eigh(m)
-        for at in np.flatnonzero(values < -1e-6)[:12]:
+        for at in np.flatnonzero(values < -1e-6)[:4]:
             mmc.psd_cut(self.model, vectors[:, at])
         # K ∘ M is often indefinite, so λ is found on the projection; any λ in the box gives a valid cut.
         projected = (vectors * np.maximum(values, 0)) @ vectors.T
@@ -50,11 +52,12 @@ class _Cuts:
 
 def solve_cuts(problem: MMC, model: Any, run: Run, upper: float, most_rounds: int = 1000) -> Relaxed:
     """Every round's LP value is a valid bound. The model is left as the last LP that was solved."""
-    pool, cuts, state, found, history = Pool(model, problem), _Cuts(problem, model), None, None, []
+    pool, cuts, state, found = Pool(model, problem, patience=3), _Cuts(problem, model), None, None
+    history, depths = list[float](), list[float]()
     cuts.add(np.eye(problem.size), 0.0)
     while True:
         form = run.form_of(model)
-        result = run.call(form, resume=state)
+        result = run.call(form, resume=state, tuning=TUNING)
         found = found or Relaxed(form, result)
         if result.status != "optimal" or result.x is None or result.bound is None:
             return found
@@ -63,12 +66,14 @@ def solve_cuts(problem: MMC, model: Any, run: Run, upper: float, most_rounds: in
         history.append(found.bound)
         state = result.outcome.state if run.uses("resume") else None
         found.converged |= found.meets(upper, run)
-        stalled = len(history) > 30 and history[-1] - history[-30] < ACCURACY / 4 * history[-1]
-        if found.converged or stalled or run.clock.expired or found.rounds >= most_rounds:
-            found.converged |= stalled
+        # The value also rests on plateaus far below its limit, but there the cuts are still deep.
+        stalled = len(history) > 20 and history[-1] - history[-20] < ACCURACY / 4 * history[-1]
+        found.converged |= stalled and min(depths[-20:]) < 25 * ACCURACY
+        if found.converged or run.clock.expired or found.rounds >= most_rounds:
             return found
         if run.uses("resume"):
             cuts.drop_idle(form, result.x)
         worst = pool.update(found.m, 10 * problem.size, 1e-4, run.uses("resume"))
+        depths.append(float(max(cuts.add(found.m, result.bound), worst / 10)))
         # If this passes, one more round follows, so that the model and its solution agree.
-        found.converged = bool(max(cuts.add(found.m, result.bound), worst / 10) < ACCURACY)
+        found.converged = depths[-1] < ACCURACY

@@ -41,7 +41,7 @@ def _steps(form: Form, run: Run, balancer: Balancer, iterations: int, state: Any
 
 def solve_sdp(problem: MMC, model: Any, run: Run, upper: float, most_rounds: int = 60) -> Relaxed:
     """Clarabel solves each round in full. SCS takes a few steps a round, and resumes with the new triangles."""
-    pool, found = Pool(model, problem), None
+    pool, found = Pool(model, problem, patience=most_rounds), None
     accuracy = 1e-4 if problem.size <= 40 else 3e-4
     balancer, iterations, value = Balancer(problem), 40, math.inf
     while True:

@@ -1,5 +1,6 @@
 """Finding the triangle inequalities that a matrix violates, and keeping a model's set of them small."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -28,12 +29,15 @@ def separate(m: np.ndarray, kinds: list[int], most: int, tolerance: float) -> tu
 
 
 class Pool:
-    """The triangles of a model that grows lazily. One that comes back after being dropped stays, so the loop ends."""
+    """The triangles of a model that grows lazily.
 
-    def __init__(self, model: Any, problem: MMC) -> None:
-        self.model, self.problem = model, problem
-        self.present: dict[pairs.Triangle, None] = {}
-        self.dropped: set[pairs.Triangle] = set()
+    One that has come back n times is dropped only after n times `patience` further slack rounds, so the loop ends.
+    """
+
+    def __init__(self, model: Any, problem: MMC, patience: int) -> None:
+        self.model, self.problem, self.patience = model, problem, patience
+        self.present: dict[pairs.Triangle, int] = {}  # for how many rounds each has been slack
+        self.dropped = Counter[pairs.Triangle]()
 
     def worst(self, m: np.ndarray) -> float:
         return separate(m, pairs.kinds(self.problem), 0, np.inf)[1]
@@ -48,11 +52,12 @@ class Pool:
             ij, ik, jk = m[i, j], m[i, k], m[j, k]
             slack = 1 - np.choose(kind, [ij + ik - jk, ij + jk - ik, ik + jk - ij, -ij - ik - jk])
             for triangle, room in zip(list(self.present), slack.tolist()):
-                if room > 0.05 and triangle not in self.dropped:
+                self.present[triangle] = self.present[triangle] + 1 if room > 0.05 else 0
+                if self.present[triangle] > self.patience * self.dropped[triangle]:
                     family, index = pairs.row_of(self.model, triangle)
                     del family[index], self.present[triangle]
-                    self.dropped.add(triangle)
+                    self.dropped[triangle] += 1
         new = [triangle for triangle in violated if triangle not in self.present]
         pairs.add_triangles(self.model, new)
-        self.present.update(dict.fromkeys(new))
+        self.present.update(dict.fromkeys(new, 0))
         return worst if new else 0.0

@@ -36,7 +36,7 @@ def _load(model: Any, form: Form) -> tuple[list[Any], list[tuple[int, Any]]]:
         total = gp.LinExpr(values, [variables[column] for column in used])
         if row in form.nonlinear:
             result = model.addVar(lb=-GRB.INFINITY)
-            model.addGenConstrNL(result, translate(form, row, variables, gp.nlfunc, "gurobi"))
+            model.addConstr(result == translate(form, row, variables, gp.nlfunc, "gurobi"))
             total += result
         if row in form.quadratic:
             i, j, v = form.quadratic[row]
@@ -81,6 +81,22 @@ def _configure(model: Any, form: Form, settings: Settings, clock: Clock) -> None
             raise bad_option("gurobi", key, value) from None
 
 
+def _row_keys(model: Any, form: Form, made: list[tuple[int, Any]]) -> list[tuple[int, str]]:
+    """An identity for each row of an LP that survives adding and removing others. A range is two rows."""
+    senses = model.getAttr("Sense", [constraint for _, constraint in made])
+    return [(id(form.rows[row]), sense) for (row, _), sense in zip(made, senses)]
+
+
+def _resume(model: Any, form: Form, made: list[tuple[int, Any]], state: Any) -> None:
+    """Start from the last basis, with the slack of each new row basic."""
+    columns, known, _ = state
+    if len(columns) == form.size:
+        model.update()
+        model.setAttr("VBasis", model.getVars(), columns)
+        statuses = [known.get(key, GRB.BASIC) for key in _row_keys(model, form, made)]
+        model.setAttr("CBasis", [constraint for _, constraint in made], statuses)
+
+
 def _optimise(model: Any, form: Form, settings: Settings, clock: Clock) -> Outcome:
     _configure(model, form, settings, clock)
     variables, made = _load(model, form)
@@ -88,6 +104,8 @@ def _optimise(model: Any, form: Form, settings: Settings, clock: Clock) -> Outco
         model.setAttr("Start", variables, settings.start.tolist())
     if settings.priorities is not None and form.discrete:
         model.setAttr("BranchPriority", variables, settings.priorities.astype(int).tolist())
+    if settings.resume is not None:
+        _resume(model, form, made, settings.resume)
     root: list[float] = []
 
     def note_root(_: Any, where: int) -> None:
@@ -107,8 +125,11 @@ def _optimise(model: Any, form: Form, settings: Settings, clock: Clock) -> Outco
             for row, constraint in made:
                 duals[row] += constraint.QCPi if row in form.quadratic else constraint.Pi
             outcome.duals = duals
+            if not form.features:
+                known = dict(zip(_row_keys(model, form, made), model.getAttr("CBasis", [c for _, c in made])))
+                outcome.state = (model.getAttr("VBasis", variables), known, form.rows)  # the rows keep their ids
     except (gp.GurobiError, AttributeError):
-        pass  # Gurobi has no bound yet, or could not compute the duals
+        pass  # Gurobi has no bound yet, or no duals, or no basis
     return outcome
 
 

@@ -43,6 +43,14 @@ def test_the_bound_is_tight_where_the_kernel_is_singular(seed, labelled, size, k
     assert solution.record["converged"] and solution.bound == near(whole, 3e-4)
 
 
+@pytest.mark.parametrize("solver", ["highs", "gurobi"])
+@pytest.mark.parametrize("shape", ["gaussians", "moons"])
+def test_cuts_get_past_the_plateaus_of_a_linear_kernel(shape, solver):
+    problem = mkm.MMC(mkm.generate(shape, 20, seed=1), kernel="linear", rounding="plain")
+    solution = mkm.solve(problem, "cuts", solver=solver)
+    assert solution.record["converged"] and solution.bound == near(mkm.solve(problem, "sdp").bound, 5e-4)
+
+
 def test_circles_are_clustered_on_the_defaults():
     x, y = make_circles(60, factor=0.3, noise=0.05, random_state=0)
     solution = mkm.solve(mkm.MMC(mkm.from_arrays(x, y)))
