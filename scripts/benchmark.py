@@ -1,6 +1,6 @@
 """Ours against each peer in one run, one thread each. Prints the tables of docs/performance.md.
 
-    python scripts/benchmark.py [semi] [fresh] [nmkm] [build] [mmc] [help] [ablation]
+    python scripts/benchmark.py [semi] [fresh] [nmkm] [build] [mmc] [help] [ablation] [balanced]
 
 It needs the `test` extra, and the reference cases and data in MKM_SHARED_DIR. It stops if two answers disagree.
 """
@@ -138,10 +138,22 @@ def ablation() -> Rows:
         yield row
 
 
+def balanced() -> Rows:
+    for model in ("smkm", "s3vm"):
+        row: list[Any] = [f"`{model}`"]
+        for threshold in (True, False):
+            options = {"techniques": {"threshold": threshold}, "time_limit": 15}
+            runs = [
+                timed(ours, model, data, {**given, "balance": 5}, **options) for _, data, given in cases(model, False)
+            ]
+            row += [geometric_mean(seconds for seconds, _ in runs), sum(found.status == "optimal" for _, found in runs)]
+        yield row
+
+
 PARTS = {"semi": semi, "fresh": lambda: semi(True), "nmkm": nmkm, "build": build, "mmc": mmc, "help": start_up}
 
 if __name__ == "__main__":
-    chosen = sys.argv[1:] or [*PARTS, "ablation"]
+    chosen = sys.argv[1:] or [*PARTS, "ablation", "balanced"]
     warm = mkm.generate("gaussians", 20).hide_labels(10, 10)  # so that neither side pays for imports
     ours("s3vm", warm, {})
     peers.typed_semi_supervised(warm.x, warm.y, {"c1": 1, "c2": 1}, LIMIT)
@@ -152,3 +164,6 @@ if __name__ == "__main__":
     if "ablation" in chosen:
         header = ["Techniques", "`smkm` mean (s)", "slowest", "`s3vm` mean (s)", "slowest"]
         print_table("Ablation, with a limit of 15 s", header, ablation())
+    if "balanced" in chosen:
+        header = ["Model", "Mean (s)", "proven", "Without `threshold` (s)", "proven"]
+        print_table("The nine cases with --balance 5, and a limit of 15 s", header, balanced())

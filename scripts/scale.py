@@ -21,7 +21,10 @@ from mkm_models.problems import make_problem
 
 HEADER = ["Work", "Status", "Gap", "Seconds", "Peak memory (MB)"]
 LADDERS = {
-    "smkm": ({"c": 0.5, "k": 10}, {"breast-cancer_scale": (200, 400, 633), "heart_scale": (100, 150, 220)}),
+    "smkm": (
+        {"c": 0.5, "k": 10},
+        {"breast-cancer_scale": (633,), "heart_scale": (220,), "diabetes_scale": (200, 400, 718)},
+    ),
     "s3vm": ({"c1": 1, "c2": 0.25}, {"breast-cancer_scale": (200, 400, 633), "heart_scale": (100, 150, 220)}),
 }
 

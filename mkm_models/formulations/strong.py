@@ -12,10 +12,33 @@ from .origin import assign
 TANGENTS = (-2, -1, -0.4, 0, 0.4, 1, 2)  # in units of a typical weight
 
 
-def strong(problem: SemiSupervised, bounds: Bounds, split: bool = True, near: np.ndarray | None = None) -> Any:
+def _threshold(m: Any, problem: SemiSupervised, bounds: Bounds) -> None:
+    """Swapping two labels that are out of f's order keeps the balance and costs nothing, so some optimum has none.
+
+    A hyperplane parallel to the boundary then separates the classes, which rules most labellings out early.
+    """
+    sway = bounds.radius * problem.lengths(problem.data.x[problem.unlabelled] - bounds.centre)  # at least |f_j - b|
+    ranked, (fewest, most) = np.sort(sway)[::-1].tolist(), problem.positives
+    low, high = -ranked[max(len(sway) - most, 1) - 1], ranked[max(fewest, 1) - 1]
+    reach = dict(zip(m.UNLABELLED, sway.tolist()))
+    m.theta = pyo.Var(bounds=(low, high), doc="the classes part where f = b + theta")
+
+    @m.Constraint(m.UNLABELLED, doc="f_j >= b + theta in the positive class")
+    def above(m: Any, j: int) -> Any:
+        return m.f[j] - m.b - m.theta + (reach[j] + high) * (1 - m.d[j]) >= 0
+
+    @m.Constraint(m.UNLABELLED, doc="f_j <= b + theta in the negative class")
+    def below(m: Any, j: int) -> Any:
+        return m.f[j] - m.b - m.theta - (reach[j] - low) * m.d[j] <= 0
+
+
+def strong(
+    problem: SemiSupervised, bounds: Bounds, split: bool = True, near: np.ndarray | None = None, threshold: bool = True
+) -> Any:
     """t_j = min((2 d_j - 1) f_j, s), where s = 1 for the S3VM, and for SMKM is free: the K-th smallest margin.
 
     Without a balance some optimum has d_j = sign f_j. Then t ≥ 0, and a range that excludes 0 fixes d_j.
+    With one, `threshold` keeps the labels in the order of f instead.
     With `split`, ‖w‖² is Σ q_k, and the tangents of each w_k² around the weights `near` are written as rows.
     """
     m = semi.classifier(problem, bounds, boxed=True)
@@ -47,6 +70,8 @@ def strong(problem: SemiSupervised, bounds: Bounds, split: bool = True, near: np
     def negative(m: Any, j: int) -> Any:
         return m.t[j] <= -m.f[j] + (min(cap, m.h[j]) + m.h[j]) * m.d[j]
 
+    if threshold and problem.balanced:
+        _threshold(m, problem, bounds)
     if not split or (isinstance(problem, S3VM) and problem.norm == 1):
         return semi.minimise(m, problem, loss)
     m.q = pyo.Var(m.FEATURES, bounds=(0, bounds.radius**2), doc="upper bound on each w_k squared")
@@ -68,3 +93,5 @@ def encode(m: Any, point: Point) -> None:
     if hasattr(m, "s"):
         assign(m.s, cap := np.sort(margins)[m.origin.problem.k - 1])
     assign(m.t, np.minimum(margins, cap))
+    if hasattr(m, "theta"):
+        assign(m.theta, max(m.theta.lb, (f[d == 0] - m.b.value).max(initial=-np.inf)))

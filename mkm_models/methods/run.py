@@ -25,6 +25,7 @@ TECHNIQUES = {
     "centre": "centre the data on the unlabelled mean in `strong`",
     "split": "write the squared norm as a sum of separate squares in `strong`",
     "tangents": "write tangents of those squares as rows",
+    "threshold": "under a balance, keep the labels in the order of f in `strong`",
     "priorities": "branch first on the points far from the heuristic's boundary (smkm)",
     "settings": "use solver settings tuned for the model",
     "resume": "start each round of a cut loop from the last, and drop slack rows (mmc)",

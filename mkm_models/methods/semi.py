@@ -75,7 +75,8 @@ def prepare(problem: SemiSupervised, formulation: Formulation, run: Run, start: 
         bounds = tighten.tighten(problem, bounds, run.clock.share(0.4))
     with run.building():
         near = start.weights if run.uses("tangents") else None
-        return assemble(problem, formulation, bounds, split=run.uses("split"), near=near)
+        switches = {name: run.uses(name) for name in ("split", "threshold")}
+        return assemble(problem, formulation, bounds, near=near, **switches)
 
 
 def interpret(problem: SemiSupervised, form: Form, result: solvers.Result, run: Run) -> Attempt:
@@ -106,7 +107,7 @@ def _search(problem: SemiSupervised, model: Any, run: Run, start: Point | None, 
         name = solvers.choose(form, run.solver).name
         tuning = dict(TUNING.get(name, {}) if start is not None else {})
         changes["tuning"] = {name: tuning | ({_NODE_LIMITS[name]: nodes} if nodes and name in _NODE_LIMITS else {})}
-        if start is not None and isinstance(problem, SMKM) and run.uses("priorities"):
+        if start is not None and isinstance(problem, SMKM) and run.uses("priorities", not problem.balanced):
             distance = np.abs(problem.margins(start)[1])
             changes["priorities"] = np.zeros(form.size)
             changes["priorities"][[form.column[id(d)] for d in model.d.values()]] = distance > np.median(distance)

@@ -88,7 +88,9 @@ def run(form: Form, name: str | None = None, settings: Settings | None = None, c
         result.status = outcome.stop.value
     else:
         _judge(result, form, solver, settings)
-    if result.status != "optimal" and outcome.stop is not Stop.LIMIT:
+    if result.status != "optimal" and not clock.expired:
+        if outcome.stop is Stop.LIMIT:
+            result.warnings.append(f"{solver.name} stopped at a limit of its own: {outcome.message}")
         result.warnings += _likely_cause(form)
     result.seconds = time.perf_counter() - began
     return result

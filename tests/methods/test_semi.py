@@ -7,6 +7,7 @@ from support import blobs, near, semi_optimum
 
 import mkm_models as mkm
 from mkm_models.methods.run import TECHNIQUES
+from mkm_models.standard import extract, worst_violations
 
 
 def random_problem(seed):
@@ -29,6 +30,26 @@ def test_strong_with_every_tightening_has_the_enumerated_optimum(seed):
         assert solution.model_objective == near(optimum, 3e-4)
     heuristic = mkm.solve(problem, heuristic=True)
     assert (heuristic.status, heuristic.bound) == ("feasible", None) and heuristic.objective > optimum - 1e-6
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_the_threshold_loses_no_optimum_and_admits_the_start(seed):
+    rng = np.random.default_rng(seed)
+    data = blobs(seed, 9, 5, scale=rng.choice([0.1, 1, 10]), duplicates=seed % 3 == 0)
+    labels = np.r_[np.where(np.arange(9) < rng.choice([1, 4, 8]), 1.0, -1.0), [np.nan] * 5]  # a class may stay empty
+    data, balance = mkm.from_arrays(data.x, labels), rng.choice([1.2, 3])
+    problem = mkm.S3VM(data, balance=balance, norm=1 + seed % 4 // 2) if seed % 2 else mkm.SMKM(data, 0.3, balance, k=3)
+    optimum, model = semi_optimum(problem), mkm.build(problem, "strong")
+    assert len(model.above) == 5 and mkm.solve(model).objective == near(optimum, 3e-4)
+    model.origin.formulation.encode(model, mkm.solve(problem, heuristic=True).point)
+    form = extract(model)
+    assert max(worst_violations(form, form.point()).values()).amount < 1e-7
+
+
+def test_the_threshold_shrinks_a_balanced_search():
+    problem = mkm.S3VM(mkm.problem_of("s3vm-iris-balanced").data.take(slice(0, None, 3)), 1, 0.25, balance=2)
+    on, off = (mkm.solve(problem, techniques={"threshold": choice}) for choice in (True, False))
+    assert on.objective == near(off.objective) and on.nodes < off.nodes / 2
 
 
 def test_more_features_than_rows_are_solved_in_the_row_space():
