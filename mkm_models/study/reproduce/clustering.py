@@ -105,7 +105,7 @@ def _with_class_first(name: str) -> Dataset:
 
 def table1(plan: Plan) -> Outcome:
     sets = dict.fromkeys(SHAPES) | {"Digits": _with_class_first("usps"), "Faces": _with_class_first("umist-faces")}
-    runs = plan.run(_table1_run, sets, 5)
+    runs = plan.run(_table1_run, sets, 10)
     table = beside_the_paper(runs, ["Maximum margin", "Spectral", "K-means", "Plain rounding", "No tuning"], TABLE1)
     notes = [
         "Error in per cent, mean ± standard deviation. All six data sets are stand-ins for the paper's.",
@@ -155,7 +155,7 @@ def table2(plan: Plan) -> Outcome:
     sets["Flare"] = named("flare", label=11, drop=[12, 13], one_hot=True, classes="0,rest")
     sets["Vote"] = named("house-votes-84", label=1, one_hot=True, missing="impute")
     sets["Diabetes"] = named("diabetes")
-    runs = plan.run(_table2_run, sets, 3)
+    runs = plan.run(_table2_run, sets, 10)
     notes = [
         "Error in per cent on the unlabelled rows, mean ± standard deviation.",
         f"Only the {LABELLED} given labels choose parameters.",

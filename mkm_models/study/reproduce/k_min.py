@@ -101,7 +101,7 @@ def _table2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
 def table2(plan: Plan) -> Outcome:
     sets = {name: _measured(name) for name in TABLE2}
     sets["splice"] = sets["splice"].with_test(catalogue.fetch("splice.t"))
-    runs = plan.run(_table2_run, sets, 3)
+    runs = plan.run(_table2_run, sets, 10)
     table = beside_the_paper(runs, ["NMKM", "SVM", "LR"], {name: row[1:] for name, row in TABLE2.items()})
     return Outcome(table, runs, ["Test accuracy in per cent, mean ± standard deviation over the splits."])
 
@@ -122,7 +122,7 @@ def _figure2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
 
 
 def figure2(plan: Plan) -> Outcome:
-    runs = plan.run(_figure2_run, {title: _measured(name) for title, (name, _) in FIGURE2.items()}, 3)
+    runs = plan.run(_figure2_run, {title: _measured(name) for title, (name, _) in FIGURE2.items()}, 10)
     table = beside_the_paper(runs, ["SMKM", "S3VM"], {})
     table["better in the paper"] = [winner for _, winner in FIGURE2.values()]
     plots.bars(runs, ["SMKM", "S3VM"], figure := plan.stem.with_suffix(".png"))
