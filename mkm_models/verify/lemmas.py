@@ -70,6 +70,8 @@ class _Numerical:
             result = self._run(lemma_models.eq16(self.values, self.k, alpha))
             found, expected = "feasible" if result.x is not None else result.status, name.split()[0]
             detail = f"{result.solver}: alpha = {math.ldexp(alpha, self.exponent):.9g}"
+            if found == "unknown":
+                detail += "; the solver reached no verdict, which says nothing against the lemma"
             self.report.add(f"Eq. 16 {name}", found == expected, found, expected, detail)
 
 
