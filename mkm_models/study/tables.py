@@ -31,10 +31,16 @@ def _numeric(frame: pd.DataFrame) -> list[bool]:
     return [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]
 
 
+def _flush_right(frame: pd.DataFrame) -> list[bool]:
+    """Numbers, and means with their spread."""
+    spreads = [bool(column.astype(str).str.fullmatch(r"[-\d.]+ ± [\d.]+").all()) for _, column in frame.items()]
+    return [number or spread for number, spread in zip(_numeric(frame), spreads)]
+
+
 def markdown(frame: pd.DataFrame) -> str:
     header = [str(name).replace("_", " ") for name in frame.columns]
     lines = ["| " + " | ".join(map(text.markdown, row)) + " |" for row in [header, *cells(frame)]]
-    lines.insert(1, "|" + "".join("---:|" if right else "---|" for right in _numeric(frame)))
+    lines.insert(1, "|" + "".join("---:|" if right else "---|" for right in _flush_right(frame)))
     return "\n".join(lines) + "\n"
 
 
@@ -42,18 +48,18 @@ def latex(frame: pd.DataFrame) -> str:
     """A `tabular` for the booktabs package."""
     numeric = _numeric(frame)
 
-    def cell(value: str, right: bool) -> str:
+    def cell(value: str, number: bool) -> str:
         if value == "-":
             return "--"
         return (
             "$" + value.replace("inf", r"\infty").replace("e", r"\mathrm{e}") + "$"
-            if right
+            if number
             else text.latex(value).replace("±", r"$\pm$")
         )
 
     header = " & ".join(text.latex(str(name).replace("_", " ")) for name in frame.columns)
     body = "".join(" & ".join(map(cell, row, numeric)) + " \\\\\n" for row in cells(frame))
-    layout = "".join("r" if right else "l" for right in numeric)
+    layout = "".join("r" if right else "l" for right in _flush_right(frame))
     return (
         f"\\begin{{tabular}}{{{layout}}}\n\\toprule\n{header} \\\\\n\\midrule\n{body}\\bottomrule\n\\end{{tabular}}\n"
     )
