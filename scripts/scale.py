@@ -20,12 +20,15 @@ import mkm_models as mkm
 from mkm_models.problems import make_problem
 
 HEADER = ["Work", "Status", "Gap", "Seconds", "Peak memory (MB)"]
+PARAMETERS = {"smkm": {"c": 0.5, "k": 10}, "s3vm": {"c1": 1, "c2": 0.25}}
 LADDERS = {
-    "smkm": (
-        {"c": 0.5, "k": 10},
-        {"breast-cancer_scale": (633,), "heart_scale": (220,), "diabetes_scale": (200, 400, 718)},
-    ),
-    "s3vm": ({"c1": 1, "c2": 0.25}, {"breast-cancer_scale": (200, 400, 633), "heart_scale": (100, 150, 220)}),
+    "smkm": {
+        "breast-cancer_scale": (633,),
+        "heart_scale": (220,),
+        "diabetes_scale": (718,),
+        "synthetic": (250, 500, 1000, 2000, 4000, 8000),
+    },
+    "s3vm": {"breast-cancer_scale": (200, 400, 633), "heart_scale": (100, 150, 220)},
 }
 
 
@@ -58,10 +61,16 @@ def sizes() -> Iterator[list[Any]]:
     yield measure("`mmc` `sdp`, N = 200", "mmc", data, {}, formulation="sdp")
 
 
+def pool_of(file: str) -> mkm.Dataset:
+    if file == "synthetic":
+        return mkm.from_arrays(*make_classification(8050, 10, random_state=0)).scale("minmax")
+    return mkm.read(SHARED / "data" / file, drop=["1"] if "cancer" in file else [])
+
+
 def ladder(model: str) -> Iterator[list[Any]]:
-    parameters, steps = LADDERS[model]
-    for file, counts in steps.items():
-        data = mkm.read(SHARED / "data" / file, drop=["1"] if "cancer" in file else [])
+    parameters = PARAMETERS[model]
+    for file, counts in LADDERS[model].items():
+        data = pool_of(file)
         for count in counts:
             yield (row := measure(f"`{model}`, `{file}`, U = {count}", model, data.hide_labels(50, count), parameters))
             if row[1] != "optimal":
