@@ -17,7 +17,7 @@ def _threshold(m: Any, problem: SemiSupervised, bounds: Bounds) -> None:
 
     A hyperplane parallel to the boundary then separates the classes, which rules most labellings out early.
     """
-    sway = bounds.radius * problem.lengths(problem.data.x[problem.unlabelled] - bounds.centre)  # at least |f_j - b|
+    sway = problem.sway(bounds)
     ranked, (fewest, most) = np.sort(sway)[::-1].tolist(), problem.positives
     low, high = -ranked[max(len(sway) - most, 1) - 1], ranked[max(fewest, 1) - 1]
     reach = dict(zip(m.UNLABELLED, sway.tolist()))
@@ -25,11 +25,11 @@ def _threshold(m: Any, problem: SemiSupervised, bounds: Bounds) -> None:
 
     @m.Constraint(m.UNLABELLED, doc="f_j >= b + theta in the positive class")
     def above(m: Any, j: int) -> Any:
-        return m.f[j] - m.b - m.theta + (reach[j] + high) * (1 - m.d[j]) >= 0
+        return m.f[j] - m.b >= m.theta - (reach[j] + high) * (1 - m.d[j])
 
     @m.Constraint(m.UNLABELLED, doc="f_j <= b + theta in the negative class")
     def below(m: Any, j: int) -> Any:
-        return m.f[j] - m.b - m.theta - (reach[j] - low) * m.d[j] <= 0
+        return m.f[j] - m.b <= m.theta + (reach[j] - low) * m.d[j]
 
 
 def strong(

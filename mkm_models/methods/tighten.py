@@ -103,6 +103,6 @@ def tighten(problem: SemiSupervised, bounds: Bounds, clock: Clock) -> Bounds:
         if clock.expired or high - low > 0.7 * before:
             break
     cap = relaxation.most(relaxation.s, 1, (low, high), clock) if isinstance(problem, SMKM) else math.inf
-    sway = bounds.radius * problem.lengths(problem.data.x[problem.unlabelled] - bounds.centre)
+    sway = problem.sway(bounds)
     source = f"{bounds.source}; only b in [{low:.4g}, {high:.4g}] can reach the incumbent's {bounds.cutoff:.6g}"
     return replace(bounds, bias=(low, high), low=low - sway, high=high + sway, cap=cap, source=source)

@@ -145,6 +145,10 @@ class SemiSupervised(Problem):
         """Each row's size in the norm dual to that of w."""
         return np.linalg.norm(x, axis=1)
 
+    def sway(self, bounds: Bounds) -> np.ndarray:
+        """The largest |f_j - b| at each unlabelled point."""
+        return bounds.radius * self.lengths(self.data.x[self.unlabelled] - bounds.centre)
+
     def trivial_point(self) -> Point:
         """The best feasible point with w = 0."""
         return min((self.point_at(np.zeros(self.data.x.shape[1]), b) for b in (-1, 0, 1)), key=self.objective)
