@@ -32,8 +32,12 @@ class Instance:
         return FOLDER / self.file
 
 
+def read_library(path: Path) -> dict[str, Instance]:
+    with stored(path, "library", VERSION) as record:
+        return {entry["name"]: Instance(**entry) for entry in record["instances"]}
+
+
 @functools.cache
 def instances() -> dict[str, Instance]:
     """The library, by name."""
-    with stored(FOLDER / "library.json", "library", VERSION) as record:
-        return {entry["name"]: Instance(**entry) for entry in record["instances"]}
+    return read_library(FOLDER / "library.json")

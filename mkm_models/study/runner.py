@@ -76,7 +76,7 @@ class Task:
         return cloudpickle.dumps((self.function, self.arguments))
 
 
-def _saved(journal: PathLike) -> dict[str, Row]:
+def saved_rows(journal: PathLike) -> dict[str, Row]:
     rows = {}
     lines = read_bytes(journal).splitlines() if Path(journal).exists() else []
     if lines and not (
@@ -167,7 +167,7 @@ class Runner:
         rows: dict[int, Row] = {}
         if self.journal is not None:
             check_writable(self.journal)
-            saved = _saved(self.journal)
+            saved = saved_rows(self.journal)
             rows = {at: saved[task.key] for at, task in enumerate(tasks) if task.key in saved}
         report = self.progress or (lambda done, total: None)
         report(len(rows), len(tasks))
