@@ -10,16 +10,20 @@ from typing import TYPE_CHECKING, Any
 from ._version import __version__
 
 _HOMES = {
+    "api": ["build", "export", "register_formulation", "solve", "solve_path"],
     "blocks": ["sum_largest"],
+    "core.problem": ["Point"],
+    "core.solution": ["Solution"],
     "data": ["Dataset", "equivalent_kernel", "from_arrays", "read"],
     "data.generators": ["generate"],
     "data.library": ["instances"],
     "errors": ["InputError", "LimitError", "MKMError", "SolverError", "UnboundedError", "UnsupportedError"],
-    "formulations": ["register_formulation"],
-    "methods": ["build", "export", "solve", "solve_path"],
+    "families.clustering.problem": ["MMC"],
+    "families.kmin.problem": ["LMKM", "NMKM"],
+    "families.semisupervised.s3vm": ["S3VM"],
+    "families.semisupervised.smkm": ["SMKM"],
+    "families.svm.problem": ["SVM"],
     "plots": ["plot"],
-    "problems": ["LMKM", "MMC", "NMKM", "S3VM", "SMKM", "SVM", "Point"],
-    "solution": ["Solution"],
     "study": ["compare", "inspect", "tune"],
     "study.library": ["problem_of"],
     "verify": ["Certificate", "check", "verify_block", "verify_lemmas", "verify_problem"],
@@ -28,19 +32,21 @@ _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = ["__version__", *sorted(_HOME_OF)]
 
 if TYPE_CHECKING:
+    from .api import *  # noqa: F403
     from .blocks import sum_largest as sum_largest
-    from .data import Dataset as Dataset
-    from .data import equivalent_kernel as equivalent_kernel
-    from .data import from_arrays as from_arrays
-    from .data import read as read
+    from .core.problem import Point as Point
+    from .core.solution import Solution as Solution
+    from .data import *  # noqa: F403
     from .data.generators import generate as generate
     from .data.library import instances as instances
     from .errors import *  # noqa: F403
-    from .formulations import register_formulation as register_formulation
-    from .methods import *  # noqa: F403
+    from .families.clustering.problem import MMC as MMC
+    from .families.kmin.problem import LMKM as LMKM
+    from .families.kmin.problem import NMKM as NMKM
+    from .families.semisupervised.s3vm import S3VM as S3VM
+    from .families.semisupervised.smkm import SMKM as SMKM
+    from .families.svm.problem import SVM as SVM
     from .plots import plot as plot
-    from .problems import *  # noqa: F403
-    from .solution import Solution as Solution
     from .study import *  # noqa: F403
     from .study.library import problem_of as problem_of
     from .verify import *  # noqa: F403

@@ -1,6 +1,7 @@
 """One deadline for a whole run, which Ctrl-C also brings forward."""
 
 import contextlib
+import enum
 import math
 import os
 import queue
@@ -35,6 +36,15 @@ def _helper() -> _Inbox:
     return inbox
 
 
+class Ending(enum.Enum):
+    """Why a run ended. Code tests this, never the text of a message."""
+
+    FINISHED = "finished"
+    TIME_LIMIT = "stopped at the time limit"
+    CTRL_C = "stopped by Ctrl-C"
+    OWN_LIMIT = "stopped at a limit of the method or solver"
+
+
 class Clock:
     """Time left for a run. Every loop and solver that could run long asks it whether to stop."""
 
@@ -59,6 +69,13 @@ class Clock:
     @property
     def interrupted(self) -> bool:
         return self._interrupted_at is not None or (self._parent is not None and self._parent.interrupted)
+
+    @property
+    def ending(self) -> Ending | None:
+        """Why the run must stop now, if it must."""
+        if self.interrupted:
+            return Ending.CTRL_C
+        return Ending.TIME_LIMIT if self.expired else None
 
     def interrupt(self) -> None:
         if self._parent is not None:

@@ -11,11 +11,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from .api import family_of, solve
+from .clock import Ending
+from .core.problem import Problem
 from .data import Dataset, from_arrays
 from .errors import InputError, SolverError
-from .methods import build, solve
-from .methods.cluster import EXACT_UP_TO
-from .problems import LMKM, MMC, NMKM, S3VM, SMKM, Problem
+from .families.clustering.family import EXACT_UP_TO
+from .families.clustering.problem import MMC
+from .families.kmin.problem import LMKM, NMKM
+from .families.semisupervised.s3vm import S3VM
+from .families.semisupervised.smkm import SMKM
 
 __all__ = ["LinearMKMClassifier", "MaxMarginClustering", "NMKMClassifier", "S3VMClassifier", "SMKMClassifier"]
 EXACT_UNLABELLED = 60
@@ -39,10 +44,12 @@ class _Estimator(BaseEstimator):
         solution = solve(problem, self.formulation, solver=self.solver, time_limit=self.time_limit, **options)
         if solution.classifier is None:
             raise SolverError(f"no solution was found: the status is {solution.status}. {' '.join(solution.warnings)}")
-        if "stopped by Ctrl-C" in solution.warnings:
+        if solution.ending is Ending.CTRL_C:
             raise KeyboardInterrupt  # or a grid search would go on
         for message in solution.warnings[len(problem.warnings) :]:
-            warnings.warn(message, ConvergenceWarning if "stopped" in message else UserWarning, stacklevel=3)
+            warnings.warn(
+                message, ConvergenceWarning if solution.ending is not Ending.FINISHED else UserWarning, stacklevel=3
+            )
         self.problem_, self.solution_ = problem, solution
 
     def _heuristic(self, choice: bool | str, large: bool) -> bool:
@@ -52,8 +59,9 @@ class _Estimator(BaseEstimator):
     def model_(self) -> Any:
         """The model that was solved. If the route needed none, one is built."""
         check_is_fitted(self)
-        fallback = "compact" if isinstance(self.problem_, MMC) else None
-        return build(self.problem_, fallback) if self.solution_.model is None else self.solution_.model
+        if self.solution_.model is None:
+            self.solution_.model = family_of(self.problem_).model_at(self.problem_, self.solution_.point)
+        return self.solution_.model
 
     def decision_function(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

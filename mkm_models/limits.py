@@ -1,9 +1,10 @@
-"""Size limits, checked before memory is spent. An environment variable overrides each."""
+"""The gap of a proof, and the size limits, which are checked before memory is spent and can each be overridden."""
 
 import os
 
 from .errors import InputError, LimitError
 
+DEFAULT_GAP = 1e-4  # within which an answer counts as optimal
 DEFAULTS = {
     "MKM_MAX_BYTES": 300_000_000,  # a file, once unpacked
     "MKM_MAX_CELLS": 150_000_000,  # a dense array: rows x features, or N x N
@@ -33,3 +34,7 @@ def require(name: str, amount: int, what: str, advice: str = "") -> None:
         raise LimitError(
             f"{what.replace('{}', shown)}; the limit is {limit(name):,}. {way_out} the environment variable {name}."
         )
+
+
+def require_coefficients(count: int) -> None:
+    require("MKM_MAX_NONZEROS", count, "the model would have {} coefficients", "Use fewer rows")

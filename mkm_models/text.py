@@ -72,3 +72,8 @@ def html_table(title: str, rows: Mapping[str, Any]) -> str:
         if value is not None
     )
     return f'<table class="tex2jax_ignore mathjax_ignore"><caption>{html.escape(title)}</caption>{body}</table>'
+
+
+def html_maths(latex: str) -> str:
+    """Display mathematics, which a notebook renders."""
+    return f"<div>$${html.escape(latex, quote=False)}$$</div>" if latex else ""

@@ -20,7 +20,7 @@ import peers
 from sklearn.datasets import make_circles
 
 import mkm_models as mkm
-from mkm_models.problems import make_problem
+from mkm_models.api import make_problem
 
 LIMIT = 60.0
 FRESH_SEED = 2000  # the techniques were tuned on the reference cases and on splits with seeds 100 to 102

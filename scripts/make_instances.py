@@ -16,9 +16,9 @@ import numpy as np
 from sklearn import datasets
 
 import mkm_models as mkm
+from mkm_models.api import make_problem
 from mkm_models.data.library import FOLDER, VERSION, Instance
 from mkm_models.files import to_json, write
-from mkm_models.problems import make_problem
 from mkm_models.text import csv_text
 
 CREDITS = {

@@ -17,7 +17,7 @@ from typing import Any
 from sklearn.datasets import make_circles, make_classification
 
 import mkm_models as mkm
-from mkm_models.problems import make_problem
+from mkm_models.api import make_problem
 
 HEADER = ["Work", "Status", "Gap", "Seconds", "Peak memory (MB)"]
 PARAMETERS = {"smkm": {"c": 0.5, "k": 10}, "s3vm": {"c1": 1, "c2": 0.25}}

@@ -12,15 +12,33 @@ import sys
 import tempfile
 from pathlib import Path
 
+import mkm_models as mkm
 from mkm_models.files import write
-from mkm_models.formulations import formulation_named
 
 ROOT = Path(__file__).resolve().parents[1]
 MARKER = re.compile(r"(<!-- maths (\S+) (\S+) -->\n)(```math\n.*?```\n)?", re.DOTALL)
 
 
+# A small instance of each model, with given labels where a model has rows for them.
+EXAMPLES = {
+    "nmkm": "nmkm-wine-12",
+    "lmkm": "iris",
+    "svm": "svm-iris",
+    "smkm": "smkm-wine-10-6",
+    "s3vm": "s3vm-wine-10-6",
+    "mmc": "mmc-moons-4-14",
+}
+
+
+def latex(model: str, formulation: str) -> str:
+    problem = mkm.problem_of(EXAMPLES[model])
+    if "k" in problem.parameters():
+        problem = problem.with_parameters(k=2)  # few enough subsets for `enumerated`
+    return mkm.inspect(problem, formulation, time_limit=0).latex
+
+
 def synced(text: str) -> str:
-    return MARKER.sub(lambda found: f"{found[1]}```math\n{formulation_named(found[2], found[3]).latex}\n```\n", text)
+    return MARKER.sub(lambda found: f"{found[1]}```math\n{latex(found[2], found[3])}\n```\n", text)
 
 
 def commands(text: str) -> list[list[str]]:

@@ -8,7 +8,7 @@ for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(_name, "1")
 
 import pytest  # noqa: E402
-from support import SHARED  # noqa: E402
+from support import FAMILIES, SHARED  # noqa: E402
 
 EVERYTHING = bool(os.environ.get("MKM_TEST_EVERYTHING"))
 
@@ -35,6 +35,13 @@ def pytest_runtest_makereport():
     if report.skipped and EVERYTHING and SHARED.is_dir():
         report.outcome, report.longrepr = "failed", f"no test may be skipped in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def registrations_are_forgotten(monkeypatch):
+    for name, family in list(FAMILIES.items()):
+        monkeypatch.setattr(family, "formulations", dict(family.formulations))
+        monkeypatch.setitem(FAMILIES, name, family)
 
 
 @pytest.fixture

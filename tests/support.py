@@ -12,11 +12,20 @@ import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 
 import mkm_models as mkm
+import mkm_models.api
+from mkm_models.core.registry import FAMILIES
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = Path(os.environ.get("MKM_SHARED_DIR", ROOT.parent / "shared"))
 MKM = [sys.executable, "-m", "mkm_models"]
 ALL_SOLVERS = ["scip", "ipopt", "gurobi", "highs", "clarabel", "scs"]
+
+
+MODELS = {name: family.problem for name, family in FAMILIES.items()}
+
+
+def formulations(model):
+    return dict(FAMILIES[model].formulations)
 
 
 def near(value, tolerance=1e-4):
@@ -43,20 +52,33 @@ def mkm_optimum(features, t, k, nonnegative=False):
     return _solved(cp.Minimize(cp.sum_largest(-cp.multiply(t, features @ a + b), k)), [cp.norm(a) <= 1])
 
 
-def semi_optimum(problem):
-    x, y = problem.data.x, problem.data.y
+def kernel_features(problem):
+    if problem.kernel == "linear":
+        return problem.data.x
+    values, vectors = np.linalg.eigh(rbf_kernel(problem.data.x, gamma=problem.gamma))
+    return vectors * np.sqrt(np.maximum(values, 0))
+
+
+def semi_optimum(problem, rows=lambda w, b: [], allowed=lambda labels: True):
+    """`rows` and `allowed` restrict the classifier and the labels, as a user's edits do."""
+    x, y = kernel_features(problem), problem.data.y
     count = int((y == 0).sum())
     w, b, signs = cp.Variable(x.shape[1]), cp.Variable(), cp.Parameter(count)
     hinge = cp.sum(cp.pos(1 - cp.multiply(y[y != 0], x[y != 0] @ w + b)))
     margins = cp.multiply(signs, x[y == 0] @ w + b)
     if problem.name == "smkm":
-        convex = cp.Problem(cp.Minimize(hinge + problem.c * cp.sum_largest(-margins, problem.k)), [cp.norm(w) <= 1])
+        convex = cp.Problem(
+            cp.Minimize(hinge + problem.c * cp.sum_largest(-margins, problem.k)), [cp.norm(w) <= 1, *rows(w, b)]
+        )
     else:
         size = cp.sum_squares(w) if problem.norm == 2 else cp.norm1(w)
-        convex = cp.Problem(cp.Minimize(problem.c1 * hinge + problem.c2 * cp.sum(cp.pos(1 - margins)) + size))
+        convex = cp.Problem(
+            cp.Minimize(problem.c1 * hinge + problem.c2 * cp.sum(cp.pos(1 - margins)) + size), rows(w, b)
+        )
     values = []
     for labels in itertools.product([-1, 1], repeat=count):
-        if problem.balance is None or abs(sum(labels) - count * y[y != 0].mean()) <= problem.balance + 1e-9:
+        balanced = problem.balance is None or abs(sum(labels) - count * y[y != 0].mean()) <= problem.balance + 1e-9
+        if balanced and allowed(labels):
             signs.value = np.array(labels)
             values.append(convex.solve(solver="CLARABEL"))
     return min(values)
@@ -77,11 +99,12 @@ def omega(x, gamma, c):
     return at
 
 
-def mmc_optimum(problem):
+def mmc_optimum(problem, allowed=lambda labels: True):
     at, given, size = omega(problem.data.x, problem.gamma, problem.c), problem.data.y, len(problem.data)
     choices = [[label] if label else [-1, 1] for label in given]
     choices[0] = choices[0] if given.any() else [1]
-    return min(at(y) for y in itertools.product(*choices) if abs(sum(y)) <= min(problem.balance, size - 2))
+    limit = min(problem.balance, size - 2)
+    return min(at(y) for y in itertools.product(*choices) if abs(sum(y)) <= limit and allowed(y))
 
 
 def scip_reading(path):

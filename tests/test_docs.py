@@ -4,15 +4,13 @@ import re
 
 import pytest
 import typer
-from support import ROOT
+from support import MODELS, ROOT, formulations
 from sync_docs import MARKER, commands, synced
 
 import mkm_models as mkm
 from mkm_models.cli.app import app
-from mkm_models.formulations import formulations, table
+from mkm_models.core.run import TECHNIQUES
 from mkm_models.limits import DEFAULTS
-from mkm_models.methods.run import TECHNIQUES
-from mkm_models.problems import MODELS
 
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -21,7 +19,6 @@ PAGES = {
 
 @pytest.mark.parametrize("page", PAGES)
 def test_examples_run_and_links_lead_somewhere(page, cli, monkeypatch):
-    monkeypatch.setitem(table._TABLE, "smkm", formulations("smkm"))
     names = {"__name__": "example"}
     for command in commands(PAGES[page]):
         code, _, err = cli(*command)

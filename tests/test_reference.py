@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from support import ALL_SOLVERS, near
+from support import ALL_SOLVERS, formulations, near
 
 import mkm_models as mkm
-from mkm_models.formulations import formulations
-from mkm_models.problems import make_problem
+from mkm_models.api import make_problem
 
 SETS = ["heart", "pima", "cancer"]
 
@@ -34,7 +33,7 @@ def test_nmkm(shared, optima, name, solver):
         assert (default.status, default.objective) == ("optimal", near(row["objective"]))
         for formulation in ["dual", "paper", "literal"][: 1 if solver == "highs" else 3 - problem.nonnegative]:
             solution = mkm.solve(problem, formulation, solver=solver)
-            matches(solution, row, formulations("nmkm")[formulation].value)
+            matches(solution, row, formulations("nmkm")[formulation].to_problem)
             mirrored = formulation == "literal"
             assert ((np.array(solution.labels) != default.labels) == mirrored).all()
 

@@ -18,7 +18,7 @@ FIXTURES = ROOT / "tests" / "fixtures"
 def test_a_saved_solution_predicts_the_same_in_a_new_process(name, tmp_path):
     instance = mkm.instances()[name]
     data = mkm.read(name).scale("standard")
-    solution = mkm.solve(mkm.problems.make_problem(instance.model, data, **instance.parameters))
+    solution = mkm.solve(mkm.api.make_problem(instance.model, data, **instance.parameters))
     solution.save(tmp_path / "s.json")
     frame = pd.read_csv(instance.path).drop(columns="label").assign(comment="ignored")
     frame[frame.columns[::-1]].to_csv(tmp_path / "new.csv", index=False)

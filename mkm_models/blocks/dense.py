@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pyomo.common.gc_manager import PauseGC
 from pyomo.core.expr.numeric_expr import LinearExpression, MonomialTermExpression, SumExpression
 
-from ..limits import require
+from ..limits import require_coefficients
 
 
 def _members(variables: Any) -> list[Any]:
@@ -60,7 +60,7 @@ class Terms(UserList):
 
 # Where Pyomo keeps a sum's terms is private. If a release moves them, rows are simply built in full.
 _DEFERRABLE = set(getattr(SumExpression, "__slots__", ())) == {"_args", "_nargs"}
-_LONG = 64
+_LONG = 64  # terms; a shorter row is cheaper to build at once
 
 
 def _row(coefficients: np.ndarray, variables: list[Any]) -> Any:
@@ -72,17 +72,18 @@ def _row(coefficients: np.ndarray, variables: list[Any]) -> Any:
     return row
 
 
-def require_coefficients(count: int) -> None:
-    require("MKM_MAX_NONZEROS", count, "the model would have {} coefficients", "Use fewer rows")
+def affine_rows(matrix: ArrayLike, variables: Iterable[Any], plus: Any = None) -> list[Any]:
+    """The entries of `matrix @ variables`, each one linear expression with its zeros left out.
 
-
-def affine_rows(matrix: ArrayLike, variables: Iterable[Any]) -> list[Any]:
-    """The entries of `matrix @ variables`, each one linear expression with its zeros left out."""
+    `plus` is a variable to add to each, such as a bias. That is much faster than adding it to a long row afterwards.
+    """
     columns = _members(variables)
     values = np.asarray(matrix, dtype=float)
     if values.ndim != 2 or values.shape[1] != len(columns):
         raise ValueError(f"a matrix of shape {values.shape} cannot multiply {len(columns)} variables")
     require_coefficients(int(np.count_nonzero(values)))
+    if plus is not None:
+        columns, values = [*columns, plus], np.column_stack([values, np.ones(len(values))])
     with PauseGC():
         return [_row(row, columns) for row in values]
 

@@ -52,6 +52,7 @@ def verify(
     ] = None,
     export: Annotated[str | None, _lemmas("Write the LPs to this folder.", metavar="FOLDER")] = None,
     formulation: o.Formulations = None,
+    method: o.Methods = None,
     solver: o.Solvers = None,
     time_limit: o.TimeLimit = None,
 ) -> Reply:
@@ -68,7 +69,14 @@ def verify(
     limit: dict[str, Any] = {} if time_limit is None else {"time_limit": time_limit}
     with terminal.activity() as say:
         reply = _reply(
-            verify_problem(problem, formulations=formulation or (), solvers=solver or (), progress=say, **limit)
+            verify_problem(
+                problem,
+                formulations=formulation or (),
+                solvers=solver or (),
+                methods=method or (),
+                progress=say,
+                **limit,
+            )
         )
     reply.warnings = problem.warnings
     return reply
@@ -86,9 +94,9 @@ def check(
     output: o.Output = None,
 ) -> Reply:
     """Check a solution that was found elsewhere, and turn it into a classifier."""
-    from ..methods.exporting import recorded_options
-    from ..problems import make_problem, parameters_of
-    from ..solution import Solution
+    from ..api import make_problem, parameters_of
+    from ..api.exporting import recorded_options
+    from ..core.solution import Solution
     from ..verify import checker
 
     check_outputs([output], [data, solution, manifest])
@@ -96,7 +104,7 @@ def check(
     recorded, data_options = parameters.over_defaults(model, data), dict[str, Any]()
     if manifest:
         recorded, data_options = recorded_options(manifest, model)
-    elif checker.is_saved_solution(solution) and (saved := Solution.load(solution)).model_name == model:
+    elif checker.is_saved_solution(solution) and (saved := Solution.load_unjudged(solution)).model_name == model:
         recorded, data_options = saved.parameters, saved.data.get("options", {})
     known = {name: value for name, value in data_options.items() if hasattr(reading, name) and name != "test"}
     rows = o.DataOptions(**known | reading.given()).load(data)

@@ -13,6 +13,7 @@ import typer
 
 from ..errors import InputError, MKMError
 from ..files import to_json
+from ..spelling import on_command_line
 from . import terminal
 from .options import option
 
@@ -49,7 +50,7 @@ def _failure(error: BaseException) -> tuple[str, int]:
 
 def _respond(work: Callable[[], Reply], as_json: bool) -> int:
     try:
-        with terminal.only_our_output():
+        with terminal.only_our_output(), on_command_line():
             reply = work()
         for warning in reply.warnings:
             terminal.complain("warning", warning)

@@ -39,10 +39,8 @@ def solvers() -> Reply:
 
 
 def _wrote(files: list[Any]) -> Reply:
-    return Reply(
-        {"files": files},
-        lambda: print(printable(f"Wrote {files[-1]}" + f" and {len(files) - 1} more files" * (len(files) > 1))),
-    )
+    others = f" and {len(files) - 1} more files" if len(files) > 1 else ""
+    return Reply({"files": files}, lambda: print(printable(f"Wrote {files[-1]}{others}")))
 
 
 def instances(

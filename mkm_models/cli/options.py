@@ -8,8 +8,8 @@ import typer
 from ..errors import InputError
 
 if TYPE_CHECKING:
+    from ..core.problem import Problem
     from ..data import Dataset
-    from ..problems import Problem
 
 
 def option(text: str, *names: str, panel: str | None = None, metavar: str | None = None) -> Any:
@@ -34,8 +34,10 @@ Formulation = Annotated[str | None, option("How the model is written.", metavar=
 Formulations = Annotated[
     list[str] | None, option("A formulation to include; repeatable. Default: all.", metavar="NAME")
 ]
-Solver = Annotated[str | None, _solving("scip, ipopt, gurobi, highs, clarabel or scs.", metavar="NAME")]
+Solver = Annotated[str | None, _solving("One that `mkm solvers` lists, or pyomo:NAME.", metavar="NAME")]
 Solvers = Annotated[list[str] | None, _solving("A solver to include; repeatable.", metavar="NAME")]
+Method = Annotated[str | None, option("model, dual, heuristic, search or branch-and-cut.", metavar="NAME")]
+Methods = Annotated[list[str] | None, option("A method to include; repeatable.", metavar="NAME")]
 Relax = Annotated[bool, option("Use the continuous relaxation.", "--relax")]
 TimeLimit = Annotated[float | None, _solving("Seconds for a solve, preparation included.", metavar="SECONDS")]
 Output = Annotated[str | None, option("Save the solution as JSON.", "--output", "-o", metavar="FILE")]
@@ -145,7 +147,7 @@ class DataOptions:
 
 
 def problem_from(model: str, source: str, parameters: ModelOptions, data: DataOptions, **more: Any) -> "Problem":
-    from ..problems import make_problem, parameters_of
+    from ..api import make_problem, parameters_of
 
     parameters_of(model)
     return make_problem(model, data.load(source), **parameters.over_defaults(model, source) | more)

@@ -50,6 +50,7 @@ def solve(
     reading: o.DataOptions,
     tuning: o.SolverOptions,
     formulation: o.Formulation = None,
+    method: o.Method = None,
     solver: o.Solver = None,
     relax: o.Relax = False,
     heuristic: Annotated[bool, o.option("A good solution at once, with no proof.", "--heuristic")] = False,
@@ -59,14 +60,15 @@ def solve(
     plot: Plot = None,
 ) -> Reply:
     """Solve a problem, and check the answer. Ctrl-C returns the best solution so far."""
-    from .. import methods
+    from .. import api
 
     check_outputs([output], [data, reading.test], [plot])
     problem = o.problem_from(model, data, parameters, reading)
     with terminal.activity(quiet=log) as say:
-        found = methods.solve(
+        found = api.solve(
             problem,
             formulation,
+            method=method,
             solver=solver,
             relax=relax,
             heuristic=heuristic,
@@ -95,22 +97,22 @@ def export(
     off: Annotated[list[str] | None, o.option("Switch a technique of `strong` off.", metavar="TECHNIQUE")] = None,
 ) -> Reply:
     """Write a model file, with a manifest from which `check` rebuilds the same model."""
-    from ..methods import build
-    from ..methods.exporting import default_formulation, write_model
-    from ..methods.run import MIRRORED
-    from ..methods.semi import doubts
+    from ..api import build, family_of
+    from ..api.building import warnings_of
+    from ..api.exporting import write_model
     from ..standard import extract
     from ..writers import format_of
 
-    format_of(Path(output))
+    suffix = format_of(Path(output))
     check_outputs([output], [data, reading.test])
     problem = o.problem_from(model, data, parameters, reading)
     with terminal.activity():
-        built = build(problem, formulation or default_formulation(problem, output), techniques=o.switches(on, off))
+        formulation = formulation or family_of(problem).for_file(suffix).name
+        built = build(problem, formulation, techniques=o.switches(on, off))
         form = extract(built).relaxed() if relax else extract(built)
         files = write_model(form, output, relax, reading.given())
-    warnings = problem.warnings + doubts(built.origin)[1] + [MIRRORED] * built.origin.formulation.mirrored
-    record = {"model": model, "formulation": built.origin.formulation.name, "class": form.kind}
+    warnings = warnings_of(built)
+    record = {"model": model, "formulation": formulation, "class": form.kind}
     record |= {"variables": form.size, "constraints": len(form.rows)}
     lines = {
         "data": problem.data,
@@ -129,8 +131,8 @@ def predict(
     output: Annotated[str | None, o.option("Save the labels as CSV.", "--output", "-o", metavar="FILE")] = None,
 ) -> Reply:
     """Label every row of DATA with a saved solution. Columns are matched by name where there are names."""
-    from ..problems.base import sign
-    from ..solution import Solution, accuracy
+    from ..core.problem import sign
+    from ..core.solution import Solution, accuracy
 
     check_outputs([output], [solution, data])
     saved = Solution.load(solution)

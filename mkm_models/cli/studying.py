@@ -32,7 +32,7 @@ def inspect(
 ) -> Reply:
     """Show a model's class, size, scaling, big-M values and relaxation."""
     from .. import plots, study
-    from ..study.inspecting import family_of
+    from ..study.inspecting import group_of
 
     check_outputs([], [data], [plot])
     problem = o.problem_from(model, data, parameters, reading)
@@ -45,7 +45,7 @@ def inspect(
         print(found.latex) if latex else terminal.facts({"model": found.title, "data": problem.data, **found.lines()})
 
     def draw() -> None:
-        plots.sparsity(form.matrix, [*map(family_of, form.rows)], [*map(family_of, form.variables)], found.title, plot)
+        plots.sparsity(form.matrix, [*map(group_of, form.rows)], [*map(group_of, form.variables)], found.title, plot)
 
     return saving(Reply(found.summary(), show, warnings=found.warnings), lambda: draw() if plot else None)
 
@@ -71,6 +71,7 @@ def compare(
     tuning: o.SolverOptions,
     running: o.RunnerOptions,
     formulation: o.Formulations = None,
+    method: o.Methods = None,
     solver: o.Solvers = None,
     sweep: Annotated[list[str] | None, o.option("Vary a model option; repeatable.", metavar="NAME=V,V")] = None,
     solver_seeds: Annotated[int, o.option("Repeat each run with this many solver seeds.", panel="Solving")] = 1,
@@ -102,6 +103,7 @@ def compare(
             problems,
             formulation or (),
             solver or (),
+            methods=method or (),
             sweep=axes,
             solver_seeds=solver_seeds,
             time_limit=time_limit,
@@ -213,7 +215,9 @@ def reproduce(
         found = experiments.reproduce(
             name, output, quick=quick, seeds=seeds, runner=Runner(**vars(running), progress=progress)
         )
-    notes = found.notes + ["A quick run only shows that the experiment works; its figures are rough."] * quick
+    notes = list(found.notes)
+    if quick:
+        notes.append("A quick run only shows that the experiment works; its figures are rough.")
 
     def show() -> None:
         terminal.frame(found.table)

@@ -120,7 +120,7 @@ def solution(found: Any) -> None:
         "data": problem.data,
         "read as": "; ".join(problem.data.notes),
         "model": f"{problem.name} ({parameters})",
-        "route": f"{found.formulation} on {found.solver}",
+        "solved by": f"{found.formulation} on {found.solver}" if found.method == "model" else found.method,
         "status": found.status,
         "objective": found.objective and f"{found.objective:.8g}",
         "bound": found.bound and f"{found.bound:.8g}",

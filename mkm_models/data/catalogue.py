@@ -10,9 +10,9 @@ from pathlib import Path
 from ..errors import InputError
 from ..files import make_folder, write
 from ..limits import require
-from . import source
-from .delimited import read_delimited
-from .libsvm import is_libsvm, read_libsvm
+from .formats import source
+from .formats.delimited import read_delimited
+from .formats.libsvm import is_libsvm, read_libsvm
 
 _LIBSVM = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/"
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/"

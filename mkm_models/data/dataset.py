@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..spelling import option
+from .rows import Rows, rows_like
 from .transform import Transform
 
 
@@ -48,6 +50,10 @@ class Dataset:
     alerts: tuple[str, ...] = ()
     test: "Dataset | None" = None
 
+    @classmethod
+    def of(cls, rows: Rows, classes: tuple[str, str], transform: Transform) -> "Dataset":
+        return cls(truth=rows.y, classes=classes, transform=transform, **rows._asdict())
+
     @cached_property
     def x(self) -> np.ndarray:
         """The features, with gaps filled and scaled."""
@@ -62,7 +68,7 @@ class Dataset:
 
     def __repr__(self) -> str:
         counts = f"{(self.y < 0).sum()} of {self.classes[0]!r}, {(self.y > 0).sum()} of {self.classes[1]!r}"
-        extra = f", {(self.y == 0).sum()} unlabelled" * bool((self.y == 0).any())
+        extra = "" if self.y.all() else f", {(self.y == 0).sum()} unlabelled"
         tested = "" if self.test is None else f"; {len(self.test)} test rows"
         return f"{self.name}: {len(self)} rows ({counts}{extra}), {self.raw.shape[1]} features{tested}"
 
@@ -75,7 +81,7 @@ class Dataset:
             wide, narrow = int(spread.argmax()), int(varying[spread[varying].argmin()])
             found.append(
                 f"the features differ widely in scale: {self.features[wide]!r} spans {spread[wide]:.3g} and "
-                f"{self.features[narrow]!r} {spread[narrow]:.3g}. Consider --scale standard."
+                f"{self.features[narrow]!r} {spread[narrow]:.3g}. Consider {option('scale', 'standard')}."
             )
         return list(dict.fromkeys(found))
 
@@ -112,7 +118,8 @@ class Dataset:
         count = round(test_size * labelled) if 0 < test_size < 1 else int(test_size) if whole else 0
         if not 0 < count < labelled:
             raise InputError(
-                f"--test-size must be a fraction between 0 and 1, or a count, that leaves some of the {labelled} "
+                f"{option('test_size')} must be a fraction between 0 and 1, or a count, that leaves some of the "
+                f"{labelled} "
                 f"labelled rows on each side; got {test_size}"
             )
         return self.holding_out(_sample(self.y, count, generator(seed)))
@@ -135,8 +142,16 @@ class Dataset:
         result = replace(self, y=y).holding_out(others[unlabelled:])
         return result if self.test is None else replace(result, test=self.test)._refit()
 
+    def revealed(self) -> "Dataset":
+        """With the labels that were hidden given back, and with them the rows that were held out at the same time."""
+        parts = [self] if self.test is None or np.isin(self.test.rows, self.rows).any() else [self, self.test]
+        order = np.argsort(np.concatenate([part.rows for part in parts]))
+        joined = {
+            name: np.concatenate([getattr(part, name) for part in parts])[order] for name in ("raw", "truth", "rows")
+        }
+        return replace(self, y=joined["truth"], test=self.test if len(parts) == 1 else None, **joined)
+
     def with_test(self, source: Any, **options: Any) -> "Dataset":
         """With a test set from another file or frame, read as the training data was."""
-        from .read import read_like
-
-        return replace(self, test=read_like(source, self.transform, self.classes, **options))
+        rows = rows_like(source, self.transform, self.classes, **options)
+        return replace(self, test=Dataset.of(rows, self.classes, self.transform))

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
+from ..spelling import option
 from ..text import listing
-from .table import is_missing, looks_numeric
+from .formats.table import is_missing, looks_numeric
 
 DEFAULT_CLASSES = ("-1", "1")
 REST = "rest"
@@ -48,8 +49,9 @@ def _too_many(spelling: dict[Key, str], keys: list[Key | None], lines: Sequence[
     rarest = min(counts, key=counts.__getitem__)
     return InputError(
         f"{where} has {len(spelling)} classes, not two: {found}. The rarest is first on row "
-        f"{lines[keys.index(rarest)]}. Pick two with --classes A,B, name another column with --label, "
-        "or give --label none if there are no labels."
+        f"{lines[keys.index(rarest)]}. Pick two with {option('classes', 'A,B')}, name another column with "
+        f"{option('label')}, "
+        f"or give {option('label', 'none')} if there are no labels."
     )
 
 
@@ -78,12 +80,17 @@ def encode(
     if chosen is not None:
         wanted = [_key(name) for name in chosen]
         if len(set(wanted)) != 2 or len(wanted) != 2:
-            raise InputError(f"--classes needs two different labels, as in --classes A,B; got {listing(chosen)}")
+            raise InputError(
+                f"{option('classes')} needs two different labels, as in {option('classes', 'A,B')}; got "
+                f"{listing(chosen)}"
+            )
         if wanted[1] == _key(REST) and wanted[1] not in spelling:
             keys = [key if key in (None, wanted[0]) else wanted[1] for key in keys]
             spelling[wanted[1]] = REST
         if absent := [name for name, key in zip(chosen, wanted) if key not in spelling]:
-            raise InputError(f"--classes: {where} has no label {absent[0]!r}; it has {listing(spelling.values())}")
+            raise InputError(
+                f"{option('classes')}: {where} has no label {absent[0]!r}; it has {listing(spelling.values())}"
+            )
         spelling = {key: spelling[key] for key in wanted}
     if len(spelling) > 2:
         raise _too_many(spelling, keys, lines, where)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..limits import require
+from ..spelling import option
 
 KERNELS = ("rbf", "linear", "poly", "knn", "precomputed")
 Kernel = str | Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -46,7 +47,7 @@ class Similarity:
             raise InputError(f"the degree must be a whole number of at least 1; got {self.degree}")
         count = len(self.points)
         if self.kernel == "knn" and not (isinstance(self.neighbours, numbers.Integral) and 0 < self.neighbours < count):
-            raise InputError(f"--neighbours must be from 1 to {count - 1}; got {self.neighbours}")
+            raise InputError(f"{option('neighbours')} must be from 1 to {count - 1}; got {self.neighbours}")
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """A new matrix with a row for each x, and a column for each training point."""
@@ -55,7 +56,10 @@ class Similarity:
         if result.shape != (len(x), len(self.points)):
             raise InputError(f"the similarity gave shape {result.shape}, not {(len(x), len(self.points))}")
         if not max(result.max(), -result.min()) < 1e100:
-            raise InputError("the similarities are NaN or overflow; scale the data with --scale, or lower --gamma")
+            raise InputError(
+                f"the similarities are NaN or overflow; scale the data with {option('scale')}, or lower "
+                f"{option('gamma')}"
+            )
         return result
 
     def training(self) -> np.ndarray:

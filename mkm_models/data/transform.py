@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..limits import require
 from ..text import listing
-from .table import Table, is_missing
+from .formats.table import Table, is_missing
 
 SCALINGS = ("none", "minmax", "standard")
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..api import family_of
+from ..core.solution import Solution
 from ..errors import InputError
 from ..files import PathLike
-from ..problems import MMC, SMKM, SVM, MaximumKMin
-from ..solution import Solution
 from .canvas import COLOURS, canvas, finish, label
 
 
@@ -31,21 +31,13 @@ def _plane(solution: Solution, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, l
 
 
 def _marked(solution: Solution) -> tuple[np.ndarray, str]:
-    problem, point = solution.problem, solution.point
-    assert point is not None
-    if isinstance(problem, MaximumKMin):
-        losses = problem.losses(point) * (-1 if solution.formulation == "literal" else 1)
-        return np.argsort(-losses, kind="stable")[: problem.k], "K worst"
-    if isinstance(problem, SMKM):
-        return problem.unlabelled[np.argsort(problem.margins(point)[1], kind="stable")[: problem.k]], "K worst"
-    if isinstance(problem, SVM):
-        return np.flatnonzero(problem.margins(point) < 1 + 1e-4), "support vector"
-    return np.zeros(0, int), ""
+    assert solution.point is not None
+    point = solution.point.mirrored() if solution.record.get("mirrored") else solution.point
+    return family_of(solution.problem).marks(solution.problem, point)
 
 
 def _draw(axes: Any, solution: Solution) -> None:
-    if solution.problem is None or solution.classifier is None:
-        raise InputError("there is nothing to plot: this solution has no classifier, or was loaded without its data")
+    assert solution.problem is not None and solution.classifier is not None
     data, similarity = solution.problem.data, solution.classifier.similarity
     origin, plane, names = _plane(solution, data.x)
     points = (data.x - origin) @ plane.T
@@ -57,7 +49,7 @@ def _draw(axes: Any, solution: Solution) -> None:
         if f.min() < 0 < f.max():
             axes.contour(across, up, f, [0], colors="black", linewidths=1.2)
     predicted = np.where(np.array(solution.labels) == data.classes[1], 1, -1)
-    clustering = isinstance(solution.problem, MMC) and not data.y.any()
+    clustering = not data.y.any()
     for side, colour, marker, name in zip((-1, 1), COLOURS, "os", map(label, data.classes)):
         given, free = data.y == side, (data.y == 0) & (predicted == side)
         if given.any():
@@ -79,15 +71,9 @@ def _draw(axes: Any, solution: Solution) -> None:
     axes.set_ylabel(names[1], fontsize=9)
 
 
-def _matrix(figure: Any, axes: Any, solution: Solution) -> None:
+def _matrix(figure: Any, axes: Any, solution: Solution, m: np.ndarray, title: str) -> None:
     assert solution.point is not None and solution.point.labels is not None
-    y, pairs = solution.point.labels, getattr(solution.model, "m", None)
-    m, title = np.outer(y, y).astype(float), "$M = yy^\\top$"
-    if pairs is not None and solution.formulation in ("sdp", "cuts"):
-        upper = np.zeros_like(m)
-        upper[np.triu_indices(len(y), 1)] = [pair.value or 0.0 for pair in pairs.values()]
-        m, title = upper + upper.T + np.eye(len(y)), "$M$ of the relaxation"
-    order = np.lexsort((np.linalg.eigh(m)[1][:, -1], y))
+    order = np.lexsort((np.linalg.eigh(m)[1][:, -1], solution.point.labels))
     figure.colorbar(axes.imshow(m[np.ix_(order, order)], cmap="RdBu_r", vmin=-1, vmax=1), shrink=0.8).ax.tick_params(
         labelsize=8
     )
@@ -103,12 +89,14 @@ def _legend(figure: Any, axes: list[Any]) -> None:
 
 def plot(solution: Solution, path: PathLike | None = None) -> Any:
     """Draw the training points and the boundary. More than two features are cut by a plane through the mean."""
-    clustering = isinstance(solution.problem, MMC)
-    figure, axes = canvas(8.6 if clustering else 5.6, 4.4, columns=1 + clustering)
+    if solution.problem is None or solution.classifier is None:
+        raise InputError("there is nothing to plot: this solution has no classifier, or was loaded without its data")
+    matrix = family_of(solution.problem).pair_matrix(solution)
+    figure, axes = canvas(5.6, 4.4) if matrix is None else canvas(8.6, 4.4, columns=2)
     _draw(axes[0], solution)
     axes[0].set_title(f"{solution.model_name}: objective {solution.objective:.5g}, {solution.status}", fontsize=10)
-    if clustering:
-        _matrix(figure, axes[1], solution)
+    if matrix is not None:
+        _matrix(figure, axes[1], solution, *matrix)
     _legend(figure, axes[:1])
     return finish(figure, path)
 

@@ -15,7 +15,7 @@ PIXELS = 700
 
 
 def _bands(names: Sequence[str], set_ticks: Any, draw_line: Any, **style: Any) -> None:
-    """A line between families of rows or columns, and a name on each that has room for one."""
+    """A line between groups of rows or columns, and a name on each that has room for one."""
     sizes = [(name, len(list(run))) for name, run in itertools.groupby(names)]
     ends = np.cumsum([size for _, size in sizes])
     ticks, last = {}, -np.inf
@@ -28,17 +28,17 @@ def _bands(names: Sequence[str], set_ticks: Any, draw_line: Any, **style: Any) -
     set_ticks(list(ticks), list(ticks.values()), **style)
 
 
-def _by_family(names: Sequence[str]) -> np.ndarray:
-    """An order that keeps each family together; Pyomo's GDP transformations interleave them."""
+def _by_group(names: Sequence[str]) -> np.ndarray:
+    """An order that keeps each group together; Pyomo's GDP transformations interleave them."""
     rank = {name: at for at, name in enumerate(dict.fromkeys(names))}
     return np.argsort([rank[name] for name in names], kind="stable")
 
 
 def sparsity(matrix: Any, rows: Sequence[str], columns: Sequence[str], title: str, path: PathLike | None = None) -> Any:
-    """Where a sparse matrix has entries, and how large they are. `rows` and `columns` name the family of each."""
+    """Where a sparse matrix has entries, and how large they are. `rows` and `columns` name the group of each."""
     if not matrix.nnz:
         raise InputError("the model's rows have no coefficients to draw")
-    down, across = _by_family(rows), _by_family(columns)
+    down, across = _by_group(rows), _by_group(columns)
     matrix, rows, columns = matrix[down][:, across], [rows[at] for at in down], [columns[at] for at in across]
     entries, shape = matrix.tocoo(), np.minimum(matrix.shape, PIXELS)
     image = np.full(shape, -np.inf)

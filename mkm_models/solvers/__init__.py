@@ -1,7 +1,8 @@
 """Any Pyomo model on any back end, through one call and one result type."""
 
-from .base import Result, Settings
-from .dispatch import choose, run
-from .table import SOLVERS, Solver, solver_named
+from .base import Result, Settings, Watch
+from .catalogue import SOLVERS, Solver, solver_named
+from .dispatch import choose, others, run
+from .infeasibility import conflict
 
-__all__ = ["SOLVERS", "Result", "Settings", "Solver", "choose", "run", "solver_named"]
+__all__ = ["SOLVERS", "Result", "Settings", "Solver", "Watch", "choose", "conflict", "others", "run", "solver_named"]

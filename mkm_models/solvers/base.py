@@ -2,16 +2,19 @@
 
 import enum
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
+from ..limits import DEFAULT_GAP
+from ..standard import Form
 from ..standard.checks import TOLERANCE
 
-DEFAULT_GAP = 1e-4
+Watch = Callable[[float | None, float | None, int | None], None]  # of the incumbent's value, the bound and the nodes
+FINEST_GAP = 1e-6  # below it the solvers' tolerances decide, not the search
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,10 @@ class Settings:
     options: Mapping[str, Any] = field(default_factory=dict)
     tuning: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     start: np.ndarray | None = None
-    priorities: np.ndarray | None = None  # branch first on the highest
+    first: Sequence[Any] = ()  # the variables to branch on before all others
+    node_limit: int | None = None
+    watch: Watch | None = None  # called as the search goes on
+    separate: Callable[[np.ndarray], Form] | None = None  # gives the lazy rows that a point violates
     resume: Any = None  # the `state` of a run on the same variables, with rows added or removed since
     scaling: Scaling | None = None  # for SCS, in place of its own
     tolerance: float = TOLERANCE
@@ -47,8 +53,8 @@ class Settings:
 
     @property
     def target(self) -> float:
-        """The gap at which an answer counts as optimal. Below 1e-6 the solvers' tolerances decide, not the search."""
-        return DEFAULT_GAP if self.gap is None else max(self.gap, 1e-6)
+        """The gap at which an answer counts as optimal."""
+        return DEFAULT_GAP if self.gap is None else max(self.gap, FINEST_GAP)
 
     @property
     def solver_gap(self) -> float:
@@ -66,10 +72,15 @@ class Stop(enum.Enum):
 
     CONVERGED = "converged"
     LIMIT = "limit"
+    NODE_LIMIT = "node limit"
     INFEASIBLE = "infeasible"
     UNBOUNDED = "unbounded"
     INFEASIBLE_OR_UNBOUNDED = "infeasible or unbounded"
     TROUBLE = "numerical trouble"
+
+    @property
+    def is_early(self) -> bool:
+        return self in (Stop.LIMIT, Stop.NODE_LIMIT, Stop.TROUBLE)
 
 
 @dataclass

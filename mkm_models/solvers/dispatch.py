@@ -7,10 +7,11 @@ import numpy as np
 
 from ..clock import Clock
 from ..errors import MKMError, SolverError, UnsupportedError
+from ..spelling import option
 from ..standard import Feature, Form, worst_violations
-from ..standard.form import OBJECTIVE
+from ..standard.checks import inside_bounds
 from .base import Outcome, Result, Settings, Stop
-from .table import SOLVERS, Solver, solver_named
+from .catalogue import SOLVERS, Solver, solver_named
 
 _NOT_CONVEX = {Feature.NONCONVEX, Feature.NONLINEAR}
 
@@ -20,7 +21,7 @@ def _fitting(form: Form) -> str:
     return ", ".join(solver.name + ("" if solver.installed else " (not installed)") for solver in able) or "none"
 
 
-def choose(form: Form, name: str | None = None) -> Solver:
+def choose(form: Form, name: str | Solver | None = None) -> Solver:
     """The named solver, or an error that lists those that fit. With no name, the fastest of the default install."""
     if name is None:
         order = ["highs", "clarabel", "scip"] if form.features <= {Feature.INTEGER} else ["clarabel", "scip"]
@@ -30,16 +31,22 @@ def choose(form: Form, name: str | None = None) -> Solver:
         raise UnsupportedError(f"no installed solver takes this {form.kind}. Solvers that do: {_fitting(form)}.")
     solver = solver_named(name)
     if lacks := form.missing(solver.takes):
-        relax = " With --relax it can solve the continuous relaxation." * (not form.relaxed().missing(solver.takes))
+        relax = "" if form.relaxed().missing(solver.takes) else f" With {option('relax')} it can solve the relaxation."
         raise UnsupportedError(
-            f"{name} cannot solve this {form.kind}: it does not take {lacks}. "
+            f"{solver.name} cannot solve this {form.kind}: it does not take {lacks}. "
             f"Solvers that can: {_fitting(form)}.{relax}"
         )
     if not solver.installed:
         raise UnsupportedError(
-            f"{name} is not installed; {solver.install}. Solvers for this {form.kind}: {_fitting(form)}."
+            f"{solver.name} is not installed; {solver.install}. Solvers for this {form.kind}: {_fitting(form)}."
         )
     return solver
+
+
+def others(form: Form, name: str) -> list[Solver]:
+    """The solvers of the default install, apart from the named one, that can take this model."""
+    able = [SOLVERS[other] for other in ("clarabel", "scip", "highs") if other != name]
+    return [solver for solver in able if solver.installed and not form.missing(solver.takes)]
 
 
 def _likely_cause(form: Form) -> list[str]:
@@ -65,18 +72,14 @@ def _call(solver: Solver, form: Form, settings: Settings, clock: Clock) -> Outco
 
 def _settle(solver: Solver, form: Form, settings: Settings, clock: Clock) -> Stop:
     """A ray proves unboundedness only if there is a feasible point, so look for one."""
-    bare = replace(
-        form,
-        cost=np.zeros(form.size),
-        quadratic={row: terms for row, terms in form.quadratic.items() if row != OBJECTIVE},
-        nonlinear={row: terms for row, terms in form.nonlinear.items() if row != OBJECTIVE},
-    )
-    stop = _call(solver, bare, replace(settings, resume=None), clock).stop
+    stop = _call(solver, form.without_objective(), replace(settings, resume=None, watch=None), clock).stop
     known = {Stop.CONVERGED: Stop.UNBOUNDED, Stop.INFEASIBLE_OR_UNBOUNDED: Stop.INFEASIBLE}
     return known.get(stop, stop)
 
 
-def run(form: Form, name: str | None = None, settings: Settings | None = None, clock: Clock | None = None) -> Result:
+def run(
+    form: Form, name: str | Solver | None = None, settings: Settings | None = None, clock: Clock | None = None
+) -> Result:
     """Solve `form`. A point that passes the feasibility check is loaded into the model's variables."""
     solver, settings, clock = choose(form, name), settings or Settings(), clock or Clock()
     began = time.perf_counter()
@@ -89,7 +92,7 @@ def run(form: Form, name: str | None = None, settings: Settings | None = None, c
     else:
         _judge(result, form, solver, settings)
     if result.status != "optimal" and not clock.expired:
-        if outcome.stop is Stop.LIMIT:
+        if outcome.stop in (Stop.LIMIT, Stop.NODE_LIMIT):
             result.warnings.append(f"{solver.name} stopped at a limit of its own: {outcome.message}")
         result.warnings += _likely_cause(form)
     result.seconds = time.perf_counter() - began
@@ -110,14 +113,14 @@ def _judge(result: Result, form: Form, solver: Solver, settings: Settings) -> No
         if converged:
             result.warnings.append(f"{solver.name}'s answer violates {worst.name} by {worst.amount:.2g}; not accepted")
         return
-    form.load(outcome.x)
-    result.x, result.objective, result.status = outcome.x, form.value(outcome.x), "feasible"
+    form.load(x := inside_bounds(form, outcome.x))
+    result.x, result.objective, result.status = x, form.value(x), "feasible"
     if form.features & _NOT_CONVEX and not solver.proves_nonconvex:
         result.warnings.append(f"the model is not known to be convex, so {solver.name} proves only a local optimum")
         result.bound = None
         return
     if result.bound is None and converged and not form.discrete and not form.features & _NOT_CONVEX:
-        result.bound = result.objective
+        result.bound = form.sense * min(form.sense * result.objective, form.sense * form.value(outcome.x))
     if result.bound is not None:
         gap = form.sense * (result.objective - result.bound) / max(1, abs(result.objective))
         result.status = "optimal" if gap <= settings.target else "feasible"

@@ -16,6 +16,7 @@ from .base import Outcome, Settings, Stop, bad_option, finite, typed
 
 _STOPS = {
     GRB.OPTIMAL: Stop.CONVERGED,
+    GRB.NODE_LIMIT: Stop.NODE_LIMIT,
     GRB.INFEASIBLE: Stop.INFEASIBLE,
     GRB.UNBOUNDED: Stop.INFEASIBLE_OR_UNBOUNDED,  # it has found a ray, but maybe no feasible point
     GRB.INF_OR_UNBD: Stop.INFEASIBLE_OR_UNBOUNDED,
@@ -69,6 +70,8 @@ def _configure(model: Any, form: Form, settings: Settings, clock: Clock) -> None
         "Threads": settings.threads,
         "Seed": settings.seed,
         "TimeLimit": finite(clock.remaining),
+        "NodeLimit": settings.node_limit,
+        "LazyConstraints": None if settings.separate is None else 1,
         "QCPDual": int(convex),
         "BarQCPConvTol": 1e-8,
         "IntFeasTol": 1e-6,
@@ -97,29 +100,56 @@ def _resume(model: Any, form: Form, made: list[tuple[int, Any]], state: Any) -> 
         model.setAttr("CBasis", [constraint for _, constraint in made], statuses)
 
 
+class _Callback:
+    """Notes the root's bound, reports progress, and adds lazy rows."""
+
+    def __init__(self, settings: Settings, variables: list[Any]) -> None:
+        self.settings, self.variables = settings, variables
+        self.root_bound: float | None = None
+        self.error: BaseException | None = None
+
+    def __call__(self, model: Any, where: int) -> None:
+        asks, watch = GRB.Callback, self.settings.watch
+        if where == asks.MIP:
+            bound, nodes = finite(model.cbGet(asks.MIP_OBJBND)), int(model.cbGet(asks.MIP_NODCNT))
+            self.root_bound = self.root_bound if nodes else bound
+            if watch is not None:
+                watch(finite(model.cbGet(asks.MIP_OBJBST)), bound, nodes)
+        elif self.settings.separate is not None and self.error is None:
+            try:
+                self._add(model, self.settings.separate(np.array(model.cbGetSolution(self.variables))))
+            except Exception as error:  # Gurobi would print it and go on
+                self.error = error
+                model.terminate()
+
+    def _add(self, model: Any, rows: Form) -> None:
+        for row, (lower, upper) in enumerate(zip(rows.row_lower.tolist(), rows.row_upper.tolist())):
+            used, values = rows.linear_terms(row)
+            for sense, side in ((GRB.GREATER_EQUAL, lower), (GRB.LESS_EQUAL, upper)):
+                if math.isfinite(side):
+                    model.cbLazy(gp.LinExpr(values, [self.variables[column] for column in used]), sense, side)
+
+
 def _optimise(model: Any, form: Form, settings: Settings, clock: Clock) -> Outcome:
     _configure(model, form, settings, clock)
     variables, made = _load(model, form)
     if settings.start is not None and form.discrete:
         model.setAttr("Start", variables, settings.start.tolist())
-    if settings.priorities is not None and form.discrete:
-        model.setAttr("BranchPriority", variables, settings.priorities.astype(int).tolist())
+    for variable in settings.first:
+        variables[form.column[id(variable)]].BranchPriority = 1
     if settings.resume is not None:
         _resume(model, form, made, settings.resume)
-    root: list[float] = []
-
-    def note_root(_: Any, where: int) -> None:
-        if where == GRB.Callback.MIP and model.cbGet(GRB.Callback.MIP_NODCNT) == 0:
-            root[:] = [model.cbGet(GRB.Callback.MIP_OBJBND)]
-
-    clock.watch(lambda: model.optimize(note_root, wheres=[GRB.Callback.MIP]), model.terminate)
+    callback = _Callback(settings, variables)
+    clock.watch(lambda: model.optimize(callback, wheres=[GRB.Callback.MIP, GRB.Callback.MIPSOL]), model.terminate)
+    if callback.error is not None:
+        raise callback.error
     outcome = Outcome(_STOPS.get(model.Status, Stop.LIMIT), _STATUS_NAMES.get(model.Status, str(model.Status)))
     if model.SolCount:
         outcome.x = np.array(model.getAttr("X", variables))
     try:
         if model.IsMIP or form.features & {Feature.NONCONVEX, Feature.NONLINEAR}:
             outcome.nodes, outcome.bound = int(model.NodeCount), finite(model.ObjBound)
-            outcome.root_bound = finite(root[0]) if root and outcome.nodes > 1 else outcome.bound
+            outcome.root_bound = callback.root_bound if outcome.nodes > 1 else outcome.bound
         elif outcome.stop is Stop.CONVERGED:
             duals = np.zeros(len(form.rows))
             for row, constraint in made:

@@ -71,6 +71,15 @@ def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
     if settings.resume is not None:
         _resume(highs, form, settings.resume)
     highs.HandleUserInterrupt = True
+    if (watch := settings.watch) is not None and form.discrete:
+
+        def report(event: Any) -> None:
+            state = event.data_out
+            values = (finite(form.sense * value) for value in (state.mip_primal_bound, state.mip_dual_bound))
+            watch(*values, state.mip_node_count)  # type: ignore[call-arg]
+
+        highs.cbMipInterrupt.subscribe(report)
+        highs.cbMipImprovingSolution.subscribe(report)
 
     def work() -> None:
         highs.run()

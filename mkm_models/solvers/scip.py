@@ -15,10 +15,13 @@ from ..standard import Form
 from ..standard.form import OBJECTIVE
 from ..standard.translate import translate
 from .base import Outcome, Settings, Stop, bad_option, finite, typed
+from .scip_plugins import LazyRows, follow
 
+MOST_THREADS = 64  # that SCIP accepts
 _STOPS = {
     "optimal": Stop.CONVERGED,
     "gaplimit": Stop.CONVERGED,
+    "nodelimit": Stop.NODE_LIMIT,
     "infeasible": Stop.INFEASIBLE,
     "unbounded": Stop.UNBOUNDED,
     "inforunbd": Stop.INFEASIBLE_OR_UNBOUNDED,
@@ -85,8 +88,9 @@ def _configure(model: Any, settings: Settings) -> None:
         "limits/absgap": settings.solver_gap,
         "misc/catchctrlc": False,
         "misc/usesymmetry": 0,  # its detection can loop for ever on duplicate points, deaf to the time limit
-        "lp/threads": settings.threads,
-        "parallel/maxnthreads": settings.threads,
+        "limits/nodes": settings.node_limit,
+        "lp/threads": settings.threads and min(settings.threads, MOST_THREADS),
+        "parallel/maxnthreads": settings.threads and min(settings.threads, MOST_THREADS),
         "randomization/randomseedshift": settings.seed,
     }
     for key, value in settings.merged("scip", ours).items():
@@ -106,9 +110,11 @@ def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
         model.hideOutput()
     _configure(model, settings)
     variables, epigraph, switched = _load(model, form)
-    if settings.priorities is not None:
-        for column in np.flatnonzero(form.integer):
-            model.chgVarBranchPriority(variables[column], int(settings.priorities[column]))
+    for variable in settings.first:
+        model.chgVarBranchPriority(variables[form.column[id(variable)]], 1)
+    if settings.watch is not None:
+        follow(model, settings.watch)
+    lazy = None if settings.separate is None else LazyRows.attached(model, variables, settings.separate)
     if (start := settings.start) is not None:
         solution = model.createSol()
         for variable, value in zip(variables, start.tolist()):
@@ -121,6 +127,8 @@ def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
         model.addSol(solution)
     model.setParam("limits/time", min(clock.remaining, model.getParam("limits/time")))
     clock.watch(model.optimizeNogil, model.interruptSolve)
+    if lazy is not None and lazy.error is not None:
+        raise lazy.error
     status = model.getStatus()
     outcome = Outcome(_STOPS.get(status, Stop.LIMIT), status, nodes=model.getNTotalNodes())
     if model.getNSols():

@@ -27,8 +27,8 @@ def _outside(values: np.ndarray, lower: np.ndarray, upper: np.ndarray, size: np.
     return np.maximum(lower - values, values - upper) / np.maximum(1, np.maximum(size, np.abs(values)))
 
 
-def worst_violations(form: Form, x: np.ndarray) -> dict[str, Violation]:
-    """The worst violation among the `constraints`, the `bounds` and `integrality`."""
+def row_violations(form: Form, x: np.ndarray) -> np.ndarray:
+    """By how much each row is missed, relative to its largest term. It is negative where there is room."""
     activity = form.matrix @ x
     for row in {*form.quadratic, *form.nonlinear} - {OBJECTIVE}:
         activity[row] += form.extra_value(row, x)
@@ -39,7 +39,18 @@ def worst_violations(form: Form, x: np.ndarray) -> dict[str, Violation]:
     for row, (column, value) in form.indicators.items():
         if abs(x[column] - value) > 0.5:
             breach[row] = 0
-    found = [_largest(breach, form.rows)]
+    return breach
+
+
+def inside_bounds(form: Form, x: np.ndarray) -> np.ndarray:
+    """The nearest point within the variables' bounds. A large coefficient turns a tiny step outside into real slack."""
+    return np.minimum(np.maximum(x, form.lower), form.upper)
+
+
+def worst_violations(form: Form, x: np.ndarray) -> dict[str, Violation]:
+    """The worst violation among the `constraints`, the `bounds` and `integrality`."""
+    outside, x = _outside(x, form.lower, form.upper, np.abs(x)), inside_bounds(form, x)
+    found = [_largest(row_violations(form, x), form.rows)]
     for sos in form.sos:
         members = np.abs(x[sos.columns])[np.argsort(sos.weights)]
         allowed = np.convolve(members, np.ones(min(sos.level, len(members))), "valid").max()
@@ -49,6 +60,6 @@ def worst_violations(form: Form, x: np.ndarray) -> dict[str, Violation]:
         found.append(Violation(float(max(0, -values[0]) / max(1, values[-1])), cone.name))
     return {
         "constraints": max(found, key=lambda violation: violation.amount),
-        "bounds": _largest(_outside(x, form.lower, form.upper, np.abs(x)), form.variables),
+        "bounds": _largest(outside, form.variables),
         "integrality": _largest(np.abs(x - np.round(x)) * form.integer, form.variables),
     }

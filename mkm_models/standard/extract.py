@@ -14,13 +14,18 @@ from pyomo.core.expr.visitor import identify_variables
 from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
-from ..blocks import PSD, Indicator
+from ..blocks import PSD, Indicator, SumLargest
 from ..blocks.dense import Terms
 from ..errors import InputError, UnsupportedError
 from .form import OBJECTIVE, Cone, Form, Quadratic, Sos
 
 _UNDERSTOOD = {pyo.Block, pyo.Constraint, pyo.Objective, pyo.SOSConstraint, pyo.Suffix, PSD, Indicator}
 _FIRST, _SECOND = itemgetter(0), itemgetter(1)
+
+
+def _is_number(node: Any) -> bool:
+    """A number, or an expression of Params."""
+    return node.__class__ in pyo.native_numeric_types or not node.is_potentially_variable()
 
 
 class _Rows:
@@ -67,9 +72,11 @@ class _Rows:
             return sum([self._walk(arg, scale) for arg in args])
         if kind is ex.NegationExpression:
             return self._walk(node.args[0], -scale)
-        if kind is ex.ProductExpression and node.args[0].__class__ in (float, int):
-            return self._walk(node.args[1], scale * node.args[0])
-        if kind in pyo.native_numeric_types or not node.is_potentially_variable():
+        if kind is ex.ProductExpression and _is_number(node.args[0]):
+            return self._walk(node.args[1], scale * pyo.value(node.args[0]))
+        if kind is ex.DivisionExpression and node.args[1].__class__ in (float, int):
+            return self._walk(node.args[0], scale / node.args[1])
+        if _is_number(node):
             return scale * float(pyo.value(node))
         if node.is_variable_type():
             self.ids.append(self._id(node))
@@ -126,6 +133,8 @@ class _Rows:
 
 def _refuse_unknown(model: Any) -> None:
     for block in model.block_data_objects(active=True):
+        if isinstance(block, SumLargest):
+            block.check_k()
         for component in block.component_objects(active=True, descend_into=False):
             if isinstance(component, ActiveComponent) and component.ctype not in _UNDERSTOOD:
                 members = component.values() if hasattr(component, "values") else [component]

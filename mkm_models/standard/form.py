@@ -1,15 +1,18 @@
 """The matrix form of a model, and its problem class."""
 
 import enum
+import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyomo.environ as pyo
+from pyomo.core.expr.visitor import identify_variables
 from scipy import sparse
 
 OBJECTIVE = -1  # the objective's key among the rows
+WELL_SCALED = 1e3  # coefficients within this factor of 1 have given no solver trouble in our tests
 
 
 class Feature(enum.Enum):
@@ -167,7 +170,8 @@ class Form:
             (Feature.QUADRATIC_OBJECTIVE, "QP"),
         ]
         base = next((name for feature, name in names if feature in self.features), "LP")
-        return ("non-convex " if Feature.NONCONVEX in self.features else "") + ("MI" * bool(self.integer.any())) + base
+        name = f"MI{base}" if self.integer.any() else base
+        return f"non-convex {name}" if Feature.NONCONVEX in self.features else name
 
     def missing(self, takes: frozenset[Feature]) -> str:
         """What this model holds that `takes` lacks, in words; empty if nothing."""
@@ -176,32 +180,116 @@ class Form:
             lacking -= {Feature.INTEGER_QUADRATIC}
         return " or ".join(feature.value for feature in Feature if feature in lacking)
 
+    @property
+    def badly_scaled(self) -> bool:
+        """Whether some coefficient is large, or a quarter of them tiny, as with features in the wrong unit."""
+        entries = np.abs(self.matrix.data)
+        others = np.abs(np.concatenate([self.cost, *(terms.v for terms in self.quadratic.values())]))
+        large = max(entries.max(initial=0), others.max(initial=0)) > WELL_SCALED
+        return bool(large or (len(entries) and np.quantile(entries, 0.25) < 1 / WELL_SCALED))
+
+    def columns_in(self, row: int) -> list[int]:
+        """The columns that a row depends on."""
+        columns = self.linear_terms(row)[0]
+        if row in self.quadratic:
+            columns += [*self.quadratic[row].i.tolist(), *self.quadratic[row].j.tolist()]
+        if row in self.nonlinear:
+            columns += [self.column[id(variable)] for variable in identify_variables(self.nonlinear[row])]
+        if row in self.indicators:
+            columns.append(self.indicators[row][0])
+        return columns
+
+    def with_rows(self, chosen: Any) -> "Form":
+        """Only these rows, in this order."""
+        kept = np.asarray(chosen, int)
+        moved = {old: new for new, old in enumerate(kept.tolist())} | {OBJECTIVE: OBJECTIVE}
+        return replace(
+            self,
+            rows=[self.rows[row] for row in kept.tolist()],
+            matrix=self.matrix[kept],
+            row_lower=self.row_lower[kept],
+            row_upper=self.row_upper[kept],
+            quadratic={moved[row]: terms for row, terms in self.quadratic.items() if row in moved},
+            nonlinear={moved[row]: terms for row, terms in self.nonlinear.items() if row in moved},
+            indicators={moved[row]: switch for row, switch in self.indicators.items() if row in moved},
+        )
+
+    def plus_rows(self, *others: "Form") -> "Form":
+        """With the rows of forms that have the same columns."""
+        if not others:
+            return self
+        quadratic, indicators, first = dict(self.quadratic), dict(self.indicators), len(self.rows)
+        for other in others:
+            quadratic |= {first + row: terms for row, terms in other.quadratic.items() if row != OBJECTIVE}
+            indicators |= {first + row: switch for row, switch in other.indicators.items()}
+            first += len(other.rows)
+        forms = [self, *others]
+        return replace(
+            self,
+            rows=[row for form in forms for row in form.rows],
+            matrix=sparse.vstack([form.matrix for form in forms], format="csr"),
+            row_lower=np.concatenate([form.row_lower for form in forms]),
+            row_upper=np.concatenate([form.row_upper for form in forms]),
+            quadratic=quadratic,
+            indicators=indicators,
+        )
+
+    def with_columns(self, place: np.ndarray, size: int) -> "Form":
+        """With column k moved to `place[k]` of `size` columns. The new columns are free, and in no row."""
+
+        def spread(values: Any, otherwise: Any) -> np.ndarray:
+            result = np.full(size, otherwise)
+            result[place] = values
+            return result
+
+        def moved(terms: Quadratic) -> Quadratic:
+            left, right = place[terms.i], place[terms.j]
+            return Quadratic(np.minimum(left, right), np.maximum(left, right), terms.v)
+
+        shift = sparse.csr_matrix((np.ones(self.size), (np.arange(self.size), place)), (self.size, size))
+        by_place = dict(zip(place.tolist(), self.variables))
+        return replace(
+            self,
+            variables=[by_place.get(column) for column in range(size)],
+            lower=spread(self.lower, -np.inf),
+            upper=spread(self.upper, np.inf),
+            integer=spread(self.integer, False),
+            matrix=self.matrix @ shift,
+            cost=spread(self.cost, 0.0),
+            quadratic={row: moved(terms) for row, terms in self.quadratic.items()},
+            indicators={row: (int(place[column]), value) for row, (column, value) in self.indicators.items()},
+            sos=[sos._replace(columns=place[sos.columns].tolist()) for sos in self.sos],
+            cones=[cone._replace(matrix=cone.matrix @ shift) for cone in self.cones],
+        )
+
+    def with_fixed(self, chosen: np.ndarray, x: np.ndarray) -> "Form":
+        """With the `chosen` columns held at their values in `x`."""
+        return replace(self, lower=np.where(chosen, x, self.lower), upper=np.where(chosen, x, self.upper))
+
+    def without_objective(self) -> "Form":
+        """The question whether there is a feasible point at all."""
+        return replace(
+            self,
+            cost=np.zeros(self.size),
+            constant=0.0,
+            quadratic={row: terms for row, terms in self.quadratic.items() if row != OBJECTIVE},
+            nonlinear={row: terms for row, terms in self.nonlinear.items() if row != OBJECTIVE},
+        )
+
     def relaxed(self) -> "Form":
         """The continuous relaxation: no integrality, SOS or indicator constraints."""
         kept = [row for row in range(len(self.rows)) if row not in self.indicators]
-        moved = {old: new for new, old in enumerate(kept)} | {OBJECTIVE: OBJECTIVE}
-        return replace(
-            self,
-            integer=np.zeros(self.size, bool),
-            rows=[self.rows[row] for row in kept],
-            matrix=self.matrix[kept] if self.indicators else self.matrix,
-            row_lower=self.row_lower[kept],
-            row_upper=self.row_upper[kept],
-            quadratic={moved[row]: terms for row, terms in self.quadratic.items()},
-            nonlinear={moved[row]: terms for row, terms in self.nonlinear.items()},
-            indicators={},
-            sos=[],
-        )
+        return replace(self.with_rows(kept) if self.indicators else self, integer=np.zeros(self.size, bool), sos=[])
 
     def point(self) -> np.ndarray:
         """The values that the model's variables hold now; NaN where there is none."""
         return np.array([np.nan if v.value is None else v.value for v in self.variables], dtype=float)
 
     def load(self, x: np.ndarray) -> None:
-        """Store `x` in the model's variables."""
+        """Store `x` in the model's variables. NaN stands for no value."""
         for variable, value in zip(self.variables, x.tolist()):
             if not variable.fixed:
-                variable.set_value(value, skip_validation=True)
+                variable.set_value(None if value != value else value, skip_validation=True)
 
     def value(self, x: np.ndarray) -> float:
         """The objective at `x`."""
@@ -216,20 +304,21 @@ class Form:
             total += found if isinstance(found, int | float) else np.nan
         return total
 
-    def same_as(self, other: "Form") -> bool:
-        """Whether the two have the same numbers in the same places."""
-
-        def numbers(form: Form) -> list[Any]:
-            matrices = [form.matrix, *(cone.matrix for cone in form.cones)]
-            return [
-                *(form.lower, form.upper, form.integer, form.row_lower, form.row_upper, form.cost),
-                [form.constant, form.sense, len(form.nonlinear), *form.quadratic],
-                *(part for matrix in matrices for part in (matrix.indptr, matrix.indices, matrix.data)),
-                *(cone.constant for cone in form.cones),
-                *(part for terms in form.quadratic.values() for part in terms),
-                *([sos.level, *sos.columns] for sos in form.sos),
-                [(row, *switch) for row, switch in form.indicators.items()],
-            ]
-
-        mine, theirs = numbers(self), numbers(other)
-        return len(mine) == len(theirs) and all(np.array_equal(a, b) for a, b in zip(mine, theirs))
+    @cached_property
+    def digest(self) -> str:
+        """Equal for two forms with the same variables by name, and the same numbers in the same places."""
+        matrices = [self.matrix, *(cone.matrix for cone in self.cones)]
+        parts: list[Any] = [
+            *(self.lower, self.upper, self.integer, self.row_lower, self.row_upper, self.cost),
+            [self.constant, self.sense, *self.quadratic],
+            *(part for matrix in matrices for part in (matrix.indptr, matrix.indices, matrix.data)),
+            *(cone.constant for cone in self.cones),
+            *(part for terms in self.quadratic.values() for part in terms),
+            *([sos.level, *sos.columns] for sos in self.sos),
+            [(row, *switch) for row, switch in self.indicators.items()],
+        ]
+        words = [*(variable.name for variable in self.variables), *map(str, self.nonlinear.values())]
+        digest = hashlib.sha256("\n".join(words).encode())
+        for part in parts:
+            digest.update((np.asarray(part, dtype=float) + 0.0).tobytes() + b"|")
+        return digest.hexdigest()

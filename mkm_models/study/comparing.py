@@ -2,67 +2,91 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from ..api import family_of, register_family, solve
+from ..core.family import Family
+from ..core.formulation import Formulation
+from ..core.problem import Problem
+from ..core.run import TECHNIQUES
+from ..core.solution import Solution
 from ..errors import InputError, SolverError
 from ..files import PathLike
-from ..formulations import Formulation, formulation_named
-from ..formulations import formulations as formulations_of
-from ..methods import solve
-from ..problems import MMC, Problem, SemiSupervised, parameters_of
 from ..solvers import SOLVERS, Settings, solver_named
+from ..spelling import option
+from ..standard import extract
 from .inspecting import relaxation_value
 from .runner import Progress, Row, Runner, Task
-from .summary import flag_contradictions
+from .summary import first_solution_seconds, flag_contradictions, primal_dual_integral
 
 NUMBERS = ["objective", "bound", "gap", "claimed_objective", "claimed_bound", "relaxation", "root_gap", "nodes"]
-TIMES = ["build_seconds", "solve_seconds", "seconds"]
-# These change the model, but not the problem, so runs that differ only in them must agree.
-_MODEL_ONLY = ("big_m", "triangles", "without", "rounding")
+TIMES = ["build_seconds", "solve_seconds", "seconds", "first_solution_seconds", "primal_dual_integral"]
+DATA_AXES = ("seed", "labelled", "unlabelled")  # the arguments of `Dataset.hide_labels`
+RELAXATION_SECONDS = 20
+OVERRUN, GRACE_SECONDS = 1.5, 60  # a run is killed once it has taken this times its limit, plus that
+_SWITCH = {"on": True, "off": False, True: True, False: False}
+
+Problems = Problem | Sequence[Problem] | Mapping[str, Problem | Callable[..., Problem]]
 
 
-def run_one(problem: Problem, changes: dict[str, Any], formulation: Formulation, options: dict[str, Any]) -> Row:
-    """One row. `claimed_*` is what the solver said, in the problem's units; `objective` and `bound` are checked."""
-    try:
-        problem = replace(problem, **changes)
-        for solver in [solver_named(options["solver"])] if options["solver"] else SOLVERS.values():
-            solver.installed and solver.backend  # noqa: B018 - imported before the clock starts
-        found = solve(problem, formulation, **options)
-    except InputError as error:
-        return {"status": "refused", "note": str(error)}
-    except SolverError as error:
-        return {"status": "error", "note": str(error)}
-    row: Row = {name: getattr(found, name) for name in ("solver", "status", "objective", "bound", "gap", "nodes")}
-    row |= {"build_seconds": found.seconds["build"], "solve_seconds": found.seconds["solve"]}
-    row |= {"seconds": found.seconds["total"], "note": " ".join(found.warnings)}
-    row["versions"] = ", ".join(f"{name} {found.record[name]}" for name in ("mkm-models", "pyomo"))
-    row["versions"] += f", {found.record.get('version', '')}"
+@dataclass(frozen=True)
+class Contestant:
+    """A formulation on a solver, or a method of our own."""
+
+    method: str
+    formulation: Formulation | None = None
+    solver: Any = None
+
+    @property
+    def name(self) -> str:
+        return self.method if self.formulation is None else self.formulation.name
+
+
+def _claims(found: Solution, problem: Problem, formulation: Formulation, time_limit: float) -> Row:
+    """What the solver said of its model, in the problem's units, and how strong that model is."""
+    row: Row = {}
     if formulation.exact and not formulation.dual:
-        relaxed = isinstance(problem, MMC) and bool(problem.without)
-        row |= {"claimed_objective": None if relaxed else found.model_objective, "claimed_bound": found.model_bound}
+        claimed = None if problem.relaxed_on_purpose else found.model_objective
+        row |= {"claimed_objective": claimed, "claimed_bound": found.model_bound}
     if not formulation.exact:
         row["relaxation"] = found.bound
-    elif isinstance(problem, SemiSupervised | MMC) and found.model is not None:
-        row["relaxation"] = relaxation_value(found.model, min(options["time_limit"], 20))
+    elif found.model is not None and extract(found.model).discrete:
+        row["relaxation"] = relaxation_value(found.model, min(time_limit, RELAXATION_SECONDS))
     root = row.get("relaxation") if found.root_bound is None else found.root_bound
     if root is not None and found.objective is not None:
         row["root_gap"] = max(0.0, found.objective - root) / max(1, abs(found.objective))
     return row
 
 
-def _grid(problem: Problem, sweep: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
-    known = parameters_of(problem.name)
-    for name, values in sweep.items():
-        if name not in known or not len(values):
-            raise InputError(f"cannot sweep {name!r}: give one of {', '.join(known)}, with at least one value")
-    return (dict(zip(sweep, values)) for values in itertools.product(*sweep.values()))
+def run_one(family: Family, problem: Problem, changes: dict[str, Any], who: Contestant, options: dict[str, Any]) -> Row:
+    """One row. `claimed_*` is what the solver said; `objective` and `bound` are checked."""
+    register_family(family)  # in a worker, this brings along whatever the user has registered
+    try:
+        problem = problem.with_parameters(**changes)
+        if who.formulation is None:
+            family.method(who.method).load()
+        for solver in [who.solver] if who.solver else SOLVERS.values():
+            solver.load()  # before the clock starts
+        found = solve(problem, who.formulation, method=who.method, solver=who.solver, **options)
+    except InputError as error:
+        return {"status": "refused", "note": str(error)}
+    except SolverError as error:
+        return {"status": "error", "note": str(error)}
+    row: Row = {name: getattr(found, name) for name in ("solver", "status", "objective", "bound", "gap", "nodes")}
+    row |= {"build_seconds": found.seconds["build"], "solve_seconds": found.seconds["solve"]}
+    row |= {"seconds": found.seconds["total"], "note": " ".join(found.warnings), "trace": found.trace_rows}
+    row["first_solution_seconds"] = first_solution_seconds(found.trace_rows or [])
+    row["primal_dual_integral"] = primal_dual_integral(found.trace_rows or [])
+    versions = [f"{name} {found.record[name]}" for name in ("mkm-models", "pyomo")]
+    row["versions"] = ", ".join(filter(None, [*versions, found.record.get("version")]))
+    return row if who.formulation is None else row | _claims(found, problem, who.formulation, options["time_limit"])
 
 
-def _named(problems: Problem | Sequence[Problem] | Mapping[str, Problem]) -> dict[str, Problem]:
+def _named(problems: Problems) -> dict[str, Any]:
     if isinstance(problems, Mapping):
         return dict(problems)
     named: dict[str, Problem] = {}
@@ -72,11 +96,61 @@ def _named(problems: Problem | Sequence[Problem] | Mapping[str, Problem]) -> dic
     return named
 
 
+def _product(sweep: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(sweep, values)) for values in itertools.product(*sweep.values()))
+
+
+def _sampled(source: Any, point: dict[str, Any]) -> Problem:
+    """The problem at a point of the data axes. A function is given them; a problem has its labels hidden anew."""
+    if callable(source):
+        return source(**point)
+    if not point:
+        return source
+    data = source.data
+    counts = {"labelled": int((data.y != 0).sum()), "unlabelled": int((data.y == 0).sum())}
+    if not data.truth.all():
+        raise InputError(f"a sweep of {', '.join(point)} needs the labels of all rows, in order to hide others")
+    return source.with_parameters(data=data.revealed().hide_labels(**counts | point))
+
+
+def _split_sweep(problem: Problem, point: dict[str, Any]) -> tuple[dict[str, Any], dict[str, bool]]:
+    """A point of the sweep as changes to the problem, and techniques."""
+    known = problem.parameters()
+    if unknown := [name for name in point if name not in known and name not in TECHNIQUES]:
+        choices = ", ".join([*known, *DATA_AXES, *TECHNIQUES])
+        raise InputError(f"{problem.name} has no option {option(unknown[0])} to sweep; give one of {choices}")
+    switches = {name: value for name, value in point.items() if name not in known}
+    if wrong := [name for name, value in switches.items() if value not in _SWITCH]:
+        raise InputError(f"the technique {wrong[0]} can be on or off; got {switches[wrong[0]]!r}")
+    return {name: point[name] for name in point if name in known}, {name: _SWITCH[v] for name, v in switches.items()}
+
+
+def _contestants(
+    family: Family, formulations: Sequence[str], solvers: Sequence[Any], methods: Sequence[str]
+) -> list[Contestant]:
+    found = []
+    if not methods or "model" in methods or formulations or solvers:
+        backends = [solver_named(name) for name in solvers] or [None]
+        chosen = [family.formulation(name) for name in formulations or family.formulations]
+        found += [Contestant("model", formulation, solver) for formulation in chosen for solver in backends]
+    return found + [Contestant(family.method(name).name) for name in methods if name != "model"]
+
+
+def _identity(family: Family, who: Contestant) -> list[Any]:
+    """All that a run depends on beside its problem and settings. The user's functions count by their source."""
+    registered = [formulation for formulation in family.formulations.values() if formulation.registered]
+    parts = [part for f in registered for part in (f.build, f.decode, f.encode, f.separate)]
+    code = [getattr(part, "function", part) for part in parts] if who.formulation in registered else None
+    solver = who.solver and [who.solver.name, who.solver.installed and who.solver.version]
+    return [who.name, solver, code]
+
+
 def compare(
-    problems: Problem | Sequence[Problem] | Mapping[str, Problem],
+    problems: Problems,
     formulations: Sequence[str] = (),
-    solvers: Sequence[str] = (),
+    solvers: Sequence[Any] = (),
     *,
+    methods: Sequence[str] = (),
     sweep: Mapping[str, Sequence[Any]] | None = None,
     solver_seeds: int = 1,
     time_limit: float = 60.0,
@@ -91,30 +165,50 @@ def compare(
 ) -> pd.DataFrame:
     """A row for each run, by default of every formulation on the solver that `solve` would choose.
 
-    A combination that does not fit is a row with the status "refused". `flag` says where a run contradicts another.
-    With a `journal`, rows are saved as they finish, and a repeated call computes only what is new or changed.
+    `methods` adds methods of our own. A `sweep` varies model options, techniques, or `seed`, `labelled` and
+    `unlabelled`. A combination that does not fit is a row with the status "refused". `flag` says where a run
+    contradicts another. With a `journal`, rows are saved as they finish, and a repeated call computes only what is new.
     """
     Settings(gap, threads)
+    sweep = dict(sweep or {})
     if solver_seeds < 1 or not 0 < time_limit < math.inf:
-        raise InputError("--solver-seeds must be at least 1, and the time limit a positive number of seconds")
-    shared = {"time_limit": time_limit, "gap": gap, "threads": threads, "options": options, "techniques": techniques}
-    names: list[str | None] = [solver_named(name).name for name in solvers] or [None]
+        raise InputError(
+            f"{option('solver_seeds')} must be at least 1, and the time limit a positive number of seconds"
+        )
+    if empty := [name for name, values in sweep.items() if not len(values)]:
+        raise InputError(f"cannot sweep {empty[0]!r} over no values")
+    data_axes = {name: values for name, values in sweep.items() if name in DATA_AXES}
+    other_axes = {name: values for name, values in sweep.items() if name not in DATA_AXES}
+    columns = {name: "data_seed" if name == "seed" else name for name in sweep}  # `seed` is the solver's
     heads, groups, tasks = [], [], []
-    for instance, problem in _named(problems).items():
-        chosen = [formulation_named(problem.name, name) for name in formulations or formulations_of(problem.name)]
-        grid = itertools.product(_grid(problem, sweep or {}), chosen, names, range(solver_seeds))
-        for changes, formulation, solver, seed in grid:
-            run = {**shared, "solver": solver, "solver_seed": seed}
+    for (instance, source), sample in itertools.product(_named(problems).items(), _product(data_axes)):
+        problem = _sampled(source, sample)
+        family = family_of(problem)
+        contestants = _contestants(family, formulations, solvers, methods)
+        for point, who, seed in itertools.product(_product(other_axes), contestants, range(solver_seeds)):
+            changes, switches = _split_sweep(problem, point)
+            run = {"time_limit": time_limit, "gap": gap, "threads": threads, "solver_seed": seed}
+            run |= {"techniques": {**(techniques or {}), **switches}, "options": options if who.formulation else None}
             parameters = problem.parameters() | changes
-            version = solver and solver_named(solver).installed and solver_named(solver).version
-            code = getattr(formulation.build, "function", None)
-            identity = [problem.name, problem.data.digest, parameters, formulation.name, code, run, version]
-            tasks.append(Task(identity, run_one, (problem, changes, formulation, run), 1.5 * time_limit + 30))
-            head = {"instance": instance, "model": problem.name, **changes, "formulation": formulation.name}
-            heads.append(head | {"solver": solver, "seed": seed})
-            groups.append(
-                repr([problem.name, problem.data.digest, [v for k, v in parameters.items() if k not in _MODEL_ONLY]])
+            identity = [problem.name, problem.data.digest, parameters, run, _identity(family, who)]
+            tasks.append(
+                Task(identity, run_one, (family, problem, changes, who, run), OVERRUN * time_limit + GRACE_SECONDS)
             )
+            swept = {columns[name]: (sample | point)[name] for name in sweep}
+            solver = who.solver and who.solver.name
+            heads.append(
+                {
+                    "instance": instance,
+                    "model": problem.name,
+                    **swept,
+                    "formulation": who.name,
+                    "solver": solver,
+                    "seed": seed,
+                    "method": who.method,
+                }
+            )
+            essential = [value for name, value in parameters.items() if name not in problem.model_only]
+            groups.append(repr([problem.name, problem.data.digest, essential]))  # runs that must agree
     if not tasks:
         raise InputError("there is nothing to compare: no problem was given")
     rows = [head | row for head, row in zip(heads, Runner(jobs, scheduler, journal, progress)(tasks))]
@@ -123,5 +217,15 @@ def compare(
     frame["nodes"] = frame["nodes"].astype("Int64")
     frame[["solver", "note", "versions"]] = frame[["solver", "note", "versions"]].fillna("")
     frame["flag"] = flag_contradictions(frame, groups)
-    frame.attrs |= {"time_limit": time_limit, "sweep": list(sweep or {})}
+    frame.attrs |= {"time_limit": time_limit, "sweep": list(columns.values())}
+    frame.attrs["traces"] = Traces(row.get("trace") or [] for row in rows)
     return frame
+
+
+class Traces(tuple):
+    """The trace of each run, by the row's index. pandas copies a frame's `attrs` at every step, so these are shared."""
+
+    __slots__ = ()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Traces":
+        return self

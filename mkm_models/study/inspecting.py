@@ -1,6 +1,7 @@
 """A model's size, scaling and strength, without solving it."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,38 +9,40 @@ from typing import Any
 import numpy as np
 
 from .. import solvers
+from ..api import build, family_of
+from ..api.building import warnings_of
 from ..clock import Clock
+from ..core.as_given import Built
+from ..core.formulation import built_block, current_problem, is_model, origin_of
+from ..core.latex import latex_of
 from ..errors import MKMError
 from ..files import plain
-from ..formulations.semi import big_m
-from ..methods import build
-from ..methods.semi import doubts
-from ..problems import SemiSupervised
 from ..standard import Form, extract
-from ..text import html_table, number
+from ..text import html_maths, html_table, number
 
+LARGE = 1e6  # a coefficient from which a solver's tolerances turn into real slack
+QUICK_NONZEROS = 200_000  # a continuous model with more is not solved just to be inspected
 WIDEST_RANGE = 1e9  # of a matrix's coefficients; past it, a solver's tolerances swallow the smallest
 
 
 def relaxation_value(model: Any, time_limit: float = 60.0) -> float | None:
     """The continuous relaxation's optimum: infinite if it is unbounded, None if it was not found in time."""
     form = extract(model).relaxed()
+    values = form.point()
     try:
         result = solvers.run(form, clock=Clock(time_limit))
     except MKMError:
         return None
-    return (
-        -form.sense * math.inf
-        if result.status == "unbounded"
-        else result.objective
-        if result.status == "optimal"
-        else None
-    )
+    finally:
+        form.load(values)  # the model is left as it was
+    if result.status == "unbounded":
+        return -form.sense * math.inf
+    return result.objective if result.status == "optimal" else None
 
 
 @dataclass(repr=False)
 class Inspection:
-    """`variables` and `rows` count each family. `ranges` has the smallest and largest non-zero magnitudes."""
+    """`variables` and `rows` count each indexed component. `ranges` has the least and greatest non-zero sizes."""
 
     title: str
     problem_class: str
@@ -55,12 +58,13 @@ class Inspection:
     latex: str = ""
     warnings: list[str] = field(default_factory=list)
     form: Form | None = None
+    equation: str | None = None
 
     def summary(self) -> dict[str, Any]:
         return plain({name: value for name, value in vars(self).items() if name != "form"})
 
     def lines(self) -> dict[str, Any]:
-        def families(counts: dict[str, int]) -> str:
+        def counted(counts: dict[str, int]) -> str:
             return f"{sum(counts.values()):,}: " + ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
         big = (
@@ -68,11 +72,12 @@ class Inspection:
             and f"{number(self.big_m['smallest'])} to {number(self.big_m['largest'])}: {self.big_m['source']}"
         )
         return {
+            "equation": self.equation,
             "class": self.problem_class,
             "solvers": ", ".join(self.solvers),
-            "variables": families(self.variables),
+            "variables": counted(self.variables),
             "integer": self.integers,
-            "rows": families(self.rows),
+            "rows": counted(self.rows),
             "non-zeros": f"{self.nonzeros:,} linear, {self.quadratic_terms:,} quadratic",
             **{f"{name} range": f"{low:.2g} to {high:.2g}" for name, (low, high) in self.ranges.items()},
             "big-M": big,
@@ -83,43 +88,34 @@ class Inspection:
         return "\n".join([self.title, *(f"{k}: {number(v)}" for k, v in self.lines().items() if v is not None)])
 
     def _repr_html_(self) -> str:
-        return html_table(self.title, self.lines() | dict(zip(["warning"] * len(self.warnings), self.warnings)))
+        notes = {f"warning {count}": text for count, text in enumerate(self.warnings, 1)}
+        return html_maths(self.latex) + html_table(self.title, self.lines() | notes)
 
 
-def family_of(component: Any) -> str:
+def group_of(component: Any) -> str:
     """The name of a variable's or row's indexed component, without the clutter of Pyomo's GDP transformations."""
     name = component.parent_component().name
-    if name.startswith("_pyomo_gdp"):
-        return "gdp." + (
-            "disaggregated" if "disaggregatedVars" in name else "bounds" if "_bounds" in name else name.rsplit(".")[-1]
-        )
-    return name.split("[")[0] + (name[name.rindex("]") + 1 :] if "]" in name else "")
+    if not name.startswith("_pyomo_gdp"):
+        return re.sub(r"\[.*\]", "", name)
+    if "disaggregatedVars" in name:
+        return "gdp.disaggregated"
+    return "gdp.bounds" if "_bounds" in name else f"gdp.{name.rsplit('.')[-1]}"
 
 
-def _big_m(model: Any) -> dict[str, Any] | None:
-    origin = model.origin
-    problem, formulation = origin.problem, origin.formulation
-    if isinstance(problem, SemiSupervised) and formulation.big_m:
-        values, valid = big_m(problem, origin.bounds, formulation.big_m), problem.valid_m(origin.bounds).max()
-        rule = "2 max |f_j|" if problem.name == "smkm" else "1 + max |f_j|"
-        source = (
-            f"{'given by --big-m; the valid value is' if isinstance(problem.big_m, float) else 'derived as'} {rule}"
-        )
-        source += f" = {valid:.6g}, since the {origin.bounds.source}"
-    elif isinstance(problem, SemiSupervised) and origin.assumes:
-        values, source = origin.bounds.reach, f"no single M; these are the bounds on |f_j|, since the {origin.assumes}"
-    elif origin.assumes and hasattr(model, "M"):
-        values, source = np.array(list(model.M.values())), f"derived as 1 + sqrt(UB K_ii), since {origin.assumes}"
-    else:
-        return None
-    return {"smallest": float(values.min()), "largest": float(values.max()), "source": source}
+def _describe_origin(found: Inspection, built: Built) -> None:
+    origin, edits = origin_of(built.block), built.edits
+    found.title, found.equation = f"{built.problem.name}, {origin.name}", origin.formulation.equation or None
+    found.latex = latex_of(built.block, [*edits.added, *edits.altered] if origin.formulation.exact else [])
+    if (described := built.family.describe_constants(built.problem, built.block)) is not None:
+        values, source = described
+        found.big_m = {"smallest": float(values.min()), "largest": float(values.max()), "source": source}
 
 
 def inspect(target: Any, formulation: str | None = None, *, time_limit: float = 60.0) -> Inspection:
     """Describe a problem's model, or any Pyomo model. A model with integers has its relaxation solved too."""
-    model = target if hasattr(target, "component_objects") else build(target, formulation)
-    form, origin = extract(model), getattr(model, "origin", None)
-    rows = Counter(map(family_of, form.rows)) + Counter(sos.name.split("[")[0] + " (SOS)" for sos in form.sos)
+    model = target if is_model(target) else build(target, formulation)
+    form = extract(model)
+    rows = Counter(map(group_of, form.rows)) + Counter(sos.name.split("[")[0] + " (SOS)" for sos in form.sos)
     rows += Counter(f"{cone.name} (PSD, order {cone.size})" for cone in form.cones)
     groups = {
         "matrix": [form.matrix.data, *(cone.matrix.data for cone in form.cones)],
@@ -131,9 +127,9 @@ def inspect(target: Any, formulation: str | None = None, *, time_limit: float = 
     sizes = {name: np.abs(np.concatenate([[], *parts])) for name, parts in groups.items()}
     sizes = {name: values[(values > 0) & np.isfinite(values)] for name, values in sizes.items()}
     found = Inspection(
-        title=f"{origin.problem.name}, {origin.formulation.name}" if origin else model.name,
+        title=model.name,
         problem_class=form.kind,
-        variables=dict(Counter(map(family_of, form.variables))),
+        variables=dict(Counter(map(group_of, form.variables))),
         integers=int(form.integer.sum()),
         rows=dict(rows),
         nonzeros=len(sizes["matrix"]),
@@ -143,14 +139,14 @@ def inspect(target: Any, formulation: str | None = None, *, time_limit: float = 
         form=form,
     )
     for name, (low, high) in found.ranges.items():
-        if high >= 1e6 or (high > WIDEST_RANGE * low and name in ("matrix", "objective")):
+        if high >= LARGE or (high > WIDEST_RANGE * low and name in ("matrix", "objective")):
             found.warnings.append(f"bad scaling: the {name} coefficients run from {low:.2g} to {high:.2g}")
-    if origin:
-        found.big_m, found.latex = _big_m(model), origin.formulation.latex
-        found.warnings += origin.problem.warnings + doubts(origin)[1]
-    if time_limit > 0 and (form.discrete or form.cones or form.matrix.nnz < 200_000):
-        values = form.point()
+    if (block := built_block(model)) is not None:
+        problem = current_problem(block)
+        _describe_origin(
+            found, (Built.of(form) if model is target else None) or Built.unedited(form, problem, family_of(problem))
+        )
+        found.warnings += warnings_of(model)
+    if time_limit > 0 and (form.discrete or form.cones or form.matrix.nnz < QUICK_NONZEROS):
         found.relaxation = relaxation_value(model, time_limit)
-        for variable, value in zip(form.variables, values.tolist()):  # leave the user's model as it was
-            variable.set_value(None if math.isnan(value) else value, skip_validation=True)
     return found

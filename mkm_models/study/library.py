@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from ..api import export, family_of, make_problem
+from ..core.problem import Problem
 from ..data import read
 from ..data.library import Instance, instances
 from ..errors import InputError
 from ..files import PathLike, make_folder, write
-from ..methods import export
-from ..problems import MMC, Problem, make_problem
 from ..writers import FORMATS
 
 
@@ -29,7 +29,7 @@ def export_library(folder: PathLike, suffix: str = ".lp", say: Callable[[str], N
     for name, instance in instances().items():
         say(name)
         problem = problem_of(instance)
-        files += export(problem, target / f"{name}{suffix}", "compact" if isinstance(problem, MMC) else None)
+        files += export(problem, target / f"{name}{suffix}", family_of(problem).for_library.name)
         lines.append(f"{'=opt=' if instance.status == 'proven' else '=best='} {name} {instance.objective!r}\n")
         if instance.status != "proven" and instance.bound is not None:
             lines.append(f"=bestdual= {name} {instance.bound!r}\n")

@@ -9,7 +9,7 @@ import queue
 import uuid
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ import cloudpickle
 
 from ..errors import InputError, UnsupportedError
 from ..files import PathLike, append_line, check_writable, plain, read_bytes
+from ..spelling import COMMAND_LINE, option
 from .worker import Worker
 
 VERSION = 1
@@ -65,6 +66,7 @@ class Task:
     function: Callable[..., Row]
     arguments: tuple[Any, ...]
     timeout: float | None = None
+    command_line: bool = field(default_factory=COMMAND_LINE.get)  # how its messages should name an option
 
     @functools.cached_property
     def key(self) -> str:
@@ -73,7 +75,7 @@ class Task:
 
     @property
     def payload(self) -> bytes:
-        return cloudpickle.dumps((self.function, self.arguments))
+        return cloudpickle.dumps((self.function, self.arguments, self.command_line))
 
 
 def saved_rows(journal: PathLike) -> dict[str, Row]:
@@ -109,7 +111,7 @@ def _on_dask(tasks: dict[int, Task], scheduler: str) -> _Results:
     try:
         import distributed
     except ImportError:
-        raise UnsupportedError('--scheduler needs the `dask` extra: pip install ".[dask]" in a clone') from None
+        raise UnsupportedError('a scheduler needs the `dask` extra: pip install ".[dask]" in a clone') from None
     try:
         client = distributed.Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -163,7 +165,7 @@ class Runner:
     def __call__(self, tasks: Sequence[Task]) -> list[Row]:
         """A row for each task, in order. Failures are not saved, so they are tried again on resuming."""
         if self.jobs < 1:
-            raise InputError(f"--jobs must be at least 1; got {self.jobs}")
+            raise InputError(f"{option('jobs')} must be at least 1; got {self.jobs}")
         rows: dict[int, Row] = {}
         if self.journal is not None:
             check_writable(self.journal)

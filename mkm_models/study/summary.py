@@ -1,11 +1,14 @@
 """What a comparison says as a whole: contradictions, shifted geometric means, and performance profiles."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-TOLERANCE = 5e-4
+from ..core.solution import relative_gap
+
+TOLERANCE = 5e-4  # by which two runs may differ: their gaps, and the solvers' feasibility tolerances
 
 
 def flag_contradictions(frame: pd.DataFrame, groups: Sequence[str]) -> list[str]:
@@ -28,6 +31,20 @@ def flag_contradictions(frame: pd.DataFrame, groups: Sequence[str]) -> list[str]
             elif claim < run["objective"] - room:
                 flags[at] = f"claims a solution of {claim:.6g}, but its true objective is {run['objective']:.6g}"
     return list(flags.values())
+
+
+def first_solution_seconds(trace: Sequence[dict[str, Any]]) -> float | None:
+    return next((row["seconds"] for row in trace if row["objective"] is not None), None)
+
+
+def primal_dual_integral(trace: Sequence[dict[str, Any]]) -> float:
+    """Berthold's integral of the gap over time, in seconds. The gap counts as 1 without both figures, and at most 1."""
+    total, gap, since = 0.0, 1.0, 0.0
+    for row in trace:
+        total, since = total + gap * (row["seconds"] - since), row["seconds"]
+        known = row["objective"] is not None and row["bound"] is not None
+        gap = min(1.0, relative_gap(row["objective"], row["bound"])) if known else 1.0
+    return total
 
 
 def _times(frame: pd.DataFrame) -> pd.DataFrame:

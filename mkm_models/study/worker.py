@@ -10,6 +10,9 @@ import sys
 import threading
 from typing import IO, Any
 
+from ..errors import InputError
+from ..spelling import on_command_line
+
 _SINGLE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 STARTING_SECONDS = 120
 
@@ -40,8 +43,11 @@ def serve() -> None:
         if (payload := inbox.get()) is None:
             return
         try:
-            function, arguments = pickle.loads(payload)
-            reply = function(*arguments)
+            function, arguments, command_line = pickle.loads(payload)
+            with on_command_line(command_line):
+                reply = function(*arguments)
+        except InputError as error:
+            reply = {"status": "error", "note": str(error), "refusal": str(error)}
         except Exception as error:
             reply = {"status": "error", "note": f"{type(error).__name__}: {error}"}
 

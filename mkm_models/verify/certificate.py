@@ -93,9 +93,8 @@ class Certificate:
         largest = sorted(range(len(floats)), key=floats.__getitem__, reverse=True)[:k]
         s, chosen = exact[largest[-1]], set(largest)
         z = [Fraction(n in chosen) for n in range(len(exact))]
-        return cls(
-            exact, k, z, s, [max(value - s, Fraction(0)) for value in exact], sum(exact[n] for n in largest) + 0 * s
-        )
+        u = [max(value - s, Fraction(0)) for value in exact]
+        return cls(exact, k, z, s, u, sum((exact[n] for n in largest), Fraction(0)))
 
     def verify(self) -> Report:
         """Check the certificate with no solver."""
@@ -103,7 +102,7 @@ class Certificate:
         report = Report(value=float(self.theta), conclusion=SCOPE)
         by_sorting = sum(sorted(self.values, reverse=True)[:k])
         same = self.theta == by_sorting and floats == self.values
-        report.add("exact sum by sorting", same, float(self.theta), float(by_sorting), "exact" * same)
+        report.add("exact sum by sorting", same, float(self.theta), float(by_sorting), "exact" if same else "")
         _optimality(report, "Eq. 11", extract(lemma_models.eq11(floats, k)), self.z, [self.s], self.theta)
         for title, build in (("Eq. 12", lemma_models.eq12), ("Eq. 14", lemma_models.eq14)):
             _optimality(report, title, extract(build(floats, k)), [self.s, *self.u], self.z, self.theta)

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from .. import solvers
+from ..api import export
 from ..data.dataset import generator
 from ..errors import InputError
 from ..files import PathLike, make_folder
-from ..methods import export
+from ..spelling import option
 from ..standard import extract
 from . import lemma_models
 from .certificate import SCOPE, Certificate, checked_input
@@ -119,7 +120,7 @@ def verify_lemmas(
     if values is not None:
         return _verify(values, k, solver)
     if k is not None:
-        raise InputError("--k needs --values")
+        raise InputError(f"{option('k')} needs {option('values')}")
     report = Report(conclusion="The exact certificates prove these instances, not the lemmas for every vector.")
     for name, vector, size in suite(seed):
         one = _verify(vector, size, solver)

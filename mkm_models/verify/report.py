@@ -4,26 +4,16 @@ import html
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import numpy as np
+
+from ..core.finding import Check
+from ..core.problem import Point, Problem
+from ..core.solution import Solution
 from ..files import plain
-from ..solution import Solution
-from ..text import number
+from ..standard import Form, worst_violations
+from ..standard.checks import TOLERANCE
 
 COLUMNS = ("check", "result", "value", "expected", "detail")
-
-
-@dataclass(frozen=True)
-class Check:
-    """`ok` is None if the check was skipped; `detail` then says why."""
-
-    name: str
-    ok: bool | None
-    value: Any = None
-    expected: Any = None
-    detail: str = ""
-
-    def cells(self) -> list[str]:
-        result = "skipped" if self.ok is None else "ok" if self.ok else "FAILED"
-        return [self.name, result, number(self.value), number(self.expected), self.detail]
 
 
 @dataclass(repr=False)
@@ -55,6 +45,14 @@ class Report:
 
     def close(self, name: str, value: float, expected: float, tolerance: float = 1e-4, detail: str = "") -> None:
         self.add(name, abs(value - expected) <= tolerance * max(1, abs(expected)), value, expected, detail)
+
+    def violations(self, form: Form, x: np.ndarray) -> None:
+        for kind, (amount, name) in worst_violations(form, x).items():
+            self.add(kind, amount <= TOLERANCE, amount, 0.0, f"worst at {name}" if name else "none is violated")
+
+    def feasible(self, problem: Problem, point: Point) -> None:
+        broken = problem.infeasibility(point)
+        self.add("feasible for the problem", not broken, detail=broken or "checked on the data")
 
     def summary(self) -> dict[str, Any]:
         own = {"ok": self.ok, "value": self.value, "conclusion": self.conclusion, "checks": [*map(asdict, self.checks)]}

@@ -26,6 +26,7 @@ class Answer:
     duals: np.ndarray | None = None
     code: int | None = None  # AMPL's solve result
     message: str = ""
+    precision: float = 0.0  # relative, of a file that rounds its numbers
 
 
 def _number(text: str) -> float:

@@ -40,9 +40,9 @@ def test_pyomos_own_tools_see_the_same_model(duplicate, tmp_path):
     problem = mkm.NMKM(blobs(0, 70), k=20)
     optimum, deferred = mkm.solve(problem).objective, extract(mkm.build(problem))
     model = duplicate(mkm.build(problem))
-    assert extract(model).same_as(deferred)
+    assert extract(model).digest == deferred.digest
     model.write(str(tmp_path / "m.nl"))
-    assert scip_reading(tmp_path / "m.nl").getObjVal() == near(optimum) and extract(model).same_as(deferred)
+    assert scip_reading(tmp_path / "m.nl").getObjVal() == near(optimum) and extract(model).digest == deferred.digest
     model = duplicate(mkm.build(problem))
     assert SolverFactory("gurobi_persistent").solve(model).incumbent_objective == near(optimum)
     for suffix in ("lp", "mps", "gms", "bar"):

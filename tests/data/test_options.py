@@ -27,17 +27,17 @@ THREE = "a,label\n1,x\n2,y\n3,z\n4,x\n5,y\n"
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (GAPS, r"row 3, column 'b'.*--missing drop"),
+        (GAPS, r"row 3, column 'b'.*missing='drop'"),
         (GAPS.replace(",,", ",NaN,"), r"row 3, column 'b'"),
         (GAPS.replace(",,", ",inf,"), r"row 3, column 'b': the value is infinite"),
         (GAPS.replace(",,", ",4O,"), r"row 3, column 'b': '4O' is not a number"),
         (GAPS.replace(",,", ",1_0,"), r"'1_0' is not a number"),
         (GAPS.replace(",,", ","), r"row 3 has 2 cells"),
         ("1,oops,0\n3,4,1\n5,6,0\n7,8,1\n", r"row 1, column 2: 'oops'"),
-        (WORDS, r"column 'colour' holds text.*row 2.*--one-hot"),
-        (THREE, r"3 classes.*row 4.*--classes A,B"),
-        ("a;label\n1,234;0\n5,678;1\n", r"row 2, column 'a'.*--decimal"),
-        ("a;label\n1,5;0\n2.5;1\n", r"row 3, column 'a'.*--decimal"),
+        (WORDS, r"column 'colour' holds text.*row 2.*one_hot=True"),
+        (THREE, r"3 classes.*row 4.*classes='A,B'"),
+        ("a;label\n1,234;0\n5,678;1\n", r"row 2, column 'a'.*`decimal"),
+        ("a;label\n1,5;0\n2.5;1\n", r"row 3, column 'a'.*`decimal"),
         ("a,a,label\n1,2,0\n3,4,1\n", "more than once"),
         ("a,b,label\n", "no rows of data"),
         ("", "no data"),
@@ -66,7 +66,7 @@ def test_the_options_that_answer_them(read):
 def test_ids_and_wide_scales_get_a_warning(read):
     text = "patient_id,a,label\n" + "".join(f"{1000 + 37 * n},{n % 3 / 10},{n % 2}\n" for n in range(20))
     first, second = read(text).warnings
-    assert "--drop patient_id" in first and "--scale" in second and not read(text, drop=[1]).warnings
+    assert "drop='patient_id'" in first and "Dataset.scale" in second and not read(text, drop=[1]).warnings
 
 
 def test_an_archive_bomb_is_refused_in_little_memory(tmp_path):

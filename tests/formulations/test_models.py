@@ -7,11 +7,9 @@ import numpy as np
 import pyomo.environ as pyo
 import pytest
 from sklearn.metrics.pairwise import rbf_kernel
-from support import blobs, mkm_optimum, near, semi_optimum
+from support import MODELS, blobs, formulations, mkm_optimum, near, semi_optimum
 
 import mkm_models as mkm
-from mkm_models.formulations import formulations
-from mkm_models.problems import MODELS
 from mkm_models.standard import extract, worst_violations
 
 
@@ -27,7 +25,7 @@ def test_maximum_k_min(seed):
         for name, formulation in formulations(problem.name).items():
             if not (name == "literal" and problem.only_nonnegative):
                 solution = mkm.solve(problem, name)
-                assert formulation.value(solution.model_objective) == near(optimum, 1e-3)
+                assert formulation.to_problem(solution.model_objective) == near(optimum, 1e-3)
                 side = -1 if name == "literal" else 1
                 assert solution.decision_function(data) == near(side * default.decision_function(data), 2e-3)
 
@@ -36,7 +34,6 @@ def test_maximum_k_min(seed):
 def test_the_models_own_variables_have_the_right_sign(name, side):
     data = blobs(0, 12)
     model = mkm.build(mkm.NMKM(data, k=3), name)
-    del model.origin
     mkm.solve(model)
     f = (rbf_kernel(data.x) - np.eye(12)) @ (np.array([a.value for a in model.a.values()]) * data.y) + model.b.value
     assert np.sort(side * data.y * f)[:3].sum() == near(-pyo.value(model.loss)) and pyo.value(model.loss) < -0.01
@@ -59,7 +56,7 @@ def test_semi_supervised(seed):
         assert (name, solution.status, solution.objective) == (name, "optimal", near(optimum))
         assert (name, solution.model_objective) == (name, near(optimum, 2e-4))
         if formulation.encode:  # a warm start must be feasible, and have the same value
-            formulation.encode(solution.model, solution.point)
+            formulation.encode(solution.model, problem, solution.point)
             form = extract(solution.model)
             assert max(worst_violations(form, form.point()).values()).amount < 1e-6
             assert form.value(form.point()) == near(optimum)
@@ -83,23 +80,40 @@ RELAXATIONS = {
         "sos1": -np.inf,
         "indicator": -2.8156,
     },
-    "s3vm": {
-        "paper": 2.3029,
-        "compact": 2.3029,
-        "strong": 2.3029,
-        "gdp-bigm": 2.3029,
-        "gdp-hull": 2.3029,
-        "sos1": 2.3029,
-        "indicator": 2.3029,
-    },
 }
 
 
-@pytest.mark.parametrize("name", ["smkm", "s3vm"])
-def test_each_relaxation_keeps_its_value(name):
-    problem = mkm.problem_of(f"{name}-wine-10-6")
-    found = {formulation: mkm.inspect(problem, formulation).relaxation for formulation in formulations(name)}
-    assert found == near(RELAXATIONS[name], 1e-3)
+def test_each_smkm_relaxation_keeps_its_value():
+    problem = mkm.problem_of("smkm-wine-10-6")
+    found = {formulation: mkm.inspect(problem, formulation).relaxation for formulation in formulations("smkm")}
+    assert found == near(RELAXATIONS["smkm"], 1e-3)
+
+
+# At the root the S3VM's relaxation is just the SVM of the labelled points, whatever M is: d = 1/2 costs nothing. So it
+# is pinned where M counts, with each d_j held near the wrong label.
+NEAR_WRONG = {"paper": 5.3827, "compact": 5.4925, "strong": 7.9617, "gdp-bigm": 5.4925, "gdp-hull": 5.4925}
+
+
+@pytest.mark.parametrize("formulation", NEAR_WRONG)
+def test_each_s3vm_relaxation_keeps_its_strength(formulation):
+    problem = mkm.problem_of("s3vm-wine-10-6")
+    wrong, supervised = -mkm.solve(problem).point.labels, mkm.solve(problem.with_parameters(c2=0)).objective
+
+    def relaxation(model):
+        for d, label in zip(model.d.values(), wrong):
+            d.bounds = (0.5 + 0.47 * label,) * 2
+        return mkm.inspect(model).relaxation
+
+    value = relaxation(mkm.build(problem, formulation))
+    assert value == near(NEAR_WRONG[formulation], 1e-3) and value > supervised + 0.1
+    if formulations("s3vm")[formulation].big_m:
+        assert relaxation(mkm.build(problem.with_parameters(big_m=1e4), formulation)) == near(supervised)
+
+
+@pytest.mark.parametrize("formulation", ["sos1", "indicator"])
+def test_logic_alone_relaxes_to_the_supervised_svm(formulation):
+    problem = mkm.problem_of("s3vm-wine-10-6")
+    assert mkm.inspect(problem, formulation).relaxation == near(mkm.solve(problem.with_parameters(c2=0)).objective)
 
 
 @pytest.mark.parametrize("size", [4, 5])
@@ -139,4 +153,4 @@ def test_a_model_is_plain_documented_and_picklable(name, formulation):
     assert type(model) is pyo.ConcreteModel and model.origin.formulation.latex
     assert all(c.doc for c in model.component_objects((pyo.Var, pyo.Constraint, pyo.Objective), descend_into=False))
     copy = pickle.loads(pickle.dumps(model.clone()))
-    assert copy.origin.formulation.name == formulation and extract(copy).same_as(extract(model))
+    assert copy.origin.formulation.name == formulation and extract(copy).digest == extract(model).digest

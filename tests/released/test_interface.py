@@ -125,7 +125,9 @@ def test_components_and_exported_variables_keep_their_names(released, case, tmp_
     make, formulations = MODELS[case]
     for formulation in formulations.split():
         before, now = released["models"][f"{case}: {formulation}"], names_in(mkm.build(make(), formulation), tmp_path)
-        assert before["components"].items() <= now["components"].items(), formulation
+        assert before["components"].keys() <= now["components"].keys(), formulation
+        changed = {name for name, kind in before["components"].items() if now["components"][name] != kind}
+        assert changed <= {"worst.k"}, formulation  # an Expression where K is mutable; its value reads the same
         assert before["columns"] == now["columns"], formulation
 
 

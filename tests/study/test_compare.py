@@ -12,7 +12,6 @@ import pytest
 from support import MKM, near
 
 import mkm_models as mkm
-from mkm_models.formulations import formulations, table
 from mkm_models.study import performance_profile, shifted_geometric_means, tables
 from mkm_models.study.runner import Runner, Task
 
@@ -37,7 +36,6 @@ def test_a_sweep_of_m_flags_both_ends(cli):
 
 
 def test_a_registered_formulation_takes_part(monkeypatch):
-    monkeypatch.setitem(table._TABLE, "smkm", formulations("smkm"))
 
     def variant(change):
         def build(problem):

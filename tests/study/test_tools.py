@@ -8,10 +8,9 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from support import blobs, near, scip_reading
+from support import MODELS, blobs, near, scip_reading
 
 import mkm_models as mkm
-from mkm_models.problems import MODELS
 from mkm_models.study.tuning import folds_of
 
 

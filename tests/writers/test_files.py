@@ -7,10 +7,9 @@ import subprocess
 import pyomo.environ as pyo
 import pytest
 import toys
-from support import MKM, blobs, gurobi_reading, highs_reading, near, scip_reading
+from support import MKM, blobs, formulations, gurobi_reading, highs_reading, near, scip_reading
 
 import mkm_models as mkm
-from mkm_models.formulations import formulations
 from mkm_models.standard import extract
 
 CANNOT = {toys.nlp: ".lp .mps", toys.switched: ".nl .mps", toys.sdp: ".lp .nl .mps"}

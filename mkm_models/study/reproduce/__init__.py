@@ -9,9 +9,9 @@ from ...files import PathLike, make_folder
 from ..runner import Runner
 from ..tables import write_table
 from . import clustering, k_min
-from .common import Outcome, Plan
+from .common import Findings, Plan
 
-EXPERIMENTS: dict[str, Callable[[Plan], Outcome]] = {
+EXPERIMENTS: dict[str, Callable[[Plan], Findings]] = {
     "mkm-fig1": k_min.figure1,
     "mkm-table2": k_min.table2,
     "mkm-fig2": k_min.figure2,
@@ -22,13 +22,13 @@ EXPERIMENTS: dict[str, Callable[[Plan], Outcome]] = {
 
 def reproduce(
     name: str, folder: PathLike, *, quick: bool = False, seeds: int | None = None, runner: Runner | None = None
-) -> Outcome:
+) -> Findings:
     """Run an experiment, and write its table and figure to `folder`. A stopped run resumes from its journal there."""
     if name not in EXPERIMENTS:
         raise InputError(f"unknown experiment {name!r}; choose from {', '.join(EXPERIMENTS)}")
     if seeds is not None and seeds < 1:
-        raise InputError(f"--seeds must be at least 1; got {seeds}")
-    stem, began = make_folder(folder) / (name + "-quick" * quick), time.perf_counter()
+        raise InputError(f"the number of seeds must be at least 1; got {seeds}")
+    stem, began = make_folder(folder) / (f"{name}-quick" if quick else name), time.perf_counter()
     runner = replace(runner or Runner(), journal=stem.with_suffix(".jsonl"))
     outcome = EXPERIMENTS[name](Plan(quick, seeds, runner, stem))
     for suffix, table in ((".md", outcome.table), (".tex", outcome.table), (".csv", outcome.runs)):

@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from ...api import family_named
 from ...data import Dataset
 from ..tuning import Grid, best_of, bounded_points, score_fold
 
@@ -18,7 +19,9 @@ MOST_ITERATIONS = 200_000  # LIBSVM needs minutes at C = 2^20 on overlapping cla
 
 def choose_ours(model: str, data: Dataset, grid: Grid, folds: list[np.ndarray], **options: Any) -> dict[str, Any]:
     points = bounded_points(model, data, grid)
-    return points[best_of([score_fold(model, data, held, points, options)["scores"] for held in folds])[0]]
+    return points[
+        best_of([score_fold(family_named(model), data, held, points, options)["scores"] for held in folds])[0]
+    ]
 
 
 def svm_scores(data: Dataset, grid: Grid) -> list[float]:

@@ -11,18 +11,19 @@ from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.datasets import load_svmlight_file
 from sklearn.metrics.pairwise import rbf_kernel
 
+from ...api import solve
 from ...data import Dataset, catalogue, from_arrays, read
+from ...data.formats.source import load
 from ...data.generators import generate
 from ...data.similarity import squared_distances
-from ...data.source import load
-from ...formulations import pairs
-from ...methods import solve
-from ...methods.rounding import plain_rounding
-from ...problems import MMC, S3VM
+from ...families.clustering.formulations import pairs
+from ...families.clustering.heuristic import plain_rounding
+from ...families.clustering.problem import MMC
+from ...families.semisupervised.s3vm import S3VM
 from ..runner import Row
 from ..tuning import best_of, folds_of, grid_of
 from .baselines import choose_ours, svm_scores, tuned
-from .common import Outcome, Plan, beside_the_paper, named
+from .common import Findings, Plan, beside_the_paper, named
 
 TABLE1 = {
     "Gaussians": (1.25, 1.25, 5),
@@ -103,7 +104,7 @@ def _with_class_first(name: str) -> Dataset:
     return from_arrays(np.column_stack([y - 1, x.toarray()]))  # LIBSVM's copy of USPS numbers the digits from 1
 
 
-def table1(plan: Plan) -> Outcome:
+def table1(plan: Plan) -> Findings:
     sets = dict.fromkeys(SHAPES) | {"Digits": _with_class_first("usps"), "Faces": _with_class_first("umist-faces")}
     runs = plan.run(_table1_run, sets, 10)
     table = beside_the_paper(runs, ["Maximum margin", "Spectral", "K-means", "Plain rounding", "No tuning"], TABLE1)
@@ -111,7 +112,7 @@ def table1(plan: Plan) -> Outcome:
         "Error in per cent, mean ± standard deviation. All six data sets are stand-ins for the paper's.",
         "The kernel width of maximum margin and of spectral clustering, and C, are chosen with the true labels.",
     ]
-    return Outcome(table, runs, notes)
+    return Findings(table, runs, notes)
 
 
 def _table2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
@@ -144,7 +145,7 @@ def _table2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
     }
 
 
-def table2(plan: Plan) -> Outcome:
+def table2(plan: Plan) -> Findings:
     digits = _with_class_first("usps").x
     sets = {
         f"HWD {a}-{b}": from_arrays(digits[rows, 1:], digits[rows, 0])
@@ -161,4 +162,4 @@ def table2(plan: Plan) -> Outcome:
         f"Only the {LABELLED} given labels choose parameters.",
         f"The TSVM was proven optimal in {(runs['tsvm status'] == 'optimal').sum()} of {len(runs)} runs.",
     ]
-    return Outcome(beside_the_paper(runs, ["Maximum margin", "Spectral", "TSVM", "SVM"], TABLE2), runs, notes)
+    return Findings(beside_the_paper(runs, ["Maximum margin", "Spectral", "TSVM", "SVM"], TABLE2), runs, notes)

@@ -14,7 +14,7 @@ from ..runner import FAILURES, Row, Runner, Task
 
 
 @dataclass
-class Outcome:
+class Findings:
     """`table` is for print. `runs` has a row for each data set and seed, with the parameters that were chosen."""
 
     table: pd.DataFrame

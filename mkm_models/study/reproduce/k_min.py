@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from ... import plots
+from ...api import make_problem, solve
+from ...core.solution import Solution
 from ...data import Dataset, catalogue, from_arrays
-from ...methods import solve
-from ...problems import LMKM, NMKM, SVM, make_problem
-from ...solution import Solution
+from ...families.kmin.problem import LMKM, NMKM
+from ...families.svm.family import C_GRID
+from ...families.svm.problem import SVM
 from ..runner import Row
-from ..tuning import SVM_C, default_axes, folds_of, grid_of
+from ..tuning import default_axes, folds_of, grid_of
 from .baselines import choose_ours, logistic_scores, svm_scores, tuned
-from .common import Outcome, Plan, beside_the_paper, named, spread
+from .common import Findings, Plan, beside_the_paper, named, spread
 
 # Table 1's number of test rows, then Table 2's accuracies of NMKM, the SVM and logistic regression.
 TABLE2 = {
@@ -67,7 +69,7 @@ def _figure1_run(name: str, data: None, seed: int, quick: bool) -> Row:
     return row
 
 
-def figure1(plan: Plan) -> Outcome:
+def figure1(plan: Plan) -> Findings:
     runs, solutions = plan.run(_figure1_run, {"strips": None}, 20), _figure1_solutions(0)
     plots.panels(solutions, figure := plan.stem.with_suffix(".png"))
     said = ["the outliers set the boundary", "not discussed", "more robust", "more robust"]
@@ -81,7 +83,7 @@ def figure1(plan: Plan) -> Outcome:
         for title, claim in zip(solutions, said)
     ]
     notes = ["The paper's points are not published. The tilt is against the true boundary, which is vertical."]
-    return Outcome(pd.DataFrame(rows), runs, notes, [figure])
+    return Findings(pd.DataFrame(rows), runs, notes, [figure])
 
 
 def _thinned(axes: dict[str, list[Any]], quick: bool) -> dict[str, list[Any]]:
@@ -93,17 +95,17 @@ def _table2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
     folds = folds_of(data, 3 if quick else 10, seed)
     chosen = choose_ours("nmkm", data, grid_of(_thinned(default_axes("nmkm", data, {}), quick), {}), folds)
     svm, svm_point = tuned(svm_scores, data, grid_of(_thinned(default_axes("svm", data, {}), quick), {}), folds)
-    logistic, logistic_point = tuned(logistic_scores, data, grid_of(_thinned({"c": SVM_C}, quick), {}), folds)
+    logistic, logistic_point = tuned(logistic_scores, data, grid_of(_thinned({"c": C_GRID}, quick), {}), folds)
     scores = {"NMKM": solve(NMKM(data, **chosen)).test_accuracy, "SVM": svm, "LR": logistic}
     return scores | {"chosen": str({"NMKM": chosen, "SVM": svm_point, "LR": logistic_point})}
 
 
-def table2(plan: Plan) -> Outcome:
+def table2(plan: Plan) -> Findings:
     sets = {name: _measured(name) for name in TABLE2}
     sets["splice"] = sets["splice"].with_test(catalogue.fetch("splice.t"))
     runs = plan.run(_table2_run, sets, 10)
     table = beside_the_paper(runs, ["NMKM", "SVM", "LR"], {name: row[1:] for name, row in TABLE2.items()})
-    return Outcome(table, runs, ["Test accuracy in per cent, mean ± standard deviation over the splits."])
+    return Findings(table, runs, ["Test accuracy in per cent, mean ± standard deviation over the splits."])
 
 
 def _figure2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
@@ -121,7 +123,7 @@ def _figure2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
     return row
 
 
-def figure2(plan: Plan) -> Outcome:
+def figure2(plan: Plan) -> Findings:
     runs = plan.run(_figure2_run, {title: _measured(name) for title, (name, _) in FIGURE2.items()}, 10)
     table = beside_the_paper(runs, ["SMKM", "S3VM"], {})
     table["better in the paper"] = [winner for _, winner in FIGURE2.values()]
@@ -131,4 +133,4 @@ def figure2(plan: Plan) -> Outcome:
         "Test accuracy in per cent, mean ± standard deviation. The paper's text gives only the ranking.",
         f"{proven.sum()} of the {proven.size} final models were proven optimal.",
     ]
-    return Outcome(table, runs, notes, [figure])
+    return Findings(table, runs, notes, [figure])

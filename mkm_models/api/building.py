@@ -1,0 +1,35 @@
+"""From a problem to a Pyomo model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..core.check import MIRRORED
+from ..core.formulation import Formulation, built_block, current_problem, origin_of
+from ..core.problem import Problem
+from ..core.registry import family_of
+from ..core.run import Run
+
+
+def build(
+    problem: Problem, formulation: str | Formulation | None = None, *, techniques: Mapping[str, bool] | None = None
+) -> Any:
+    """A plain Pyomo ConcreteModel of `problem`, by default in the paper's own formulation.
+
+    Where the model's constants rest on a good solution, this runs the heuristic first. The model's `origin` attribute
+    leads back to the problem, so that `solve` and `check` can make a classifier of its values.
+    """
+    family = family_of(problem)
+    return family.build(problem, family.formulation(formulation), Run(techniques=techniques or {}))
+
+
+def warnings_of(model: Any) -> list[str]:
+    """What someone should know before they hand a built model to a solver."""
+    if (block := built_block(model)) is None:
+        return []
+    problem = current_problem(block)
+    found = list(problem.warnings)
+    if (doubt := family_of(problem).doubt(problem, block)) is not None:
+        found.append(doubt)
+    if origin_of(block).formulation.mirrored:
+        found.append(MIRRORED)
+    return found

@@ -1,0 +1,136 @@
+"""The one call that solves a problem or a model."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from .. import solvers
+from ..clock import Clock
+from ..core.as_given import solve_model
+from ..core.check import conclude
+from ..core.family import Family
+from ..core.formulation import Formulation, built_block, is_model, origin_of
+from ..core.problem import Point, Problem
+from ..core.registry import family_of
+from ..core.run import Attempt, Run
+from ..core.solution import Solution
+from ..core.trace import Trace
+from ..data.dataset import generator
+from ..errors import InputError
+from ..files import PathLike, check_writable
+from ..spelling import option
+
+
+def solve(
+    target: Any,
+    formulation: str | Formulation | None = None,
+    *,
+    method: str | None = None,
+    solver: Any = None,
+    relax: bool = False,
+    heuristic: bool = False,
+    time_limit: float | None = None,
+    gap: float | None = None,
+    threads: int | None = None,
+    log: bool = False,
+    options: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    solver_seed: int | None = None,
+    techniques: Mapping[str, bool] | None = None,
+    start: Solution | None = None,
+    separate: Callable[[Any], Any] | None = None,
+    certificate: PathLike | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Solution:
+    """Solve a problem by the fastest method, or any Pyomo model as it stands, and check the answer.
+
+    A named `method`, `formulation` or `solver` is the one used, or the call refuses and lists those that fit.
+    `time_limit`, in seconds, covers preparation too. It and Ctrl-C both return the best solution so far.
+    `options` go to the solver unchanged. `start` is a solution on the same data to begin from.
+    `separate(model)` returns the lazy rows that a model's current values violate.
+    `certificate` is a file for the proof of the method `search`.
+    """
+    if time_limit is not None and not time_limit >= 0:
+        raise InputError(f"the time limit must be at least 0 seconds; got {time_limit}")
+    if heuristic and method not in (None, "heuristic"):
+        raise InputError(f"give {option('heuristic')} or {option('method', method)}, not both")
+    generator(seed)
+    clock = Clock(time_limit)
+    run = Run(
+        solver=None if solver is None else solvers.solver_named(solver),
+        settings=solvers.Settings(gap, threads, log, solver_seed, options or {}),
+        relax=relax,
+        seed=seed,
+        techniques=techniques or {},
+        start=None if start is None else _start_of(start, target),
+        separate=separate,
+        certify=certificate is not None,
+        clock=clock,
+        trace=Trace(clock, progress),
+    )
+    if certificate is not None:
+        check_writable(certificate)
+    with clock.catching_ctrl_c(), threadpool_limits(threads) if threads else contextlib.nullcontext():
+        if is_model(target):
+            if formulation or heuristic or techniques or certificate or method not in (None, "model"):
+                raise InputError("a model is solved as it stands; a formulation, method or technique needs a problem")
+            return conclude(solve_model(target, run), run)
+        family = family_of(target)
+        if separate is not None:
+            raise InputError("`separate` needs a model, from `build`, or a registered formulation that carries it")
+        run = replace(run, formulation=None if formulation is None else family.formulation(formulation))
+        attempt = _attempt(family, target, "heuristic" if heuristic else method, run)
+        if certificate is not None:
+            _write_proof(attempt, certificate)
+        return conclude(attempt, run)
+
+
+def _start_of(start: Solution, target: Any) -> Point | None:
+    problem = target
+    if is_model(target):
+        if (block := built_block(target)) is None:
+            raise InputError("`start` needs a model from `build`; in a model of your own, give the variables values")
+        problem = origin_of(block).problem
+    if (start.model_name, start.data.get("sha256")) != (family_of(problem).name, problem.data.digest):
+        raise InputError("`start` must be a solution of the same model on the same data")
+    mirrored = start.point is not None and start.record.get("mirrored")
+    return start.point.mirrored() if mirrored and start.point else start.point
+
+
+def _attempt(family: Family, problem: Problem, method: str | None, run: Run) -> Attempt:
+    if run.certify:
+        able = [name for name, other in family.methods.items() if other.certifies]
+        if not able or (method is not None and method not in able):
+            who = f"only the method {able[0]} writes one" if able else f"no method of {family.name} writes one"
+            raise InputError(f"{option('certificate')} asks for a proof to keep, and {who}")
+        method = method or able[0]
+    if method == "model" or (method is None and run.asks_for_model):
+        return family.solve_by_model(problem, run)
+    if method is None:
+        return family.solve_by_default(problem, run)
+    chosen = family.method(method)
+    if run.asks_for_model:
+        others = ", ".join(map(option, ["formulation", "solver", "option", "relax"]))
+        raise InputError(f"the method {method} runs no solver, so it takes none of {others}")
+    return chosen.solve(problem, run)
+
+
+def _write_proof(attempt: Attempt, path: PathLike) -> None:
+    if attempt.proof is None:
+        attempt.warnings.append(f"there is no proof, so {path} was not written")
+    else:
+        attempt.proof.save(path)
+
+
+def solve_path(problem: Problem, ks: Iterable[int], **options: Any) -> list[Solution]:
+    """Solve a problem for each K in turn, reusing its matrices and the last solution."""
+    if "k" not in family_of(problem).problem.__dataclass_fields__:
+        raise InputError("a path of K needs a problem that has a K, such as NMKM or LMKM")
+    solutions: list[Solution] = []
+    for k in ks:
+        problem = problem.with_parameters(k=k)
+        solutions.append(solve(problem, start=solutions[-1] if solutions else None, **options))
+    return solutions

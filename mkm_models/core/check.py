@@ -1,0 +1,100 @@
+"""The one check. Every answer passes through it: of a problem, of a model, changed or not, and from a file."""
+
+import math
+from functools import partial
+
+import pyomo.environ as pyo
+import pyomo.version
+
+from .. import solvers
+from .._version import __version__
+from ..clock import Ending
+from ..limits import DEFAULT_GAP
+from ..standard import Form
+from .run import Attempt, Run
+from .solution import Deferred, Solution, relative_gap
+
+MIRRORED = "this is Eq. 20 as printed, with the wrong sign: it predicts the opposite of `paper`. It is for study."
+
+
+def conclude(attempt: Attempt, run: Run) -> Solution:
+    """The solution that the evidence justifies. Feasibility and the objective come from the data, not the solver."""
+    problem, point, objective = attempt.problem, attempt.point, attempt.objective
+    if problem is not None and not attempt.edited:
+        if problem.has_optimum:
+            attempt.overrule(run.relax)
+        if point is not None and (broken := problem.infeasibility(point)):
+            attempt.warnings.append(f"the answer found is not feasible: {broken}")
+            point = None
+        if point is not None and not attempt.as_model:
+            objective = problem.objective(point)
+    solution = _status(attempt, objective, run)
+    _record(solution, attempt, run)
+    if problem is not None:
+        solution.attach(problem, point, attempt.mirrored)
+        if attempt.mirrored:
+            solution.record["mirrored"] = True
+            solution.warnings.append(MIRRORED)
+    solution.warnings = list(dict.fromkeys(solution.warnings))
+    total, building = run.clock.elapsed, run.trace.build_seconds
+    solution.seconds = {"build": building, "solve": max(0.0, total - building), "total": total}
+    solution.trace_rows = run.trace.rows(solution)
+    return solution
+
+
+def _status(attempt: Attempt, objective: float | None, run: Run) -> Solution:
+    sense = attempt.form.sense if attempt.as_model and attempt.form is not None else 1
+    bound = attempt.bound if attempt.bound is not None and math.isfinite(attempt.bound) else None
+    status, warnings = attempt.verdict or "unknown", attempt.warnings
+    if objective is not None:
+        status = "feasible"
+        if attempt.verdict:
+            warnings.append(f"{attempt.solver} calls the model {attempt.verdict}, which a checked solution contradicts")
+        if bound is not None and sense * (bound - objective) > DEFAULT_GAP * max(1, abs(objective)):
+            warnings.append(f"the bound {bound:.8g} and the value {objective:.8g} contradict each other: no proof")
+            bound = None
+    if objective is not None and bound is not None:
+        bound = sense * min(sense * bound, sense * objective)
+        gap = relative_gap(objective, bound)
+        if gap <= run.settings.target:
+            status = "optimal"
+        if DEFAULT_GAP < gap <= run.settings.target:
+            warnings.append(f"optimal only to within the gap that was asked for; the gap is {gap:.2g}")
+    ending = Ending.FINISHED
+    if status != "optimal" and not attempt.verdict:
+        ending = run.clock.ending or (Ending.OWN_LIMIT if attempt.cut_short else Ending.FINISHED)
+    if ending in (Ending.TIME_LIMIT, Ending.CTRL_C):
+        warnings.append(ending.value)
+    return Solution(status, objective, bound, warnings=warnings, ending=ending)
+
+
+def _record(solution: Solution, attempt: Attempt, run: Run) -> None:
+    """What ran, and what it said of its own model."""
+    solution.method, solution.formulation, solution.solver = attempt.method, attempt.formulation, attempt.solver
+    solution.nodes = attempt.nodes
+    solution.record = {"mkm-models": __version__, "pyomo": pyomo.version.version, "gap": run.settings.target}
+    solution.record |= attempt.record
+    form, result = attempt.form, attempt.result
+    if attempt.make_model is not None:
+        solution.model = Deferred(attempt.make_model)
+        solution.model_objective, solution.model_bound = solution.objective, solution.bound
+    if form is None or result is None:
+        return
+    solution.model, solution.duals = form.model, _duals(form, result)
+    solution.model_objective, solution.model_bound = result.objective, result.bound
+    solution.root_bound = result.outcome.root_bound
+    solution.record |= {"version": result.version, "stop": result.outcome.message, "class": form.kind}
+    solution.record |= {"options": dict(run.settings.options), "relaxed": run.relax}
+    if solution.status == "infeasible":
+        solution.conflict = Deferred(partial(solvers.conflict, form))
+
+
+def _duals(form: Form, result: solvers.Result) -> dict[str, float] | None:
+    """The duals by row name. A `dual` Suffix gets them too, and loses those of any earlier solve."""
+    solved = result.outcome.duals is not None and result.x is not None
+    pairs = list(zip(form.rows, result.outcome.duals.tolist())) if solved else []  # type: ignore[union-attr]
+    suffix = form.model.component("dual")
+    if isinstance(suffix, pyo.Suffix) and suffix.import_enabled():
+        suffix.clear_all_values()
+        suffix.update(pairs)
+    return {row.name: value for row, value in pairs} if solved else None

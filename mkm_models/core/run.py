@@ -1,0 +1,151 @@
+"""One call to `solve`: what was asked for, and what a method hands back for the final check."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .. import solvers
+from ..clock import Clock
+from ..errors import InputError
+from ..standard import Form, extract
+from .formulation import Formulation, built_block, origin_of
+from .problem import Point, Problem
+from .trace import Trace
+
+BUILTIN = "builtin"  # the `solver` of a method of our own
+TECHNIQUES = {
+    "start": "begin from a heuristic solution, and derive the bounds of `strong` from it",
+    "tighten": "shrink the bounds of `strong` by a small semidefinite relaxation",
+    "centre": "centre the data on the unlabelled mean in `strong`",
+    "split": "write the squared norm as a sum of separate squares in `strong`",
+    "tangents": "write tangents of those squares as rows",
+    "threshold": "under a balance, keep the labels in the order of f in `strong`",
+    "priorities": "branch first on the points far from the heuristic's boundary (smkm)",
+    "settings": "use solver settings tuned for the model",
+    "resume": "start each round of a cut loop from the last, and drop slack rows (mmc)",
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    """The request, which no method changes, with the clock and the trace of its execution.
+
+    A stage that needs other settings or less time works on a copy, from `dataclasses.replace` or `within`.
+    """
+
+    formulation: Formulation | None = None
+    solver: solvers.Solver | None = None
+    settings: solvers.Settings = field(default_factory=solvers.Settings)
+    relax: bool = False
+    seed: int = 0
+    techniques: Mapping[str, bool] = field(default_factory=dict)  # forced on or off; the rest is left to the method
+    start: Point | None = None
+    separate: Callable[[Any], Any] | None = None
+    certify: bool = False  # keep the proof, so that it can be written
+    clock: Clock = field(default_factory=Clock)
+    trace: Trace = field(default_factory=lambda: Trace(Clock()))
+
+    def __post_init__(self) -> None:
+        if unknown := [name for name in self.techniques if name not in TECHNIQUES]:
+            raise InputError(f"unknown technique {unknown[0]!r}; the techniques are {', '.join(TECHNIQUES)}")
+
+    @property
+    def asks_for_model(self) -> bool:
+        """Whether the request names something that only a formulation on a solver has."""
+        return bool(self.formulation or self.solver or self.relax or self.settings.options or self.separate)
+
+    def uses(self, technique: str, default: bool = True) -> bool:
+        return self.techniques.get(technique, default)
+
+    def within(self, share: float) -> "Run":
+        """This run with a clock for one stage, which may use that share of the time left."""
+        return replace(self, clock=self.clock.share(share))
+
+    def say(self, stage: str) -> None:
+        self.trace.say(stage)
+
+    @contextlib.contextmanager
+    def building(self) -> Iterator[None]:
+        began = time.perf_counter()
+        yield
+        self.trace.build_seconds += time.perf_counter() - began
+
+    def form_of(self, model: Any) -> Form:
+        """The model's matrices, once it is known that a solver can take them."""
+        with self.building():
+            form = extract(model).relaxed() if self.relax else extract(model)
+        solvers.choose(form, self.solver)
+        return form
+
+    def call(self, form: Form, **changes: Any) -> solvers.Result:
+        """Run the solver, with `changes` to the settings."""
+        solver = solvers.choose(form, self.solver)
+        self.say(f"{solver.name} is solving a {form.kind} with {form.size:,} variables and {len(form.rows):,} rows")
+        if not self.uses("settings"):
+            changes.pop("tuning", None)
+        return solvers.run(form, solver, replace(self.settings, **changes), self.clock)
+
+
+@dataclass
+class Attempt:
+    """What a method found, before the final check. Nothing in it is believed yet, except that `bound` is valid."""
+
+    problem: Problem | None
+    method: str
+    formulation: str | None
+    solver: str
+    point: Point | None = None
+    bound: float | None = None
+    verdict: str | None = None  # "infeasible" or "unbounded"
+    nodes: int | None = None
+    cut_short: bool = False  # it stopped at a limit of its own, or did not converge
+    warnings: list[str] = field(default_factory=list)
+    record: dict[str, Any] = field(default_factory=dict)
+    proof: Any = None  # for a certificate
+    mirrored: bool = False  # report the classifier negated, as the formulation has it
+    # If a solver ran:
+    form: Form | None = None
+    result: solvers.Result | None = None
+    # If the user gave a model, the answer is about that model, and `bound` is in its units:
+    as_model: bool = False
+    objective: float | None = None
+    edited: bool = False  # it may no longer be the problem, so what is known of the problem says nothing of it
+    # Otherwise, what builds `solution.model` if it is asked for:
+    make_model: Callable[[], Any] | None = None
+
+    @classmethod
+    def by_method(cls, problem: Problem, method: str, point: Point | None, **found: Any) -> "Attempt":
+        """For a method of our own, which needs no model and no solver."""
+        return cls(problem, method, method, BUILTIN, point, **found)
+
+    @classmethod
+    def by_solver(cls, problem: Problem | None, form: Form, result: solvers.Result) -> "Attempt":
+        """What the solver said, as yet with no point and no bound."""
+        attempt = cls(problem, "model", None, result.solver, form=form, result=result, warnings=list(result.warnings))
+        attempt.verdict = result.status if result.status in ("infeasible", "unbounded") else None
+        attempt.nodes, attempt.cut_short = result.outcome.nodes, result.outcome.stop.is_early
+        if problem is not None and (block := built_block(form.model)) is not None:
+            attempt.formulation, attempt.mirrored = origin_of(block).name, origin_of(block).formulation.mirrored
+        return attempt
+
+    def offer(self, point: Point | None, margin: float = 0.0) -> None:
+        """Take `point` if it is feasible, and better than the present one by more than `margin`."""
+        problem = self.problem
+        assert problem is not None
+        if point is None or problem.infeasibility(point):
+            return
+        none_yet = self.point is None or problem.infeasibility(self.point)
+        if none_yet or problem.objective(point) < problem.objective(self.point) - margin:  # type: ignore[arg-type]
+            self.point = point
+
+    def raise_bound(self, bound: float | None) -> None:
+        if bound is not None and (self.bound is None or bound > self.bound):
+            self.bound = bound
+
+    def overrule(self, relaxed: bool = False) -> None:
+        """Drop the verdict on a problem that has an optimum. Its relaxation may still be unbounded."""
+        if self.verdict and not (relaxed and self.verdict == "unbounded"):
+            self.warnings.append(f"{self.solver} calls the model {self.verdict}, but the problem is not")
+            self.verdict = None

@@ -1,0 +1,280 @@
+"""A checked answer, and its JSON file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from .._version import __version__
+from ..clock import Ending
+from ..data import Dataset, Similarity, Transform
+from ..data.rows import rows_like
+from ..data.similarity import Kernel
+from ..errors import InputError
+from ..files import PathLike, plain, stored, to_json, write
+from ..limits import DEFAULT_GAP
+from ..text import html_table
+from .problem import Classifier, Point, Problem, sign
+
+VERSION = 1
+STATUSES = ("optimal", "feasible", "infeasible", "unbounded", "unknown")
+TRACE_COLUMNS = ["seconds", "objective", "bound", "nodes"]
+_LOOSE_GAP = "optimal only to within the gap"
+_UNSAVED = {"saved": False}
+_OPTIONAL = {"optional": True}  # a file of version 1 may lack it
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """A value that is computed when it is first asked for."""
+
+    make: Callable[[], Any]
+
+
+class _OnFirstUse:
+    """A field that may be given as a `Deferred`."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, solution: Any, owner: type) -> Any:
+        if solution is None:
+            return None  # the field's default
+        if isinstance(value := vars(solution).get(self.name), Deferred):
+            vars(solution)[self.name] = value.make()
+        return vars(solution).get(self.name)
+
+    def __set__(self, solution: Any, value: Any) -> None:
+        vars(solution)[self.name] = value
+
+
+def relative_gap(objective: float, bound: float) -> float:
+    return abs(objective - bound) / max(1.0, abs(objective))
+
+
+def accuracy(predicted: np.ndarray, truth: np.ndarray) -> float | None:
+    """The share of correct labels among the rows whose label is known."""
+    known = truth != 0
+    return float((predicted[known] == truth[known]).mean()) if known.any() else None
+
+
+@dataclass(eq=False, repr=False)
+class Solution:
+    """What `solve` returns. `docs/python.md` explains each field.
+
+    `model`, `problem`, `duals`, `conflict` and `ending` live in memory only; the rest survives `save` and `load`.
+    """
+
+    status: str
+    objective: float | None = None
+    bound: float | None = None
+    model_objective: float | None = None
+    model_bound: float | None = None
+    root_bound: float | None = None
+    nodes: int | None = None
+    solver: str | None = None
+    formulation: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+    rows: list[int] | None = None
+    labels: list[str] | None = None
+    train_accuracy: float | None = None
+    test_accuracy: float | None = None
+    model_name: str | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)
+    data: dict[str, Any] = field(default_factory=dict)
+    record: dict[str, Any] = field(default_factory=dict)
+    point: Point | None = field(default=None, metadata=_UNSAVED)
+    classifier: Classifier | None = field(default=None, metadata=_UNSAVED)
+    transform: Transform | None = field(default=None, metadata=_UNSAVED)
+    duals: dict[str, float] | None = field(default=None, metadata=_UNSAVED)
+    model: Any = _OnFirstUse()
+    problem: Problem | None = field(default=None, metadata=_UNSAVED)
+    method: str | None = field(default=None, metadata=_OPTIONAL)
+    terms: dict[str, float] | None = field(default=None, metadata=_OPTIONAL)
+    unlabelled_accuracy: float | None = field(default=None, metadata=_OPTIONAL)
+    trace_rows: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
+    ending: Ending = field(default=Ending.FINISHED, metadata=_UNSAVED)
+    conflict: Any = _OnFirstUse()
+
+    @property
+    def trace(self) -> Any:
+        """The course of the solve, as a DataFrame."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.trace_rows or [], columns=TRACE_COLUMNS)
+        return frame.astype({"seconds": float, "objective": float, "bound": float, "nodes": "Int64"})
+
+    @property
+    def gap(self) -> float | None:
+        return None if self.objective is None or self.bound is None else relative_gap(self.objective, self.bound)
+
+    @property
+    def classes(self) -> tuple[str, str]:
+        """The names of the classes -1 and +1."""
+        negative, positive = self.data["classes"]
+        return negative, positive
+
+    def attach(self, problem: Problem, point: Point | None, mirrored: bool = False) -> None:
+        """Record the problem, and with a point also its classifier, labels and accuracies. `mirrored` negates it."""
+        data = problem.data
+        self.problem, self.model_name, self.transform = problem, problem.name, data.transform
+        self.parameters = {key: "callable" if callable(v) else v for key, v in problem.parameters().items()}
+        self.data = {
+            "name": data.name,
+            "sha256": data.digest,
+            "classes": list(data.classes),
+            "read_as": list(data.notes),
+        }
+        self.rows = data.rows.tolist()
+        self.warnings[:0] = problem.warnings
+        if point is None:
+            return
+        self.terms = problem.terms(point) or None
+        point = point.mirrored() if mirrored else point
+        self.point, self.classifier = point, problem.classifier(point)
+        predicted = problem.predictions(point)
+        self.labels = self.names(predicted).tolist()
+        self.train_accuracy = accuracy(predicted, data.truth)
+        self.unlabelled_accuracy = accuracy(predicted[data.y == 0], data.truth[data.y == 0])
+        if data.test is not None:
+            self.test_accuracy = accuracy(sign(self.classifier(data.test.x)), data.test.truth)
+        self.warnings += problem.diagnose(point)
+
+    def names(self, signs: np.ndarray) -> np.ndarray:
+        return np.array(self.classes)[(signs > 0).astype(int)]
+
+    def encode(self, source: Any, **options: Any) -> Dataset:
+        """New rows from a file, a DataFrame or an array, with the training data's columns, filling and scaling."""
+        if self.classifier is None or self.transform is None:
+            why = f"its status is {self.status}" if self.model_name else "its model was not built from a problem"
+            raise InputError(f"this solution has no classifier: {why}")
+        transform = self.transform
+        if isinstance(source, Dataset):
+            order = list(range(len(transform.features)))
+            if source.transform.named and transform.named and set(transform.features) <= set(source.features):
+                order = [source.features.index(name) for name in transform.features]
+            elif len(source.features) != len(order) or (source.transform.named and transform.named):
+                raise InputError("this Dataset's features are not those of the training data")
+            return replace(source, raw=source.raw[:, order], transform=transform)
+        if (
+            isinstance(source, np.ndarray | list)
+            and transform.levels
+            and np.shape(source)[1:] == (len(transform.features),)
+        ):
+            transform = replace(transform, layout=transform.features, columns=transform.features, levels={})
+        return Dataset.of(
+            rows_like(source, transform, self.classes, every_row=True, **options), self.classes, transform
+        )
+
+    def decision_function(self, x: Any) -> np.ndarray:
+        """f(x) for unscaled rows: an array, a DataFrame, a Dataset or a file."""
+        features = self.encode(x).x
+        assert self.classifier is not None
+        return self.classifier(features)
+
+    def predict(self, x: Any) -> np.ndarray:
+        """The class of each row, as -1 or +1; `names` gives these in the data's own spelling."""
+        return sign(self.decision_function(x))
+
+    def summary(self) -> dict[str, Any]:
+        """The fields that `--json` prints."""
+        return plain({key: getattr(self, item.name) for key, item in _stored_fields().items()} | {"gap": self.gap})
+
+    def save(self, path: PathLike) -> None:
+        """Write self-contained JSON, atomically."""
+        record = {"format": "mkm-solution", "version": VERSION, "written_by": __version__, **self.summary()}
+        record["transform"] = self.transform and self.transform.to_dict()
+        record["point"] = self.point and vars(self.point)
+        if self.classifier is not None:
+            similarity = self.classifier.similarity
+            record["classifier"] = {**vars(self.classifier), "similarity": similarity and similarity.to_dict()}
+        write(path, to_json(record))
+
+    @classmethod
+    def load(cls, path: PathLike, kernel: Kernel | None = None) -> "Solution":
+        """Read a saved solution. A similarity that was a Python function must be given again, as `kernel`."""
+        solution = cls.load_unjudged(path, kernel)
+        if (mismatch := solution.status_mismatch()) is not None:
+            raise InputError(f"{path} is damaged: {mismatch}")
+        return solution
+
+    def status_mismatch(self) -> str | None:
+        """How the status contradicts the objective and the bound, if it does."""
+        if (self.objective is not None) != (self.status in ("optimal", "feasible")):
+            return f"the status {self.status} does not go with the objective {self.objective}"
+        if self.status != "optimal":
+            return None
+        if self.gap is None:
+            return "it claims to be optimal, but has no bound"
+        allowed = self.record.get("gap", DEFAULT_GAP)
+        if "gap" not in self.record and any(_LOOSE_GAP in warning for warning in self.warnings):
+            return None  # the first release kept no record of the gap that was asked for, only this warning
+        return f"it claims to be optimal, but its gap is {self.gap:.3g}" if self.gap > allowed * (1 + 1e-9) else None
+
+    @classmethod
+    def load_unjudged(cls, path: PathLike, kernel: Kernel | None = None) -> "Solution":
+        """The same without testing the status, which `check` does in its report."""
+        with stored(path, "solution", VERSION) as record:
+            stored_now = {key: item for key, item in _stored_fields().items() if key in record or not item.metadata}
+            solution = cls(**{item.name: record[key] for key, item in stored_now.items()})
+            if solution.status not in STATUSES:
+                raise ValueError(f"unknown status {solution.status!r}")
+            for number in (solution.objective, solution.bound):
+                _numbers(number or 0, 0)
+            if record["transform"]:
+                solution.transform = Transform(**record["transform"])
+            if point := record["point"]:
+                labels = None if point["labels"] is None else _numbers(point["labels"], 1)
+                solution.point = Point(_numbers(point["weights"], 1), float(_numbers(point["bias"], 0)), labels)
+                solution.classifier = _classifier(record["classifier"], kernel)
+                solution._check_shapes()
+            return solution
+
+    def _check_shapes(self) -> None:
+        """Make damage show now, not at some later prediction."""
+        if self.transform is None or self.classifier is None:
+            raise ValueError("it has a point but no transform")
+        probe = self.transform.apply(np.zeros((1, len(self.transform.features))))
+        similarity = self.classifier.similarity
+        if similarity is None or not callable(similarity.kernel):
+            self.names(self.classifier(probe))
+
+    def _headline(self) -> dict[str, Any]:
+        names = ("status", "objective", "bound", "gap", "formulation", "solver", "train_accuracy", "test_accuracy")
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+    def __repr__(self) -> str:
+        return f"Solution({', '.join(f'{name}={value!r}' for name, value in self._headline().items())})"
+
+    def _repr_html_(self) -> str:
+        notes = {f"warning {number}": text for number, text in enumerate(self.warnings, 1)}
+        return html_table(f"{self.model_name or 'model'} solution", self._headline() | notes)
+
+
+def _stored_fields() -> dict[str, Any]:
+    """The fields that are saved, by their names in the JSON."""
+    renamed, deferred = {"model_name": "model", "trace_rows": "trace"}, ("model", "conflict")
+    kept = [item for item in fields(Solution) if item.metadata.get("saved", True) and item.name not in deferred]
+    return {renamed.get(item.name, item.name): item for item in kept}
+
+
+def _numbers(values: Any, dimensions: int) -> np.ndarray:
+    array = np.array(values, dtype=float)
+    if array.ndim != dimensions or not np.isfinite(array).all() or (not dimensions and isinstance(values, str)):
+        raise ValueError("a number is missing or not finite")
+    return array
+
+
+def _forgotten(x: np.ndarray, points: np.ndarray) -> np.ndarray:
+    raise InputError("this solution's similarity was a Python function; give it again with Solution.load(path, kernel)")
+
+
+def _classifier(record: dict[str, Any], kernel: Kernel | None) -> Classifier:
+    similarity = None
+    if saved := record["similarity"]:
+        arrays = {"points": _numbers(saved["points"], 2), "columns": saved["columns"] and np.array(saved["columns"])}
+        name = (kernel or _forgotten) if saved["kernel"] == "callable" else saved["kernel"]
+        similarity = Similarity(**{**saved, **arrays, "kernel": name})
+    return Classifier(_numbers(record["weights"], 1), float(_numbers(record["bias"], 0)), similarity)

@@ -1,0 +1,73 @@
+"""The course of a solve: the incumbent, the bound and the nodes against time."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ..clock import Clock
+from .solution import Solution, relative_gap
+
+QUIET_SECONDS = 0.2  # between two updates of the progress line
+RESOLUTION = 0.01  # a bound is recorded again once the elapsed time has grown by this share
+
+
+class Trace:
+    """Collects what methods and solvers report while they run, and keeps the progress line up to date."""
+
+    def __init__(self, clock: Clock, progress: Callable[[str], None] | None = None) -> None:
+        self.clock, self.progress = clock, progress
+        self.sense = 1  # -1 for a model that maximises
+        self.build_seconds = 0.0
+        self._rows: list[dict[str, Any]] = []
+        self._latest: dict[str, Any] = {"objective": None, "bound": None, "nodes": None}
+        self._stage, self._shown_at = "solving", -math.inf
+
+    def say(self, stage: str) -> None:
+        self._stage = stage
+        self._show()
+
+    def note(self, objective: float | None = None, bound: float | None = None, nodes: int | None = None) -> None:
+        """Only improvements count, so a caller may report whatever it has."""
+        better_point = self._improve("objective", objective, self.sense)
+        better_bound = self._improve("bound", bound, -self.sense)
+        if nodes is not None:
+            self._latest["nodes"] = max(int(nodes), self._latest["nodes"] or 0)
+        now = self.clock.elapsed
+        due = not self._rows or now > self._rows[-1]["seconds"] * (1 + RESOLUTION)
+        if better_point or (better_bound and due):
+            self._rows.append({"seconds": now, **self._latest})
+        if now > self._shown_at + QUIET_SECONDS:
+            self._show()
+
+    def _improve(self, name: str, value: float | None, direction: int) -> bool:
+        best = self._latest[name]
+        if value is None or not math.isfinite(value) or (best is not None and direction * (value - best) >= 0):
+            return False
+        self._latest[name] = float(value)
+        return True
+
+    def _show(self) -> None:
+        if self.progress is None:
+            return
+        objective, bound = self._latest["objective"], self._latest["bound"]
+        figures = {"incumbent": objective, "bound": bound}
+        parts = [f"{name} {value:.6g}" for name, value in figures.items() if value is not None]
+        if len(parts) == len(figures):
+            parts.append(f"gap {relative_gap(objective, bound):.2%}")
+        self._shown_at = self.clock.elapsed
+        self.progress(f"{self._stage}: {', '.join(parts)}" if parts else self._stage)
+
+    def rows(self, solution: Solution) -> list[dict[str, Any]]:
+        """The trace, ending at the solution's figures. No row claims more than the final check has confirmed."""
+
+        def at_most(value: float | None, final: float | None, direction: int) -> float | None:
+            return None if value is None or final is None else direction * min(direction * value, direction * final)
+
+        rows = [
+            row
+            | {"objective": at_most(row["objective"], solution.objective, -self.sense)}
+            | {"bound": at_most(row["bound"], solution.bound, self.sense)}
+            for row in self._rows
+        ]
+        last = {"objective": solution.objective, "bound": solution.bound, "nodes": solution.nodes}
+        return [*rows, {"seconds": solution.seconds["total"], **last}]

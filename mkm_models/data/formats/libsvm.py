@@ -1,0 +1,66 @@
+"""The LIBSVM format. It is parsed here because scikit-learn's loader keeps no label's spelling and names no line."""
+
+import re
+
+import numpy as np
+
+from ...errors import InputError
+from ...limits import require
+from .table import Column, Table, is_missing
+
+_PAIR = re.compile(r"(-?[0-9]{1,30}):(\S*)")
+
+
+def _words(line: str) -> list[str]:
+    return line.partition("#")[0].split()
+
+
+def is_libsvm(text: str) -> bool:
+    rows = [
+        words for line in text.split("\n", 200)[:200] if len(words := _words(line[:2000])) > 1 or ":" in "".join(words)
+    ]
+    paired = [
+        words
+        for words in rows
+        if 2 * sum(bool(re.fullmatch(r"(\d+|qid):[^\s:;]*", word)) for word in words[1:] or words) > len(words) - 1
+    ]
+    return bool(rows) and 2 * len(paired) >= len(rows)
+
+
+def _entries(words: list[str], number: int) -> dict[int, float]:
+    entries: dict[int, float] = {}
+    for word in words:
+        if word.startswith("qid:"):
+            continue
+        found = _PAIR.fullmatch(word)
+        if not found or (index := int(found[1])) < 0:
+            raise InputError(f"row {number}: {word[:40]!r} is not of the form index:value, with an index of 0 or more")
+        if index in entries:
+            raise InputError(f"row {number}, feature {index}: the index appears twice")
+        try:
+            entries[index] = np.nan if is_missing(found[2]) else float(found[2].replace("_", "?"))
+        except ValueError:
+            raise InputError(f"row {number}, feature {index}: {found[2][:40]!r} is not a number") from None
+    return entries
+
+
+def read_libsvm(text: str, notes: list[str]) -> Table:
+    """Columns are named by their indices as written. The labels are the last column."""
+    labels, rows, lines = [], [], []
+    for number, line in enumerate(text.split("\n"), 1):
+        if words := _words(line):
+            labels.append("" if ":" in words[0] else words.pop(0))
+            rows.append(_entries(words, number))
+            lines.append(number)
+    if not any(rows):
+        raise InputError("it has no features")
+    first = int(not any(0 in row for row in rows))
+    last, line_of_last = max((max(row), line) for row, line in zip(rows, lines) if row)
+    what = f"row {line_of_last} has the feature index {last}, so the dense table would have {{}} cells"
+    require("MKM_MAX_CELLS", max(len(rows), 100) * (last + 1 - first), what, "Renumber the features")
+    values = np.zeros((len(rows), last + 1 - first))
+    for target, row in zip(values, rows):
+        target[np.array(list(row), dtype=int) - first] = list(row.values())
+    columns: list[Column] = [*values.T, labels]
+    names = [*map(str, range(first, last + 1)), "label"]
+    return Table(names, columns, lines, named=False, libsvm=True, notes=[f"LIBSVM, indices from {first}", *notes])

@@ -1,0 +1,82 @@
+"""The rows of a table that can be used, as numbers; and new rows, encoded as a training set was."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..limits import require
+from ..spelling import option
+from . import labels
+from .formats.table import Table
+from .opening import naming, open_table
+from .transform import Transform
+
+
+class Rows(NamedTuple):
+    """The fields of a `Dataset` that come from its source."""
+
+    raw: np.ndarray
+    y: np.ndarray
+    rows: np.ndarray
+    source_rows: int
+    name: str
+    notes: tuple[str, ...]
+    alerts: tuple[str, ...]
+
+
+def usable_rows(table: Table, transform: Transform, raw: np.ndarray, found: labels.Labels, name: str) -> Rows:
+    kept, gaps = found.kept.copy(), np.isnan(raw).any(axis=1) & found.kept
+    if not kept.all():
+        table.notes.append(f"{(~kept).sum()} rows of other classes left out")
+    if gaps.any():
+        if transform.missing == "refuse":
+            row = int(gaps.argmax())
+            feature = transform.features[int(np.isnan(raw[row]).argmax())]
+            column = feature if feature in transform.columns else feature.rpartition("=")[0]
+            raise InputError(
+                f"row {table.lines[row]}, column {column!r}: missing or NaN ({gaps.sum()} rows have gaps). "
+                f"Give {option('missing', 'drop')} to leave those rows out, or {option('missing', 'impute')} to "
+                "fill in the mean."
+            )
+        table.notes.append(f"{gaps.sum()} rows with gaps {'dropped' if transform.missing == 'drop' else 'imputed'}")
+        kept &= ~gaps | (transform.missing == "impute")
+    if not kept.any():
+        raise InputError("no rows are left to use")
+    if np.abs(np.nan_to_num(raw)).max() > 1e100:
+        raise InputError("it has values above 1e100, whose squares no solver can handle")
+    notes, alerts = tuple(table.notes), tuple(table.warnings)
+    return Rows(raw[kept], found.y[kept], np.flatnonzero(kept), len(table), name, notes, alerts)
+
+
+def rows_like(
+    source: Any,
+    transform: Transform,
+    classes: tuple[str, str],
+    *,
+    every_row: bool = False,
+    header: bool | None = None,
+    decimal: str | None = None,
+) -> Rows:
+    """New rows, encoded as a training set was. With `every_row`, none is dropped, and an unknown label is no error."""
+    with naming(source) as name:
+        table = open_table(source, header, decimal)
+        require("MKM_MAX_CELLS", len(table) * len(transform.columns), "the features would have {} cells")
+        places = transform.locate(table)
+        at = places.get(transform.label) if transform.label else None
+        cells = [""] * len(table) if at is None else table.cells(at)
+        found = labels.match(cells, classes, table.libsvm)
+        if at is not None and not found.kept.all() and not transform.picked:
+            row = int(found.kept.argmin())
+            problem = (
+                f"{table.place(row, at)}: the label {cells[row][:40]!r} is neither {classes[0]!r} nor {classes[1]!r}"
+            )
+            if not every_row:
+                raise InputError(problem)
+            table.warnings.append(problem + "; such rows are not scored")
+        policy = transform
+        if every_row:
+            found = found._replace(kept=np.ones(len(table), bool))
+            policy = replace(transform, missing="refuse" if transform.fill is None else "impute")
+        return usable_rows(table, policy, transform.encode(table, places), found, name)

@@ -1,0 +1,14 @@
+"""A folder for each family of problems, with all that is particular to it. A new one is one more line below."""
+
+from ..core.registry import register_family
+from .clustering.family import CLUSTERING
+from .kmin.family import LINEAR_K_MIN, NONLINEAR_K_MIN
+from .semisupervised.family import SEMI_K_MIN, SEMI_SVM
+from .svm.family import SUPPORT_VECTORS
+
+register_family(NONLINEAR_K_MIN)
+register_family(LINEAR_K_MIN)
+register_family(SUPPORT_VECTORS)
+register_family(SEMI_K_MIN)
+register_family(SEMI_SVM)
+register_family(CLUSTERING)

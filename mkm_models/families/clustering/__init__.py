@@ -1,0 +1,1 @@
+"""Maximum margin clustering, after Xu et al.: `mmc`."""

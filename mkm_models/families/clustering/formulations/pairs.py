@@ -1,0 +1,122 @@
+"""The matrix M = yyᵀ of Xu et al., and the triples of points that their L1 and L2 range over.
+
+A model keeps m_ij for i < j only, so M's symmetry and its unit diagonal hold by construction.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyomo.environ as pyo
+
+from ....limits import require
+from ....spelling import option
+from ..problem import MMC
+
+Triple = tuple[int, int, int]
+
+LATEX = {
+    "L1": r"m_{ij} + m_{jk} - m_{ik} \le 1 \quad (\mathcal L_1)",
+    "L2": r"m_{ij} + m_{jk} + m_{ik} \ge -1 \quad (\mathcal L_2)",
+    "L3": r"\sum_i m_{ij} \le N - 2 \quad (\mathcal L_3)",
+    "L4": r"-\ell \le \sum_i m_{ij} \le \ell \quad (\mathcal L_4)",
+    "S1": r"m_{ij} = y_i y_j \quad (\mathcal S_1)",
+    "S2": r"\sum_{i \le n} m_{ij} \ge 2 - n \quad (\mathcal S_2)",
+}
+DOC = {
+    "L1": "being in one cluster is transitive",
+    "L2": "there are at most two clusters",
+    "L3": "there are at least two clusters",
+    "L4": "the clusters are balanced",
+    "S1": "m_ij = y_i y_j for labelled points",
+    "S2": "an unlabelled point joins some labelled point",
+}
+
+
+class Triangles(NamedTuple):
+    """L1 holds for each chain (i, j, k), in which j is the middle point and i < k. L2 holds for each i < j < k."""
+
+    chains: list[Triple]
+    triples: list[Triple]
+
+    @classmethod
+    def over(cls, problem: MMC, triples: Iterable[Triple]) -> "Triangles":
+        """All four inequalities of each sorted triple, less those that the user leaves out."""
+        triples = list(triples)
+        chains = [chain for i, j, k in triples for chain in ((j, i, k), (i, j, k), (i, k, j))]
+        return cls([] if "L1" in problem.without else chains, [] if "L2" in problem.without else triples)
+
+
+NONE = Triangles([], [])
+
+
+def require_triangles(problem: MMC) -> None:
+    each = sum(rows for name, rows in (("L1", 3), ("L2", 1)) if name not in problem.without)
+    advice = (
+        f"Solve with {option('triangles', 'lazy')}, use the `compact` formulation, leave them out with "
+        f"{option('without', 'L1,L2')}"
+    )
+    what = f"L1 and L2 on {problem.size} points are {{}} triangle rows"
+    require("MKM_MAX_TRIANGLES", each * math.comb(problem.size, 3), what, advice)
+
+
+def all_triangles(problem: MMC) -> Triangles:
+    require_triangles(problem)
+    if {"L1", "L2"} <= set(problem.without):
+        return NONE
+    return Triangles.over(problem, itertools.combinations(range(problem.size), 3))
+
+
+def reference_triangles(problem: MMC) -> Triangles:
+    """The triangles through the reference point. On ±1 entries they force M = yyᵀ, and so imply all the others."""
+    at = problem.reference[0]
+    require("MKM_MAX_TRIANGLES", 2 * problem.size**2, "`triangle` needs {} rows", "Use `compact`, or name none")
+    others = itertools.combinations([point for point in range(problem.size) if point != at], 2)
+    return Triangles.over(problem, (tuple(sorted((at, j, k))) for j, k in others))  # type: ignore[misc]
+
+
+def with_sets(problem: MMC, triangles: Triangles | None) -> Any:
+    """An empty model with the index sets. With no `triangles` named, it has all."""
+    triangles = all_triangles(problem) if triangles is None else triangles
+    labelled = np.flatnonzero(problem.data.y).tolist()
+    m = pyo.ConcreteModel("mmc")
+    m.POINTS = pyo.RangeSet(0, problem.size - 1, doc="points")
+    m.PAIRS = pyo.Set(initialize=list(itertools.combinations(range(problem.size), 2)), dimen=2, doc="pairs i < j")
+    m.CHAINS = pyo.Set(initialize=triangles.chains, dimen=3, doc="(i, j, k) with j in the middle, and i < k")
+    m.TRIPLES = pyo.Set(initialize=triangles.triples, dimen=3, doc="triples i < j < k")
+    m.LABELLED = pyo.Set(initialize=labelled, doc="labelled points")
+    m.UNLABELLED = pyo.Set(initialize=np.flatnonzero(problem.data.y == 0).tolist(), doc="unlabelled points")
+    return m
+
+
+def symmetric(m: Any) -> dict[tuple[int, int], Any]:
+    """M's entry for any two points."""
+    entries = {key: entry for (i, j), entry in m.m.items() for key in ((i, j), (j, i))}
+    return entries | {(i, i): 1 for i in m.POINTS}
+
+
+def add_given_labels(m: Any, problem: MMC) -> None:
+    """S1: m_ij = y_i y_j among the n labelled points. S2: Σ over them of m_ij ≥ 2 - n, for each unlabelled j."""
+    y, M = problem.data.y.tolist(), symmetric(m)
+    if len(m.LABELLED) > 1:
+        known = list(itertools.combinations(m.LABELLED, 2))
+        m.S1 = pyo.Constraint(known, rule=lambda m, i, j: M[i, j] == y[i] * y[j], doc=DOC["S1"])
+    if min(y) < 0 < max(y):  # with one class labelled, S2 would exclude true labellings
+        least = 2 - len(m.LABELLED)
+        m.S2 = pyo.Constraint(m.UNLABELLED, rule=lambda m, j: sum(M[i, j] for i in m.LABELLED) >= least, doc=DOC["S2"])
+
+
+def leave_out(m: Any, problem: MMC) -> Any:
+    for name in problem.without:
+        if hasattr(m, name):
+            m.component(name).deactivate()
+    return m
+
+
+def matrix(m: Any) -> np.ndarray:
+    """M's current value."""
+    full = np.zeros((len(m.POINTS),) * 2)
+    full[np.triu_indices(len(full), 1)] = [pyo.value(item, exception=False) or 0.0 for item in m.m.values()]
+    return full + full.T + np.eye(len(full))

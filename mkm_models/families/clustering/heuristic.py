@@ -1,0 +1,163 @@
+"""From a relaxed matrix, or from the data alone, to a good feasible clustering."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import linalg
+
+from ...clock import Clock
+from ...core.problem import Point
+from ...core.run import Run
+from .problem import MMC
+
+SEARCH_SHARE = 0.3  # of the time left, where a model is solved afterwards
+
+
+def repair(problem: MMC, scores: np.ndarray) -> np.ndarray:
+    """The signs of `scores`, with the given labels kept and the least certain points moved to meet the balance."""
+    given = problem.data.y
+    scores = np.where(given != 0, np.where(given > 0, np.inf, -np.inf), scores if scores @ given >= 0 else -scores)
+    labels = np.full(problem.size, -1)
+    labels[np.argsort(-scores, kind="stable")[: np.clip((scores >= 0).sum(), *problem.positives)]] = 1
+    return labels
+
+
+def _top_vectors(matrix: np.ndarray, count: int) -> np.ndarray:
+    size = len(matrix)
+    vectors = linalg.eigh(matrix, subset_by_index=[max(0, size - count), size - 1])[1]
+    if vectors.shape[1] < min(count, size):  # LAPACK's subset driver can miss tied eigenvalues
+        vectors = np.linalg.eigh(matrix)[1][:, -count:]
+    return vectors[:, ::-1].T
+
+
+def plain_rounding(problem: MMC, m: np.ndarray) -> Point:
+    """The paper's rounding: the signs of M's top eigenvector, repaired."""
+    return problem.point_with(repair(problem, _top_vectors(m, 1)[0]))
+
+
+def _spectral_scores(problem: MMC) -> Iterator[np.ndarray]:
+    """The Fiedler vectors of neighbour graphs in the kernel's own metric, and the kernel's principal components."""
+    gram, size = problem.gram, problem.size
+    yield from _top_vectors(gram, 2)
+    distances = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
+    rank = np.argsort(np.argsort(distances, axis=1, kind="stable"), axis=1)
+    for neighbours in (3, 6, 12) if size < 1500 else (10,):
+        graph = (rank <= neighbours).astype(float)
+        graph = graph + graph.T + 1e-4 / size
+        root = np.sqrt(graph.sum(axis=1))
+        vector = _top_vectors(graph / np.outer(root, root) - np.outer(root, root) / (root @ root), 1)[0] / root
+        yield vector
+        yield vector - np.median(vector)
+        if (given := problem.data.y).any():  # spread the given labels along the graph
+            spread = np.linalg.solve(np.diag(root**2 + 1e3 * np.abs(given)) - graph, 1e3 * given)
+            yield spread - np.median(spread)
+
+
+def _tabu(problem: MMC, starts: np.ndarray, steps: int, clock: Clock) -> np.ndarray:
+    """Tabu search on the least-squares margin yᵀ(K + εI)⁻¹y, a row for each start. A flip costs O(N), not a QP."""
+    size, (fewest, most) = problem.size, problem.positives
+    ridge = max(0.5 / problem.cap, 0.02 * problem.gram.diagonal().mean(), 1e-300)
+    inverse = np.linalg.inv(problem.gram / ridge + np.eye(size)) - 1 / size
+    y, everyone = starts.astype(float), np.arange(len(starts))
+    pull, free_at = y @ inverse, np.tile(np.where(problem.data.y != 0, np.inf, 0), (len(y), 1))
+    value, best, lowest = (pull * y).sum(axis=1), y.copy(), np.full(len(y), np.inf)
+    for step in range(steps):
+        count = (y > 0).sum(axis=1)
+        score = np.where((count >= fewest) & (count <= most), value / np.maximum(1, count * (size - count)), np.inf)
+        best[score < lowest], lowest = y[score < lowest], np.minimum(score, lowest)
+        change, after = 4 * (inverse.diagonal() - y * pull), count[:, None] - y
+        room = 1 if fewest == most else 0  # with one size allowed, a swap passes through its neighbour
+        allowed = (free_at <= step) & (after >= fewest - room) & (after <= most + room)
+        at = np.where(allowed, change, np.inf).argmin(axis=1)
+        moved = allowed[everyone, at]
+        value += moved * change[everyone, at]
+        pull -= (2 * moved * y[everyone, at])[:, None] * inverse[at]
+        y[everyone, at] *= 1 - 2 * moved
+        free_at[everyone, at] = np.maximum(free_at[everyone, at], step + 2 + (everyone + step) % (2 + size // 6))
+        if clock.expired:
+            break
+    return best[np.argsort(lowest, kind="stable")].astype(int)
+
+
+class Candidates:
+    """Keeps the labelling with the lowest true objective among all that it is shown."""
+
+    def __init__(self, problem: MMC, clock: Clock, seed: int = 0) -> None:
+        self.problem, self.clock, self.rng = problem, clock, np.random.default_rng(seed)
+        self.tried: dict[bytes, tuple[float, Point]] = {}
+        self.effort = int(np.clip(4e8 / problem.size**3, 2, 24))  # QPs for each kind of move
+
+    @property
+    def best(self) -> Point:
+        return min(self.tried.values(), key=lambda pair: pair[0])[1]
+
+    @property
+    def point(self) -> Point | None:
+        """The best one as it is reported, or None if none is feasible."""
+        return None if math.isinf(self.objective) else self.problem.oriented(self.best)
+
+    @property
+    def objective(self) -> float:
+        return min((value for value, _ in self.tried.values()), default=math.inf)
+
+    def offer(self, labels: np.ndarray) -> float:
+        labels = labels if self.problem.data.y.any() else labels * labels[0]
+        if (key := labels.tobytes()) not in self.tried:
+            if self.clock.expired and self.tried:
+                return math.inf
+            point = self.problem.point_with(labels)
+            self.tried[key] = (math.inf if self.problem.infeasibility(point) else self.problem.objective(point), point)
+        return self.tried[key][0]
+
+    def explore(self, m: np.ndarray | None = None) -> None:
+        """Try roundings of `m`, or without it spectral and random starts; then search from the best of them."""
+        problem = self.problem
+        if m is None:
+            scores, source = list(_spectral_scores(problem)), problem.gram
+        else:
+            values, vectors = np.linalg.eigh(m)
+            scores, source = [vectors[:, -1]], vectors * np.sqrt(np.maximum(values, 0))
+        hyperplanes = (source @ self.rng.normal(size=(problem.size, 40))).T
+        starts = np.array([repair(problem, score) for score in [*scores, *hyperplanes]])
+        searched = _tabu(problem, starts, min(3 * problem.size, 400), self.clock)
+        distinct = list({(labels * labels[0]).tobytes(): labels for labels in searched}.values())
+        for labels in [*starts[: max(len(scores), self.effort // 2)], *distinct[: self.effort]]:
+            self.offer(labels)
+        for _, point in sorted(self.tried.values(), key=lambda pair: pair[0])[: 1 + self.effort // 12]:
+            self._descend(point)
+
+    def _moves(self, point: Point) -> Iterator[np.ndarray]:
+        """Relabelling by the classifier, then flips and swaps of the points that hold the margin back most."""
+        problem, y = self.problem, point.labels
+        assert y is not None
+        yield repair(problem, problem.gram @ point.weights)
+        alone = problem.margins(point) - np.abs(point.weights) * problem.gram.diagonal()
+        order = [at for at in np.argsort(alone, kind="stable") if not problem.data.y[at]]
+        few = max(1, math.isqrt(self.effort // 2))
+        sides = [[at for at in order if y[at] == side][:few] for side in (-1, 1)]
+        for chosen in [*([at] for at in order[: self.effort // 2]), *([i, j] for i in sides[0] for j in sides[1])]:
+            labels = y.copy()
+            labels[chosen] *= -1
+            if problem.positives[0] <= (labels > 0).sum() <= problem.positives[1]:
+                yield labels
+
+    def _descend(self, point: Point) -> None:
+        value = self.offer(np.asarray(point.labels))
+        for _ in range(2 * self.effort):
+            better = next((labels for labels in self._moves(point) if self.offer(labels) < value * (1 - 1e-7)), None)
+            if better is None:
+                return
+            value, point = self.tried[(better if self.problem.data.y.any() else better * better[0]).tobytes()]
+
+
+def searched(problem: MMC, run: Run) -> Candidates:
+    """The heuristic as the first stage of a run."""
+    run.say("searching for a good clustering")
+    found = Candidates(problem, run.clock.share(SEARCH_SHARE), run.seed)
+    if run.start is not None:
+        found.offer(repair(problem, np.asarray(run.start.labels, dtype=float)))
+    found.explore()
+    found.clock = run.clock
+    run.trace.note(found.objective)
+    return found

@@ -1,0 +1,211 @@
+"""Maximum margin clustering (Xu et al.), with or without some given labels."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...algorithms.boxqp import margin_duals
+from ...core.kernels import feature_map, kernel_matrix, similarity_of
+from ...core.problem import Classifier, Point, Problem, amount, hinge
+from ...data import Similarity
+from ...data.similarity import Kernel, squared_distances
+from ...errors import InputError
+from ...spelling import option
+
+GROUPS = ("L1", "L2", "L3", "L4", "S1", "S2")  # of constraints, as Xu et al. name them
+WIDTH_SAMPLE = 2000  # rows that the default width is taken from
+LARGEST_KERNEL = 1e9  # beyond it no solver's tolerances cope
+HARD_CAP = 1e7  # stands in for C = ∞, over the kernel's mean diagonal
+HARD_MARGIN = 0.999  # margins above this are scaled up to 1; below it, the labelling is not separable
+ACCURACY = 1e-9  # the relative duality gap to which ω is computed
+DEFAULT_BALANCE = "30%"
+WIDTH = 2.0  # the default RBF gamma, times the median squared distance
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MMC(Problem):
+    """min ω(y) over y in {±1}ᴺ with |Σy| ≤ balance and both clusters in use, where K is the centred kernel and
+
+        ω(y) = max {2 λᵀe - ⟨K ∘ λλᵀ, yyᵀ⟩ : 0 ≤ λ ≤ C} = min ‖w‖² + 2C Σξ.
+
+    Labelled rows keep their labels, unless every row has one: then the labels only score the result.
+    `without` leaves groups of constraints out of the models, for study; the problem stays the same.
+    A Point's weights are λ ∘ y, and its labels are y.
+    """
+
+    name = "mmc"
+    model_only = ("triangles", "without", "rounding")
+    mathematics = (
+        r"\min_{y \in \{\pm 1\}^N,\; |\sum_i y_i| \le \ell} \;\; \max_{0 \le \lambda \le C} \;"
+        r" 2 \lambda^\top e - \langle K \circ \lambda \lambda^\top,\, y y^\top \rangle"
+    )
+    c: float = 10.0
+    kernel: Kernel = "rbf"
+    gamma: float | None = None
+    degree: int = 3
+    balance: float | str | None = None
+    triangles: str = "lazy"
+    without: Sequence[str] | str = ()
+    rounding: str = "best"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.data) < 2:
+            raise InputError("mmc needs at least two rows")
+        if self.data.y.all():
+            self._set("data", replace(self.data, y=np.zeros(len(self.data), int)))
+        self._positive("c", infinite=True)
+        if self.gamma is None and self.kernel == "rbf":
+            sample = self.data.x[:: 1 + len(self.data) // WIDTH_SAMPLE]
+            distances = squared_distances(sample, sample)
+            distinct = distances[distances > 1e-12 * distances.max()]
+            self._set("gamma", float(f"{WIDTH / np.median(distinct):.10g}") if len(distinct) else 1.0)
+        self._set("gamma", self.similarity.gamma)
+        names = self.without.replace("+", ",").split(",") if isinstance(self.without, str) else self.without
+        self._set("without", tuple(name.strip().upper() for name in names if name.strip() not in ("", "none")))
+        choices = {"without": GROUPS, "triangles": ("lazy", "all"), "rounding": ("best", "plain")}
+        for name, allowed in choices.items():
+            for value in self.without if name == "without" else [getattr(self, name)]:
+                if value not in allowed:
+                    raise InputError(f"{option(name)} takes {', '.join(allowed)}; got {value!r}")
+        self._settle_balance()
+
+    def _settle_balance(self) -> None:
+        size, given = len(self.data), self.data.y
+        least = max(size % 2, abs(int(given.sum())) - int((given == 0).sum()))
+        balance = math.floor(amount(DEFAULT_BALANCE if self.balance is None else self.balance, size) + 1e-9)
+        if self.balance is None or (str(self.balance).endswith("%") and least == size % 2):
+            balance = max(balance, least)
+        if balance < least:
+            cause = f"N = {size} is odd" if least == size % 2 else "the given labels lean too far to one class"
+            raise InputError(
+                f"no clustering meets a balance of {balance}: {cause}. The smallest that works is {least}."
+            )
+        self._set("balance", min(balance, size))
+
+    @property
+    def size(self) -> int:
+        return len(self.data)
+
+    @property
+    def soft(self) -> bool:
+        return math.isfinite(self.c)
+
+    @property
+    def has_optimum(self) -> bool:
+        return self.soft
+
+    @property
+    def relaxed_on_purpose(self) -> bool:
+        return bool(self.without)
+
+    @property
+    def limit(self) -> int:
+        """ℓ."""
+        return int(self.balance or 0)
+
+    @property
+    def positives(self) -> tuple[int, int]:
+        """The fewest and the most points that the positive cluster may have."""
+        most = (self.size + min(self.limit, self.size - 2)) // 2
+        return self.size - most, most
+
+    @property
+    def reference(self) -> tuple[int, int]:
+        """A point and its label, which break the symmetry between y and -y."""
+        at = int(np.abs(self.data.y).argmax())
+        return at, int(self.data.y[at]) or 1
+
+    @cached_property
+    def similarity(self) -> Similarity:
+        return similarity_of(self.data, self.kernel, self.gamma, self.degree)
+
+    @cached_property
+    def _centred(self) -> tuple[np.ndarray, np.ndarray]:
+        matrix = kernel_matrix(self.similarity, self.name)
+        means = matrix.mean(axis=0)
+        matrix -= means[:, None] + means
+        matrix += means.mean()
+        if matrix.diagonal().max() > LARGEST_KERNEL:
+            cause = f"the kernel reaches {matrix.max():.3g}, too large for a solver's tolerances"
+            raise InputError(f"{cause}; use {option('scale')}")
+        return matrix, means
+
+    @property
+    def gram(self) -> np.ndarray:
+        """The centred kernel matrix H K H."""
+        return self._centred[0]
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        return feature_map(self.gram)
+
+    @property
+    def cap(self) -> float:
+        """C; for the hard margin, a λ so large that needing it means that the labelling is not separable."""
+        return self.c if math.isfinite(self.c) else HARD_CAP / max(self.gram.diagonal().mean(), 1e-200)
+
+    def multipliers(self, m: np.ndarray) -> np.ndarray:
+        """The λ that attains ω at a positive semidefinite M."""
+        gram, best, least = self.gram * m, np.zeros(self.size), math.inf
+        for weights in margin_duals(gram, self.cap):
+            margins = gram @ weights
+            gap = weights @ (margins - 1) + self.cap * hinge(margins)
+            if gap < least:
+                best, least = weights, gap
+            if gap <= ACCURACY * weights.sum():
+                break
+        return best
+
+    def point_with(self, labels: np.ndarray) -> Point:
+        """A labelling with its widest margin."""
+        return Point(self.multipliers(np.outer(labels, labels)) * labels, 0.0, labels)
+
+    def margins(self, point: Point) -> np.ndarray:
+        return point.labels * (self.gram @ point.weights)
+
+    def objective(self, point: Point) -> float:
+        """The primal value at the point's weights, which is ω(y) for a point from `point_with`."""
+        return sum(self.terms(point).values())
+
+    def terms(self, point: Point) -> dict[str, float]:
+        margins = self.margins(point)
+        norm = max(0.0, float((point.weights * point.labels) @ margins))
+        if self.soft:
+            return {"norm": norm, "hinge loss": 2 * self.c * float(hinge(margins))}
+        return {"norm": norm / float(margins.min()) ** 2 if margins.min() > HARD_MARGIN else math.inf}
+
+    def infeasibility(self, point: Point) -> str | None:
+        if point.labels is None or not np.array_equal(np.abs(point.labels), np.ones(self.size)):
+            return "a point has no label of -1 or +1"
+        count, (fewest, most) = int((point.labels > 0).sum()), self.positives
+        if not fewest <= count <= most:
+            return f"balance: a cluster of {count} points, not {fewest} to {most}"
+        if (point.labels * self.data.y < 0).any():
+            return "a given label is changed"
+        return "no hard margin was found between these clusters" if math.isinf(self.objective(point)) else None
+
+    def oriented(self, point: Point) -> Point:
+        """Of y and -y, the one that best matches the scoring labels, or else puts the first point in class +1."""
+        assert point.labels is not None
+        if self.data.y.any() or (point.labels @ self.data.truth, point.labels[0]) > (0, 0):
+            return point
+        return Point(-point.weights, 0.0, -point.labels)
+
+    def classifier(self, point: Point) -> Classifier:
+        """Centring a new point's kernel row comes down to centred weights and a bias."""
+        weights = point.weights - point.weights.mean()
+        return Classifier(weights, -float(weights @ self._centred[1]), self.similarity)
+
+    def predictions(self, point: Point) -> np.ndarray:
+        return np.array(point.labels)
+
+    def diagnose(self, point: Point) -> list[str]:
+        off = self.gram[~np.eye(self.size, dtype=bool)]
+        if np.ptp(off) < 1e-9 and self.size > 3:
+            advice = f"Change {option('gamma')}, or use {option('scale')}"
+            return [f"the kernel makes all pairs of points alike, so any clustering is as good. {advice}."]
+        return []

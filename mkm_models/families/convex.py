@@ -1,0 +1,111 @@
+"""What the convex families share: their dual gives a bound that is checked on the data, whatever produced it."""
+
+import abc
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import solvers
+from ..core.family import Family, Method
+from ..core.formulation import Formulation, built_block, origin_of
+from ..core.problem import Point, Problem
+from ..core.run import Attempt, Run
+from ..core.solution import relative_gap
+from ..core.trace import Trace
+from ..limits import DEFAULT_GAP
+from ..standard import Form
+
+ACCURACY = 1e-7  # relative; far below the reported gap, so that predictions do not depend on the method
+TIE = 1e-6  # the sharper point is preferred unless its objective is worse by more than this
+
+
+@dataclass
+class Certified:
+    """The best point and the best dual bound so far."""
+
+    point: Point | None = None
+    objective: float = math.inf
+    bound: float = -math.inf
+    multipliers: np.ndarray | None = None
+    steps: int = 0
+    log: bool = False
+    trace: Trace | None = None
+
+    def offer(self, problem: Any, point: Point | None, multipliers: np.ndarray | None) -> None:
+        if point is not None and not problem.infeasibility(point):
+            value = problem.objective(point)
+            if value < self.objective:
+                self.point, self.objective = point, value
+        if multipliers is not None and (bound := problem.dual_bound(multipliers)) > self.bound:
+            self.multipliers, self.bound = multipliers, bound
+        if self.trace is not None:
+            self.trace.note(self.objective, self.bound)
+        if self.log:
+            print(f"step {self.steps:3}  objective {self.objective:.9g}  bound {self.bound:.9g}", flush=True)
+
+    def within(self, accuracy: float, floor: float = 0.0) -> bool:
+        return self.point is not None and self.objective - self.bound <= max(accuracy * abs(self.objective), floor)
+
+
+class ConvexFamily(Family, abc.ABC):
+    def __init__(self, problem: type[Problem], formulations: Iterable[Formulation]) -> None:
+        super().__init__(problem, formulations, [Method("dual", self.solve_by_dual)])
+
+    @abc.abstractmethod
+    def certify(self, problem: Any, found: Certified, run: Run, guess: Point | None) -> None:
+        """Solve the dual, offering each iterate to `found`."""
+
+    def solve_by_dual(self, problem: Any, run: Run) -> Attempt:
+        run.say("solving the dual")
+        self.certify(problem, found := Certified(log=run.settings.log, trace=run.trace), run, run.start)
+        return Attempt.by_method(problem, "dual", found.point, bound=found.bound, record={"iterations": found.steps})
+
+    def solve_by_default(self, problem: Any, run: Run) -> Attempt:
+        """The method `dual`, and a solver only if that leaves a gap."""
+        first = self.solve_by_dual(problem, run)
+        value = math.inf if first.point is None else problem.objective(first.point)
+        closed = first.bound is not None and relative_gap(value, first.bound) <= run.settings.target
+        if closed or first.verdict or run.clock.expired:
+            return first
+        second = self.solve_by_model(problem, run)
+        second.offer(first.point)
+        second.raise_bound(first.bound)
+        return second
+
+    def confirm(self, attempt: Attempt, run: Run) -> None:
+        assert attempt.form is not None and attempt.result is not None
+        proven = self.interpret(attempt.problem, attempt.form, attempt.result, run)
+        attempt.bound, attempt.point = proven.bound, proven.point
+
+    def interpret(self, problem: Any, form: Form, result: solvers.Result, run: Run) -> Attempt:
+        """The solver's answer with the bias set by our rule, and sharpened so that all solvers predict alike.
+
+        A solver's tolerance of 1e-6 on the norm leaves the weights uncertain to 1e-3. The sharper point is taken only
+        if its objective confirms the solver's, so it cannot hide a wrong model.
+        """
+        attempt = super().interpret(problem, form, result, run)
+        formulation = origin_of(built_block(form.model)).formulation
+        if result.objective is None or attempt.point is None or not formulation.exact:
+            return attempt
+        if result.status != "optimal" or run.clock.expired:
+            attempt.bound = None  # nothing has confirmed it
+            return attempt
+        self.certify(problem, sharp := Certified(), run, attempt.point)
+        room = 2 * max(run.settings.target, DEFAULT_GAP) * max(1, abs(result.objective))
+        low, high = sorted(formulation.to_problem(result.objective + side * room) for side in (-1, 1))
+        if sharp.bound > high or sharp.objective < low:
+            attempt.bound = None
+            attempt.warnings.append(
+                f"{result.solver}'s value {formulation.to_problem(result.objective):.8g} is not the problem's optimum, "
+                f"which its dual puts between {sharp.bound:.8g} and {sharp.objective:.8g}"
+            )
+            return attempt
+        attempt.offer(sharp.point, margin=-TIE)
+        if formulation.dual or sharp.within(run.settings.target / 2, floor=run.settings.target / 2):
+            attempt.bound = sharp.bound
+        else:
+            attempt.raise_bound(sharp.bound)
+        return attempt

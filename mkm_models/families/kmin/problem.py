@@ -1,0 +1,192 @@
+"""The supervised Maximum K-Min classifiers of Dong et al.: NMKM (Eq. 17-20) and the linear one (Fig. 1)."""
+
+import abc
+import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...core.kernels import similarity_of
+from ...core.problem import SLACK, Classifier, Point, Problem, is_number, sign, theta
+from ...data import Similarity
+from ...data.similarity import Kernel
+from ...errors import UnboundedError
+from ...spelling import option
+
+ROUNDING = 1e-12  # relative to the largest loss; an objective this close to 0 is 0
+COLLAPSED = 1e-6  # weights shorter than this are no classifier
+NEAR_CHANCE = 0.1  # an accuracy within this of always naming the larger class says that nothing was learnt
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MaximumKMin(Problem):
+    """min Θ_K(-G a - t b) over ‖a‖ ≤ 1, where row n of G gives the gain t_n f_n without the bias."""
+
+    k: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._keep_labelled()
+        self._check_k()
+
+    def _check_k(self) -> None:
+        if is_number(self.k) and self.k > self.largest_k:
+            raise UnboundedError(
+                f"K = {self.k:g} is out of range: above twice the smaller class ({self.largest_k // 2} of "
+                f"{len(self.data)} rows), the bias makes {self.name} unbounded. The largest K that works is "
+                f"{self.largest_k}."
+            )
+        self._count("k", self.largest_k, "twice the smaller class")
+
+    def with_parameters(self, **changes: Any) -> Problem:
+        """At another K it shares the matrices that are already computed."""
+        if changes.keys() != {"k"}:
+            return super().with_parameters(**changes)
+        other = copy.copy(self)
+        other._set("k", changes["k"])
+        other._check_k()
+        return other
+
+    @property
+    def largest_k(self) -> int:
+        return 2 * int(min((self.data.y > 0).sum(), (self.data.y < 0).sum()))
+
+    @property
+    def only_nonnegative(self) -> bool:
+        return False
+
+    @property
+    @abc.abstractmethod
+    def gains(self) -> np.ndarray:
+        """G."""
+
+    def losses(self, point: Point) -> np.ndarray:
+        return -(self.gains @ point.weights) - self.data.y * point.bias
+
+    def objective(self, point: Point) -> float:
+        return float(theta(self.losses(point), self.k)) + 0.0
+
+    def terms(self, point: Point) -> dict[str, float]:
+        return {f"the {self.k} largest losses": self.objective(point)}
+
+    def infeasibility(self, point: Point) -> str | None:
+        if (norm := np.linalg.norm(point.weights)) > 1 + SLACK:
+            return f"the weights have norm {norm:.6g}, above 1"
+        return "a weight is negative" if self.only_nonnegative and point.weights.min() < -SLACK else None
+
+    def point_along(self, direction: np.ndarray) -> Point:
+        """The best point whose weights are a multiple of `direction`.
+
+        The bias need not be unique, so one rule fixes it: the ⌈K/2⌉-th worst points of the two classes get the same
+        loss. That is always optimal, and makes predictions independent of the solver.
+        """
+        weights = np.maximum(direction, 0) if self.only_nonnegative else direction
+        if (norm := np.linalg.norm(weights)) > 0:
+            losses, half, y = -(self.gains @ weights) / norm, (self.k + 1) // 2, self.data.y
+            bias = float(np.partition(losses[y > 0], -half)[-half] - np.partition(losses[y < 0], -half)[-half]) / 2
+            if theta(losses - y * bias, self.k) < -ROUNDING * self.k * np.abs(losses).max():
+                return Point(weights / norm, bias)
+        return Point(np.zeros(len(weights)), 0.0)
+
+    def dual_bound(self, z: np.ndarray) -> float:
+        """-‖Gᵀz‖, a lower bound on the optimum. z is first repaired to 0 ≤ z ≤ 1 with K/2 in each class."""
+        z = np.clip(z, 0, 1)
+        for members in (self.data.y > 0, self.data.y < 0):
+            short = self.k / 2 - z[members].sum()
+            room = 1 - z[members] if short > 0 else z[members]
+            if room.sum() > 0:
+                z[members] += short * room / room.sum()
+        direction = z @ self.gains
+        return -float(np.linalg.norm(np.maximum(direction, 0) if self.only_nonnegative else direction))
+
+    @abc.abstractmethod
+    def _other_model(self) -> str:
+        """What else to try when the weights collapse."""
+
+    def diagnose(self, point: Point) -> list[str]:
+        if np.linalg.norm(point.weights) > COLLAPSED:
+            return []
+        advice = []
+        if self.k < self.largest_k:
+            advice.append(f"a larger {option('k')}")
+        if self.only_nonnegative:
+            advice.append(f"leaving out {option('nonnegative')}")
+        advice.append(self._other_model())
+        return [f"the solution collapsed to zero weights, a classifier that knows nothing. Try {', or '.join(advice)}."]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LMKM(MaximumKMin):
+    """Linear Maximum K-Min: min Θ_K(-t (wᵀx + b)) over ‖w‖ ≤ 1. At K = 1 it is Eq. 5."""
+
+    name = "lmkm"
+    mathematics = r"\min_{w^\top w \le 1,\; b} \; \Theta_K\big(-t_n (w^\top x_n + b)\big)"
+
+    def _other_model(self) -> str:
+        return "nmkm"
+
+    @cached_property
+    def gains(self) -> np.ndarray:  # type: ignore[override]
+        return self.data.y[:, None] * self.data.x
+
+    def classifier(self, point: Point) -> Classifier:
+        return Classifier(point.weights, point.bias)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NMKM(MaximumKMin):
+    """Nonlinear Maximum K-Min (Eq. 20). `kernel` is a name, or a function of (x, training points) giving a matrix."""
+
+    name = "nmkm"
+    mathematics = (
+        r"\min_{a^\top a \le 1,\; b} \; \Theta_K\Big(-t_n \big(\sum_{i \ne n} a_i\, s(x_n, x_i)\, t_i + b\big)\Big)"
+    )
+    kernel: Kernel = "rbf"
+    gamma: float | None = None
+    degree: int = 3
+    neighbours: int = 5
+    nonnegative: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set("gamma", self.similarity.gamma)
+
+    @property
+    def only_nonnegative(self) -> bool:
+        return bool(self.nonnegative)
+
+    @cached_property
+    def similarity(self) -> Similarity:
+        return similarity_of(self.data, self.kernel, self.gamma, self.degree, self.neighbours)
+
+    def _other_model(self) -> str:
+        return f"another {option('gamma')} or {option('scale')}"
+
+    @cached_property
+    def gains(self) -> np.ndarray:  # type: ignore[override]
+        """diag(t) S diag(t), with S's diagonal zeroed as in Eq. 18."""
+        matrix, t = np.ascontiguousarray(self.similarity.training()), self.data.y.astype(float)
+        np.fill_diagonal(matrix, 0)
+        matrix *= t
+        matrix *= t[:, None]
+        return matrix
+
+    def classifier(self, point: Point) -> Classifier:
+        """Eq. 17, which sums over all training points."""
+        return Classifier(point.weights * self.data.y, point.bias, self.similarity)
+
+    def diagnose(self, point: Point) -> list[str]:
+        """Only f_n lacks the term of a_n, so a negative a_n can lift its own point's margin above all the others'."""
+        y, in_training = self.data.y, float((self.losses(point) < 0).mean())
+        by_chance = max((y > 0).mean(), (y < 0).mean())
+        if in_training < by_chance + NEAR_CHANCE:
+            return super().diagnose(point)
+        predicted = float((sign(self.classifier(point)(self.data.x)) == y).mean())
+        if predicted > by_chance + NEAR_CHANCE or predicted > in_training - NEAR_CHANCE:
+            return super().diagnose(point)
+        return [
+            f"{in_training:.0%} of the training margins are positive only because Eq. 18 leaves out each point's own "
+            f"term; Eq. 17, which predicts, is right on {predicted:.0%}. Try {self._other_model()}."
+        ]

@@ -1,0 +1,89 @@
+"""Good solutions of SMKM and the S3VM without a proof."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...clock import Clock
+from ...core.problem import Point
+from .problem import SemiSupervised
+from .refit import Refitter
+from .s3vm import S3VM
+from .smkm import SMKM
+
+STEPS = 80  # of each descent
+STEP_LENGTH = 0.12  # at first, in units of a typical w; it falls to nearly 0
+MOMENTUM = 0.6
+RAMP = 0.6  # the unlabelled term is at full weight after at most this share of the steps
+SCORE_EVERY = 4  # steps
+ON_SPHERE = 0.999  # a squared norm above this counts as on the unit ball's surface
+MANY_POINTS = 500  # with more unlabelled points, a gain below SMALL_GAIN ends the alternation
+SMALL_GAIN = 1e-4
+
+
+def descend(
+    problem: SemiSupervised, clock: Clock, rng: np.random.Generator, starts: int, steps: int
+) -> Iterator[Point]:
+    """Subgradient descent with momentum from many starts at once, a column each. Returns the best points met.
+
+    The unlabelled term is switched on gradually, at a pace that differs between the starts.
+    """
+    centre = problem.features.mean(axis=0)
+    x = problem.features - centre
+    spread = float(np.sqrt((x**2).sum(axis=1).mean())) or 1.0
+    design = np.column_stack([x, np.full(len(x), spread / 2)])  # so that one step size suits w and b
+    known, unknown = problem.y[:, None] * design[problem.labelled], design[problem.unlabelled]
+    size = 1.0 if isinstance(problem, SMKM) else 3 / spread
+    v = rng.normal(size=(design.shape[1], starts)) * size / np.sqrt(design.shape[1]) * np.linspace(0, 1.5, starts)
+    ramp = rng.uniform(1, RAMP * steps, starts)
+    best, lowest, velocity = v.copy(), np.full(starts, np.inf), np.zeros_like(v)
+    for step in range(steps):
+        if isinstance(problem, SMKM):
+            v[:-1] /= np.maximum(1, np.sqrt((v[:-1] ** 2).sum(axis=0)))
+        labelled, f = known @ v, unknown @ v
+        labels = problem.best_labels(f)
+        margins = labels * f
+        if step % SCORE_EVERY == 0 or step == steps - 1:
+            value = problem.value(v[:-1], labelled, margins)
+            best, lowest = np.where(value < lowest, v, best), np.minimum(value, lowest)
+        if clock.expired:
+            break
+        slope, weight = -known.T @ (labelled < 1), np.minimum(1, step / ramp)
+        if isinstance(problem, SMKM):
+            worst = margins <= np.partition(margins, problem.k - 1, axis=0)[problem.k - 1]
+            slope -= problem.c * weight * (unknown.T @ (labels * worst)) * problem.k / worst.sum(axis=0)
+            outward = np.minimum(0, (slope[:-1] * v[:-1]).sum(axis=0)) * ((v[:-1] ** 2).sum(axis=0) > ON_SPHERE)
+            slope[:-1] -= outward * v[:-1]
+        elif isinstance(problem, S3VM):
+            slope = problem.c1 * slope - problem.c2 * weight * (unknown.T @ (labels * (margins < 1)))
+            slope[:-1] += 2 * v[:-1] if problem.norm == 2 else np.sign(v[:-1])
+        velocity = MOMENTUM * velocity + slope / (np.sqrt((slope**2).sum(axis=0)) + 1e-300)
+        v = v - velocity * (STEP_LENGTH * size * (1.02 - step / steps))
+    found = best[:, np.argsort(lowest, kind="stable")].T
+    return (problem.point_at(problem.weights_from(row[:-1]), row[-1] * spread / 2 - row[:-1] @ centre) for row in found)
+
+
+def alternate(problem: SemiSupervised, point: Point, refit: Refitter, clock: Clock, seen: set[bytes]) -> Point:
+    """Fit the labels, relabel by the fit, and repeat until a labelling in `seen` comes up. Returns the best met."""
+    best = point
+    while point.labels is not None and (key := point.labels.tobytes()) not in seen and not clock.expired:
+        seen.add(key)
+        fitted = refit(point.labels, clock.remaining)
+        point = problem.point_at(fitted.weights, fitted.bias)
+        gain = problem.objective(best) - problem.objective(point)
+        best = point if gain > 0 else best
+        if gain < SMALL_GAIN * abs(problem.objective(best)) and len(problem.unlabelled) > MANY_POINTS:
+            break
+    return best
+
+
+def good_point(problem: SemiSupervised, clock: Clock, seed: int = 0, starts: int = 48, polished: int = 3) -> Point:
+    """Many cheap descents, and exact alternation from the best few labellings."""
+    best, refit, seen = problem.trivial_point(), Refitter(problem), set[bytes]()
+    for point in descend(problem, clock, np.random.default_rng(seed), starts, STEPS):
+        if point.labels is not None and point.labels.tobytes() not in seen:
+            best = min(best, alternate(problem, point, refit, clock, seen), key=problem.objective)
+            polished -= 1
+            if not polished or clock.expired:
+                break
+    return best

@@ -1,0 +1,105 @@
+"""Preparing and solving `strong`, whose bounds rest on a good solution and on a small relaxation."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ... import solvers
+from ...core.formulation import Formulation, assemble
+from ...core.problem import Point
+from ...core.registry import family_of
+from ...core.run import Attempt, Run
+from ...errors import InputError
+from ...solvers.base import Stop
+from ...standard import Feature
+from . import tighten
+from .heuristic import alternate, good_point
+from .problem import SemiSupervised
+from .refit import Refitter
+from .smkm import SMKM
+
+# These trees have many cheap nodes and start from an optimum, so any further work at a node does not repay.
+LEAN_SCIP = {
+    "heuristics/emphasis": "off",
+    "separating/emphasis": "off",
+    "presolving/emphasis": "off",
+    "conflict/enable": False,
+    "nlp/disable": True,
+    "propagating/maxrounds": 0,
+    "propagating/maxroundsroot": 0,
+    "branching/pscost/priority": 100_000,
+    "lp/presolving": False,
+}
+TUNING: dict[str, dict[str, Any]] = {"scip": LEAN_SCIP, "gurobi": {"Heuristics": 0.0}}
+TUNED_FOR = "scip"  # with these settings it beats HiGHS on the 1-norm's MILP too
+HARD_SHARE = 0.25  # SMKM looks hard once C K passes this share of its limit
+PROBE_NODES = {"smkm": 3_000, "s3vm": 30_000}  # take about as long as tightening would
+HEURISTIC_SHARE, TIGHTEN_SHARE = 0.5, 0.4  # of the time left
+
+
+def _looks_hard(problem: SemiSupervised) -> bool:
+    """The closer SMKM is to being unbounded, the weaker its bounds are, and the more tightening repays."""
+    smaller = min((problem.y > 0).sum(), (problem.y < 0).sum())
+    return isinstance(problem, SMKM) and problem.c * problem.k > HARD_SHARE * smaller
+
+
+def _start(problem: SemiSupervised, run: Run) -> Point | None:
+    if run.start is not None:
+        return problem.point_at(run.start.weights, run.start.bias)  # its labels may be for another balance
+    if not (problem.bounded and run.uses("start")):
+        return None
+    run.say("searching for a good labelling")
+    start = good_point(problem, run.clock.share(HEURISTIC_SHARE), run.seed)
+    run.trace.note(problem.objective(start))
+    return start
+
+
+def prepare(problem: SemiSupervised, formulation: Formulation, run: Run, start: Point | None = None) -> Any:
+    start = start or _start(problem, run) or problem.trivial_point()
+    if broken := problem.infeasibility(start):  # its objective would be a false cutoff
+        raise InputError(f"the start is not feasible: {broken}")
+    centre = problem.features[problem.unlabelled].mean(axis=0) if run.uses("centre") else None
+    bounds = problem.bounds(problem.objective(start), centre)
+    if run.uses("tighten", _looks_hard(problem)):
+        run.say("tightening the bounds")
+        bounds = tighten.tighten(problem, bounds, run.clock.share(TIGHTEN_SHARE))
+    with run.building():
+        near = problem.w_of(start) if run.uses("tangents") else None
+        return assemble(
+            problem, formulation, bounds, near=near, split=run.uses("split"), threshold=run.uses("threshold")
+        )
+
+
+def _solve_once(
+    problem: SemiSupervised, formulation: Formulation, run: Run, start: Point | None, nodes: int | None = None
+) -> Attempt:
+    model = prepare(problem, formulation, run, start)
+    changes: dict[str, Any] = {"tuning": {} if start is None else TUNING, "node_limit": nodes}
+    if start is not None and isinstance(problem, SMKM) and run.uses("priorities", not problem.balanced):
+        distance = np.abs(problem.margins(start)[1])
+        changes["first"] = [d for d, far in zip(model.d.values(), distance > np.median(distance)) if far]
+    return family_of(problem).solve_built(problem, model, run, start, **({} if run.relax else changes))
+
+
+def solve(problem: SemiSupervised, formulation: Formulation, run: Run) -> Attempt:
+    if run.solver is None and not run.relax:
+        run = replace(run, solver=solvers.solver_named(TUNED_FOR))
+    if (
+        run.solver is not None and Feature.INTEGER_QUADRATIC not in run.solver.takes
+    ):  # refuse before the preparation, not after it
+        run.form_of(assemble(problem, formulation, problem.bounds()))
+    start = _start(problem, run)
+    if start is not None and not run.relax and run.clock.expired:
+        return Attempt.by_method(problem, "heuristic", start)
+    # If it is not clear that tightening pays, first give the solver about as long as tightening would take.
+    undecided = "tighten" not in run.techniques and not _looks_hard(problem) and tighten.applies(problem)
+    probing = undecided and run.uses("settings") and not run.relax and not run.settings.options
+    first = _solve_once(problem, formulation, run, start, PROBE_NODES[problem.name] if probing else None)
+    if not probing or first.result is None or first.result.outcome.stop is not Stop.NODE_LIMIT:
+        return first
+    start = first.point and alternate(problem, first.point, Refitter(problem), run.clock, set())
+    second = _solve_once(problem, formulation, replace(run, techniques={**run.techniques, "tighten": True}), start)
+    second.nodes = (second.nodes or 0) + (first.nodes or 0)
+    second.raise_bound(first.bound)
+    return second

@@ -1,0 +1,1 @@
+"""The support vector machine, as the baseline of the other models."""

@@ -1,0 +1,75 @@
+"""How `svm` is built, solved, tuned and drawn."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ... import solvers
+from ...core.formulation import Formulation
+from ...core.kernels import require_dense_model, width_grid
+from ...core.problem import Point
+from ...core.run import Attempt, Run
+from ...data import Dataset
+from ...spelling import option
+from ...standard import Form
+from ..convex import Certified, ConvexFamily
+from .dual_method import solve_dual
+from .formulations import dual, primal
+from .problem import SVM
+
+C_GRID = [2.0**power for power in [*range(-20, -10, 2), *range(-10, 11), *range(12, 21, 2)]]  # Dong et al.'s
+ON_MARGIN = 1e-4
+
+
+class SVMFamily(ConvexFamily):
+    def certify(self, problem: SVM, found: Certified, run: Run, guess: Point | None) -> None:
+        solve_dual(problem, found, run.clock)
+
+    def polish(self, problem: SVM, point: Point, run: Run) -> Point:
+        return problem.point_with(point.weights)
+
+    def interpret(self, problem: SVM, form: Form, result: solvers.Result, run: Run) -> Attempt:
+        attempt = super().interpret(problem, form, result, run)
+        if attempt.verdict and not problem.has_optimum:  # a hard margin, whose dual is unbounded if there is none
+            self.certify(problem, found := Certified(), run, None)
+            if found.point is None:
+                attempt.verdict = "infeasible"
+                attempt.warnings.append(
+                    f"the classes cannot be separated, so there is no hard margin; use a finite {option('c')}"
+                )
+            else:
+                attempt.overrule()
+        return attempt
+
+    def grid(self, data: Dataset, fixed: Mapping[str, Any]) -> dict[str, list[Any]]:
+        return {**width_grid(data, fixed.get("kernel", "rbf")), "c": C_GRID}
+
+    def marks(self, problem: SVM, point: Point) -> tuple[np.ndarray, str]:
+        return np.flatnonzero(problem.margins(point) < 1 + ON_MARGIN), "support vector"
+
+
+SUPPORT_VECTORS = SVMFamily(
+    SVM,
+    [
+        Formulation(
+            "primal",
+            primal.primal,
+            primal.decode,
+            primal.encode,
+            primal.latex,
+            "Eq. 6 of Dong et al., or Eq. 4 for the hard margin",
+            check_size=require_dense_model,
+        ),
+        Formulation(
+            "dual",
+            dual.dual,
+            dual.decode,
+            None,
+            dual.latex,
+            "Eq. 7 of Dong et al.",
+            dual=True,
+            check_size=require_dense_model,
+        ),
+    ],
+)

@@ -1,0 +1,107 @@
+"""The support vector machine (Eq. 4, 6 and 7)."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...core.kernels import expansion, feature_map, kernel_matrix, similarity_of
+from ...core.problem import SLACK, Classifier, Point, Problem, hinge
+from ...data import Similarity
+from ...data.similarity import Kernel
+from ...spelling import option
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SVM(Problem):
+    """min ‖w‖²/2 + C Σ hinge(t f), with `c=math.inf` for the hard margin.
+
+    A point's weights are w for the linear kernel, and otherwise the a_n t_n of Eq. 8.
+    """
+
+    name = "svm"
+    mathematics = r"\min_{w,\, b} \; \tfrac12 w^\top w + C \sum_n \max\big(0,\, 1 - t_n (w^\top \phi_n + b)\big)"
+    c: float = 1.0
+    kernel: Kernel = "rbf"
+    gamma: float | None = None
+    degree: int = 3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._keep_labelled()
+        self._positive("c", infinite=True)
+        self._set("gamma", self.similarity.gamma)
+
+    @property
+    def linear(self) -> bool:
+        return self.kernel == "linear"
+
+    @property
+    def has_optimum(self) -> bool:
+        return math.isfinite(self.c)
+
+    @cached_property
+    def similarity(self) -> Similarity:
+        return similarity_of(self.data, self.kernel, self.gamma, self.degree)
+
+    @cached_property
+    def gram(self) -> np.ndarray:
+        return kernel_matrix(self.similarity, self.name)
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        """The points in the space where w lives."""
+        return self.data.x if self.linear else feature_map(self.gram)
+
+    def from_primal(self, w: np.ndarray) -> np.ndarray:
+        return w if self.linear else expansion(self.features, w)
+
+    def from_dual(self, a: np.ndarray) -> np.ndarray:
+        return (a * self.data.y) @ self.data.x if self.linear else a * self.data.y
+
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        return (self.data.x if self.linear else self.gram) @ weights
+
+    def _squared_norm(self, weights: np.ndarray) -> float:
+        return float(weights @ (weights if self.linear else self.gram @ weights))
+
+    def margins(self, point: Point) -> np.ndarray:
+        return self.data.y * (self.scores(point.weights) + point.bias)
+
+    def objective(self, point: Point) -> float:
+        return sum(self.terms(point).values())
+
+    def terms(self, point: Point) -> dict[str, float]:
+        loss = {"hinge loss": self.c * float(hinge(self.margins(point)))} if math.isfinite(self.c) else {}
+        return {"norm": self._squared_norm(point.weights) / 2, **loss}
+
+    def infeasibility(self, point: Point) -> str | None:
+        broken = math.isinf(self.c) and self.margins(point).min() < 1 - SLACK
+        return "a point lies inside the hard margin" if broken else None
+
+    def point_with(self, weights: np.ndarray) -> Point:
+        """These weights with the middle one of their optimal biases; for the hard margin, scaled to just meet it."""
+        scores, y = self.scores(weights), self.data.y
+        if math.isinf(self.c):
+            low, high = scores[y < 0].max(), scores[y > 0].min()
+            scale = 2 / (high - low) if high > low else 1.0
+            return Point(scale * weights, float(-scale * (low + high) / 2))
+        kinks, positives = np.sort(y - scores), int((y > 0).sum())  # the slope in b rises by one at each kink
+        return Point(weights, float(kinks[positives - 1] + kinks[positives]) / 2)
+
+    def dual_bound(self, a: np.ndarray) -> float:
+        """Eq. 7's objective, a lower bound on the optimum. `a` is first repaired to its box and to Σ a t = 0."""
+        a, y = np.clip(a, 0, self.c), self.data.y
+        sums = np.where(y > 0, a[y > 0].sum(), a[y < 0].sum())
+        a = a * sums.min() / np.maximum(sums, 1e-300)
+        return float(a.sum()) - self._squared_norm(self.from_dual(a)) / 2
+
+    def classifier(self, point: Point) -> Classifier:
+        return Classifier(point.weights, point.bias, None if self.linear else self.similarity)
+
+    def diagnose(self, point: Point) -> list[str]:
+        if len(set(self.predictions(point))) > 1:
+            return []
+        others = option("scale") if self.linear else f"another {option('gamma')} or {option('scale')}"
+        return [f"the solution puts every point in one class. Try a larger {option('c')}, or {others}."]
