@@ -77,6 +77,10 @@ class Clock:
             return Ending.CTRL_C
         return Ending.TIME_LIMIT if self.expired else None
 
+    def give_up(self) -> None:
+        """Count the limit as reached, because it cut a stage short, although some time was left for the next."""
+        self._seconds = min(self._seconds, self.elapsed)
+
     def interrupt(self) -> None:
         if self._parent is not None:
             self._parent.interrupt()

@@ -10,6 +10,8 @@ for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
 import pytest  # noqa: E402
 from support import FAMILIES, SHARED  # noqa: E402
 
+from mkm_models.families import searching  # noqa: E402
+
 EVERYTHING = bool(os.environ.get("MKM_TEST_EVERYTHING"))
 
 
@@ -35,6 +37,12 @@ def pytest_runtest_makereport():
     if report.skipped and EVERYTHING and SHARED.is_dir():
         report.outcome, report.longrepr = "failed", f"no test may be skipped in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True, scope="session")
+def the_search_is_compiled():
+    """Or the first test with a time limit would spend it on the compiler."""
+    searching.load()
 
 
 @pytest.fixture(autouse=True)

@@ -85,9 +85,12 @@ def verify(
 def check(
     model: o.Model,
     data: o.Data,
-    solution: Annotated[str, typer.Argument(help="A solver's solution file, or our JSON.", metavar="SOLUTION")],
     parameters: o.ModelOptions,
     reading: o.DataOptions,
+    solution: Annotated[
+        str | None, typer.Argument(help="A solver's solution file, or our JSON.", metavar="SOLUTION")
+    ] = None,
+    certificate: Annotated[str | None, o.option("A proof that `solve` wrote.", metavar="FILE")] = None,
     manifest: Annotated[str | None, o.option("The export's manifest, in place of its options.", metavar="FILE")] = None,
     formulation: o.Formulation = None,
     relax: o.Relax = False,
@@ -98,19 +101,28 @@ def check(
     from ..api.exporting import recorded_options
     from ..core.solution import Solution
     from ..verify import checker
+    from ..verify.proof import recorded_parameters
 
-    check_outputs([output], [data, solution, manifest])
+    check_outputs([output], [data, solution, manifest, certificate])
     parameters_of(model)
     recorded, data_options = parameters.over_defaults(model, data), dict[str, Any]()
     if manifest:
         recorded, data_options = recorded_options(manifest, model)
-    elif checker.is_saved_solution(solution) and (saved := Solution.load_unjudged(solution)).model_name == model:
+    elif (
+        solution
+        and checker.is_saved_solution(solution)
+        and (saved := Solution.load_unjudged(solution)).model_name == model
+    ):
         recorded, data_options = saved.parameters, saved.data.get("options", {})
+    elif certificate:
+        recorded |= recorded_parameters(certificate, model)
     known = {name: value for name, value in data_options.items() if hasattr(reading, name) and name != "test"}
     rows = o.DataOptions(**known | reading.given()).load(data)
     problem = make_problem(model, rows, **recorded | parameters.given())
     with terminal.activity():
-        report = checker.check(problem, solution, formulation=formulation, manifest=manifest, relax=relax)
+        report = checker.check(
+            problem, solution, formulation=formulation, manifest=manifest, relax=relax, certificate=certificate
+        )
     reply = _reply(report)
     if report.solution is not None:
         report.solution.data["options"], reply.warnings = known | reading.given(), report.solution.warnings

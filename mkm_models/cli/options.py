@@ -73,7 +73,10 @@ class ModelOptions:
     c: Annotated[float | None, _model("C (svm, smkm, mmc); inf is the hard margin. Default: 1, for mmc 10.")] = None
     c1: Annotated[float | None, _model("Weight of the labelled points (s3vm). Default: 1.")] = None
     c2: Annotated[float | None, _model("Weight of the unlabelled points (s3vm). Default: 1.")] = None
-    kernel: Annotated[str | None, _model("rbf (default), linear, poly, knn or precomputed.", metavar="NAME")] = None
+    kernel: Annotated[
+        str | None,
+        _model("rbf, linear, poly, knn or precomputed. Default: rbf; for smkm and s3vm linear.", metavar="NAME"),
+    ] = None
     gamma: Annotated[float | None, _model("Kernel coefficient. Default: 1/features; mmc fits it to the data.")] = None
     degree: Annotated[int | None, _model("Degree of poly. Default: 3.")] = None
     neighbours: Annotated[int | None, _model("Neighbours of knn. Default: 5.")] = None

@@ -58,11 +58,12 @@ def solve(
     log: Annotated[bool, o.option("Show the solver's log on standard error.", "--log", panel="Solving")] = False,
     output: o.Output = None,
     plot: Plot = None,
+    certificate: Annotated[str | None, o.option("Write the search's proof, for `check`.", metavar="FILE")] = None,
 ) -> Reply:
     """Solve a problem, and check the answer. Ctrl-C returns the best solution so far."""
     from .. import api
 
-    check_outputs([output], [data, reading.test], [plot])
+    check_outputs([output, certificate], [data, reading.test], [plot])
     problem = o.problem_from(model, data, parameters, reading)
     with terminal.activity(quiet=log) as say:
         found = api.solve(
@@ -75,6 +76,7 @@ def solve(
             time_limit=time_limit,
             log=log,
             seed=reading.seed or 0,
+            certificate=certificate,
             progress=say,
             **tuning.arguments(),
         )

@@ -106,6 +106,10 @@ class Family:
         """With no method, formulation or solver named."""
         return self.solve_by_model(problem, run)
 
+    def plain_heuristic(self, problem: Any, run: Run) -> Attempt:
+        """A solution that needs no compiled code, for the moment when a method's is not ready."""
+        return self.method("heuristic").solve(problem, run)
+
     def choose_formulation(self, problem: Any, run: Run) -> Formulation:
         """With none named: one that the solver can take."""
         return self.formulation()

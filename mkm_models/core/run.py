@@ -66,6 +66,12 @@ class Run:
     def say(self, stage: str) -> None:
         self.trace.say(stage)
 
+    def report(self, objective: float, bound: float, nodes: int, method: str) -> None:
+        """The progress of a method of our own, for the trace and the log."""
+        if self.trace.note(objective, bound, nodes) and self.settings.log:
+            figures = f"{nodes:12,} nodes  incumbent {objective:<14.9g} bound {bound:<14.9g}"
+            print(f"{method} {self.clock.elapsed:8.2f} s {figures}", flush=True)
+
     @contextlib.contextmanager
     def building(self) -> Iterator[None]:
         began = time.perf_counter()

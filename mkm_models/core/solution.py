@@ -222,12 +222,14 @@ class Solution:
             if solution.status not in STATUSES:
                 raise ValueError(f"unknown status {solution.status!r}")
             for number in (solution.objective, solution.bound):
-                _numbers(number or 0, 0)
+                finite_numbers(number or 0, 0)
             if record["transform"]:
                 solution.transform = Transform(**record["transform"])
             if point := record["point"]:
-                labels = None if point["labels"] is None else _numbers(point["labels"], 1)
-                solution.point = Point(_numbers(point["weights"], 1), float(_numbers(point["bias"], 0)), labels)
+                labels = None if point["labels"] is None else finite_numbers(point["labels"], 1)
+                solution.point = Point(
+                    finite_numbers(point["weights"], 1), float(finite_numbers(point["bias"], 0)), labels
+                )
                 solution.classifier = _classifier(record["classifier"], kernel)
                 solution._check_shapes()
             return solution
@@ -260,7 +262,7 @@ def _stored_fields() -> dict[str, Any]:
     return {renamed.get(item.name, item.name): item for item in kept}
 
 
-def _numbers(values: Any, dimensions: int) -> np.ndarray:
+def finite_numbers(values: Any, dimensions: int) -> np.ndarray:
     array = np.array(values, dtype=float)
     if array.ndim != dimensions or not np.isfinite(array).all() or (not dimensions and isinstance(values, str)):
         raise ValueError("a number is missing or not finite")
@@ -274,7 +276,10 @@ def _forgotten(x: np.ndarray, points: np.ndarray) -> np.ndarray:
 def _classifier(record: dict[str, Any], kernel: Kernel | None) -> Classifier:
     similarity = None
     if saved := record["similarity"]:
-        arrays = {"points": _numbers(saved["points"], 2), "columns": saved["columns"] and np.array(saved["columns"])}
+        arrays = {
+            "points": finite_numbers(saved["points"], 2),
+            "columns": saved["columns"] and np.array(saved["columns"]),
+        }
         name = (kernel or _forgotten) if saved["kernel"] == "callable" else saved["kernel"]
         similarity = Similarity(**{**saved, **arrays, "kernel": name})
-    return Classifier(_numbers(record["weights"], 1), float(_numbers(record["bias"], 0)), similarity)
+    return Classifier(finite_numbers(record["weights"], 1), float(finite_numbers(record["bias"], 0)), similarity)

@@ -26,18 +26,20 @@ class Trace:
         self._stage = stage
         self._show()
 
-    def note(self, objective: float | None = None, bound: float | None = None, nodes: int | None = None) -> None:
-        """Only improvements count, so a caller may report whatever it has."""
+    def note(self, objective: float | None = None, bound: float | None = None, nodes: int | None = None) -> bool:
+        """Only improvements count, so a caller may report whatever it has. Returns whether this made a new row."""
         better_point = self._improve("objective", objective, self.sense)
         better_bound = self._improve("bound", bound, -self.sense)
         if nodes is not None:
             self._latest["nodes"] = max(int(nodes), self._latest["nodes"] or 0)
         now = self.clock.elapsed
         due = not self._rows or now > self._rows[-1]["seconds"] * (1 + RESOLUTION)
-        if better_point or (better_bound and due):
+        news = better_point or (better_bound and due)
+        if news:
             self._rows.append({"seconds": now, **self._latest})
         if now > self._shown_at + QUIET_SECONDS:
             self._show()
+        return news
 
     def _improve(self, name: str, value: float | None, direction: int) -> bool:
         best = self._latest[name]

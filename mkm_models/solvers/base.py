@@ -13,7 +13,7 @@ from ..limits import DEFAULT_GAP
 from ..standard import Form
 from ..standard.checks import TOLERANCE
 
-Watch = Callable[[float | None, float | None, int | None], None]  # of the incumbent's value, the bound and the nodes
+Watch = Callable[[float | None, float | None, int | None], object]  # of the incumbent's value, the bound and the nodes
 FINEST_GAP = 1e-6  # below it the solvers' tolerances decide, not the search
 
 

@@ -1,4 +1,150 @@
+"""Checking the label search's certificate from the data alone: no solver runs, and no code of the search.
+
+The file lists a binary tree in preorder. A branch gives an open point one label and then the other, so the leaves cover
+all labellings. A leaf either has labels that break the balance, or multipliers on the points labelled so far. Those
+are a point of the SVM's dual for every labelling below the leaf, so their value bounds all of these.
+"""
+
+import math
 from typing import Any
 
+import numpy as np
 
-def check_proof(*a: Any) -> Any: ...
+from ..algorithms.labelling import Labelling
+from ..core.check import conclude
+from ..core.labelled import CERTIFICATE, CERTIFICATE_VERSION, ChoosesLabels
+from ..core.problem import Point, Problem
+from ..core.run import Attempt, Run
+from ..core.solution import Solution, finite_numbers
+from ..errors import InputError
+from ..files import PathLike, plain, stored
+from ..solvers import Settings
+from ..standard.checks import TOLERANCE
+from .report import Report
+
+EPSILON = float(np.finfo(float).eps)
+KERNEL_ERROR = 16  # roundings in one entry of the kernel matrix
+CLAIM = 1e-9  # relative; by how much more than rounding error a leaf's value may differ from the one it states
+
+
+class _Broken(Exception):
+    """The tree proves nothing, for the reason given."""
+
+
+def _leaf_bound(task: Labelling, y: np.ndarray, leaf: dict[str, Any]) -> float:
+    """The dual value of a leaf's multipliers, less all that rounding can have added to it."""
+    points, multipliers = np.array(leaf["points"], int), finite_numbers(leaf["multipliers"], 1)
+    if len(points) != len(multipliers) or len(set(points.tolist())) < len(points) or (points < 0).any():
+        raise _Broken("its multipliers and points do not pair up")
+    labels = y[points]
+    if not labels.all():
+        raise _Broken("it has a multiplier on a point without a label")
+    if (multipliers < 0).any() or (multipliers > task.caps[points]).any():
+        raise _Broken("a multiplier lies outside its box")
+    if task.bias:  # make Σ λ y = 0, by shrinking the heavier class
+        sums = {label: math.fsum(multipliers[labels == label]) for label in (-1, 1)}
+        heavier = max(sums, key=sums.__getitem__)
+        multipliers[labels == heavier] *= min(sums.values()) / (sums[heavier] or 1.0)
+    a, gram = multipliers * labels, task.gram[np.ix_(points, points)]
+    gains = a * (labels - task.offset[points])
+    value = 2 * math.fsum(gains) - float(a @ gram @ a)
+    size = float(multipliers @ np.abs(gram) @ multipliers + np.abs(gains).sum())
+    error = (2 * len(points) + KERNEL_ERROR) * EPSILON * size
+    if abs(value - float(leaf["value"])) > CLAIM * max(1, size):
+        raise _Broken(f"its multipliers give {value:.10g}, not the {leaf['value']:.10g} that it states")
+    return task.scale * (value - error) + task.constant
+
+
+def tree_bound(task: Labelling, tree: list[dict[str, Any]]) -> tuple[float, int]:
+    """The least bound of any leaf, and the number of leaves."""
+    y, (fewest, most) = task.given.copy(), task.positives
+    path: list[tuple[int, bool]] = []  # each point branched on, and whether it has its second label
+    least, leaves, complete = math.inf, 0, False
+    for place, node in enumerate(tree):
+        try:
+            if complete:
+                raise _Broken("it comes after the tree is complete")
+            if "point" in node:
+                if not 0 <= node["point"] < len(y) or y[node["point"]] or node["label"] not in (-1, 1):
+                    raise _Broken("it does not branch on an open point; is a leaf missing before it?")
+                y[node["point"]] = node["label"]
+                path.append((node["point"], False))
+                continue
+            if "multipliers" in node:
+                least = min(least, _leaf_bound(task, y, node))
+            elif (y[task.open] > 0).sum() <= most and (y[task.open] >= 0).sum() >= fewest:
+                raise _Broken("it claims to break the balance, but does not")
+        except _Broken as cause:
+            raise _Broken(f"node {place}: {cause}") from None
+        leaves += 1
+        while path and path[-1][1]:
+            y[path.pop()[0]] = 0
+        complete = not path
+        if path:
+            point = path.pop()[0]
+            y[point] = -y[point]
+            path.append((point, True))
+    if not complete:
+        raise _Broken("a leaf is missing, so some labellings are not covered")
+    return least, leaves
+
+
+def recorded_parameters(path: PathLike, model: str) -> dict[str, Any]:
+    with stored(path, CERTIFICATE, CERTIFICATE_VERSION) as record:
+        return dict(record["parameters"]) if record["model"] == model else {}
+
+
+def _same_problem(report: Report, problem: Problem, record: dict[str, Any]) -> None:
+    same = record["data"]["sha256"] == problem.data.digest
+    report.add("same data", same, detail="" if same else "the certificate was made for other rows, labels or scaling")
+    theirs, ours = record["parameters"], plain(problem.parameters())
+    differing = [
+        name for name in ours if name not in problem.model_only and theirs[name] not in (ours[name], "callable")
+    ]
+    made_for = ", ".join(f"{name} = {theirs[name]}, not {ours[name]}" for name in differing)
+    report.add("same parameters", not differing, detail=made_for and f"the certificate was made for {made_for}")
+
+
+def _count_leaves(report: Report, tree: list[dict[str, Any]]) -> None:
+    branches = sum("point" in node for node in tree)
+    leaves = len(tree) - branches
+    detail = (
+        "one more than the branches" if leaves > branches else "a leaf is missing, so some labellings are not covered"
+    )
+    report.add("number of leaves", leaves == branches + 1, leaves, branches + 1, detail)
+
+
+def check_proof(problem: Problem, path: PathLike, solution: PathLike | None = None) -> Report:
+    """Prove the certificate's own solution optimal, or else the saved `solution`."""
+    if not isinstance(problem, ChoosesLabels):
+        raise InputError(f"{problem.name} has no certificate of a search")
+    report, bound = Report(), None
+    with stored(path, CERTIFICATE, CERTIFICATE_VERSION) as record:
+        if record["model"] != problem.name:
+            raise InputError(f"{path} is a certificate of {record['model']}, not of {problem.name}")
+        _same_problem(report, problem, record)
+        if not report.ok:
+            return report
+        run, held = Run(settings=Settings(float(record["gap"]))), record["point"]
+        point = Point(finite_numbers(held["weights"], 1), float(held["bias"]), finite_numbers(held["labels"], 1))
+        if solution is None:
+            report.close("claimed objective", record["objective"], problem.objective(point), TOLERANCE, "from the data")
+        else:
+            point = Solution.load(solution, problem.parameters().get("kernel")).point or point
+        report.feasible(problem, point)
+        report.value = objective = problem.objective(point)
+        _count_leaves(report, record["tree"])
+        try:
+            bound, leaves = tree_bound(problem.labelling(), record["tree"])
+        except _Broken as cause:
+            report.add("the tree", False, detail=str(cause))
+        else:
+            needed = objective - run.settings.target * max(1, abs(objective))
+            report.add("the tree", True, leaves, detail="its leaves cover all labellings")
+            report.add(
+                "least bound of a leaf", bound >= needed, bound, needed, "must reach the objective, less the gap"
+            )
+    if report.ok:
+        report.solution = conclude(Attempt(problem, "search", "search", "certificate", point, bound), run)
+        report.conclusion = f"No labelling is better by more than the gap of {run.settings.target:g}."
+    return report

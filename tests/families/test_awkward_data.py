@@ -48,7 +48,7 @@ def test_extreme_scales_are_right_or_refused(factor):
         assert scaled.objective == pytest.approx(plain.objective * (factor if model == "lmkm" else 1), rel=1e-4)
     for model in ("smkm", "s3vm"):
         if factor > 1:
-            with pytest.raises(mkm.InputError, match="Dataset.scale"):
+            with pytest.raises(mkm.InputError, match="use `Dataset"):
                 solved(model, data.x * factor, data.y)
         else:
             assert solved(model, data.x * factor, data.y).objective == near(solved(model, data.x * 0, data.y).objective)

@@ -1,12 +1,14 @@
 """How `mmc` is built, solved, checked, tuned and drawn."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ...algorithms.spectral import eigenvalue_bound
 from ...core.family import Family, Method
 from ...core.formulation import Formulation, built_block, origin_of
 from ...core.kernels import require_dense_model, width_grid
@@ -18,26 +20,35 @@ from ...data import Dataset
 from ...errors import InputError
 from ...spelling import option
 from ...standard import Feature
+from .. import searching
 from . import solve_models
 from .formulations import compact, cuts, margins, pairs, sdp, triangle
-from .heuristic import Candidates, repair, searched
+from .heuristic import Candidates, repair, searched, starts
 from .problem import GROUPS, MMC
 from .solve_cuts import solve_cuts
 from .solve_sdp import solve_sdp
 
 EXACT_UP_TO = 20  # unlabelled points; `compact` then takes SCIP a second or two
 BRIEF_SDP, BRIEF_CUTS = (100, 8), (40, 30)  # see `solve_relaxation`
+SMALL = 200  # points; up to here the heuristic needs no compiled code
+TABU_STARTS = 12  # that the search tries
+SEARCH_SHARE = 0.8  # of a time limit; the rest is for a bound if the search stalls
 C_GRID = [0.1, 1.0, 10.0]
 UNSAFE_M = 1e5  # times an integrality tolerance of 1e-6, such an M switches a tenth of the margin off for free
 ROUNDING = 1e-12  # relative
 LEAN_SCIP = {"heuristics/emphasis": "off", "conflict/enable": False, "nlp/disable": True, "separating/maxrounds": 1}
 
 
+def _starts(problem: MMC, run: Run) -> Iterator[np.ndarray]:
+    """With the first point in the positive cluster, where the search has it if no labels are given."""
+    for labels in starts(problem, run.clock, np.random.default_rng(run.seed), TABU_STARTS):
+        yield labels if problem.data.y.any() else labels * labels[0]
+
+
 def heuristic(problem: MMC, run: Run) -> Attempt:
-    run.say("searching for a good clustering")
-    found = Candidates(problem, run.clock, run.seed)
-    found.explore()
-    return Attempt.by_method(problem, "heuristic", problem.oriented(found.best))
+    if problem.size <= SMALL:
+        return CLUSTERING.plain_heuristic(problem, run)
+    return searching.as_heuristic(problem, run, _starts)
 
 
 class ClusteringFamily(Family):
@@ -61,6 +72,32 @@ class ClusteringFamily(Family):
     @property
     def for_library(self) -> Formulation:
         return self.plainest
+
+    def plain_heuristic(self, problem: MMC, run: Run) -> Attempt:
+        run.say("searching for a good clustering")
+        found = Candidates(problem, run.clock, run.seed)
+        found.explore()
+        return Attempt.by_method(problem, "heuristic", problem.oriented(found.best))
+
+    def solve_by_default(self, problem: MMC, run: Run) -> Attempt:
+        """The search. Where that stalls, the relaxation on a small problem, and a cheaper bound on a large one."""
+        if problem.without or problem.rounding != "best" or problem.triangles != "lazy":  # these are about the models
+            return self.solve_by_model(problem, run)
+        attempt = searching.search(problem, run.within(SEARCH_SHARE), _starts, searching.DEFAULT_WORK)
+        if attempt.point is None or searching.closed(attempt, run):
+            return attempt
+        run.say("looking for a better bound")
+        attempt.raise_bound(eigenvalue_bound(problem.gram, problem.cap, run.clock))
+        if problem.size <= BRIEF_SDP[0] and not run.clock.expired and not searching.closed(attempt, run):
+            other = self.solve_by_model(problem, replace(run, start=attempt.point))
+            attempt.offer(other.point)
+            attempt.raise_bound(other.bound)
+            attempt.make_model = partial(self.model_at, problem, attempt.point)
+        if attempt.record.get("work", 0) >= searching.DEFAULT_WORK:
+            searching.advise(attempt, run)
+        elif attempt.cut_short and not searching.closed(attempt, run):
+            run.clock.give_up()
+        return attempt
 
     def choose_formulation(self, problem: MMC, run: Run) -> Formulation:
         takes = frozenset(Feature) if run.solver is None else run.solver.takes
@@ -167,5 +204,8 @@ CLUSTERING = ClusteringFamily(
             grown=True,
         ),
     ],
-    [Method("heuristic", heuristic, proves=False)],
+    [
+        Method("search", partial(searching.search, starts=_starts), certifies=True, load=searching.load),
+        Method("heuristic", heuristic, proves=False),
+    ],
 )

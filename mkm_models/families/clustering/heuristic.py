@@ -1,17 +1,23 @@
 """From a relaxed matrix, or from the data alone, to a good feasible clustering."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import linalg
 
+from ...algorithms.spectral import graph_scores, top_vectors
 from ...clock import Clock
 from ...core.problem import Point
 from ...core.run import Run
 from .problem import MMC
 
 SEARCH_SHARE = 0.3  # of the time left, where a model is solved afterwards
+HYPERPLANES = 40  # random starts
+MOST_STEPS = 400  # of the tabu search
+LEAST_RIDGE = 0.02  # of the least-squares margin, over the kernel's mean diagonal
+EFFORT, LEAST_EFFORT, MOST_EFFORT = 4e8, 2, 24  # over N³, the QPs for each kind of move
+CUBES_A_SECOND = 1e10  # N³ over the seconds of one matrix inversion, roughly
 
 
 def repair(problem: MMC, scores: np.ndarray) -> np.ndarray:
@@ -23,41 +29,15 @@ def repair(problem: MMC, scores: np.ndarray) -> np.ndarray:
     return labels
 
 
-def _top_vectors(matrix: np.ndarray, count: int) -> np.ndarray:
-    size = len(matrix)
-    vectors = linalg.eigh(matrix, subset_by_index=[max(0, size - count), size - 1])[1]
-    if vectors.shape[1] < min(count, size):  # LAPACK's subset driver can miss tied eigenvalues
-        vectors = np.linalg.eigh(matrix)[1][:, -count:]
-    return vectors[:, ::-1].T
-
-
 def plain_rounding(problem: MMC, m: np.ndarray) -> Point:
     """The paper's rounding: the signs of M's top eigenvector, repaired."""
-    return problem.point_with(repair(problem, _top_vectors(m, 1)[0]))
-
-
-def _spectral_scores(problem: MMC) -> Iterator[np.ndarray]:
-    """The Fiedler vectors of neighbour graphs in the kernel's own metric, and the kernel's principal components."""
-    gram, size = problem.gram, problem.size
-    yield from _top_vectors(gram, 2)
-    distances = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
-    rank = np.argsort(np.argsort(distances, axis=1, kind="stable"), axis=1)
-    for neighbours in (3, 6, 12) if size < 1500 else (10,):
-        graph = (rank <= neighbours).astype(float)
-        graph = graph + graph.T + 1e-4 / size
-        root = np.sqrt(graph.sum(axis=1))
-        vector = _top_vectors(graph / np.outer(root, root) - np.outer(root, root) / (root @ root), 1)[0] / root
-        yield vector
-        yield vector - np.median(vector)
-        if (given := problem.data.y).any():  # spread the given labels along the graph
-            spread = np.linalg.solve(np.diag(root**2 + 1e3 * np.abs(given)) - graph, 1e3 * given)
-            yield spread - np.median(spread)
+    return problem.point_with(repair(problem, top_vectors(m, 1)[0]))
 
 
 def _tabu(problem: MMC, starts: np.ndarray, steps: int, clock: Clock) -> np.ndarray:
     """Tabu search on the least-squares margin yᵀ(K + εI)⁻¹y, a row for each start. A flip costs O(N), not a QP."""
     size, (fewest, most) = problem.size, problem.positives
-    ridge = max(0.5 / problem.cap, 0.02 * problem.gram.diagonal().mean(), 1e-300)
+    ridge = max(0.5 / problem.cap, LEAST_RIDGE * problem.gram.diagonal().mean(), 1e-300)
     inverse = np.linalg.inv(problem.gram / ridge + np.eye(size)) - 1 / size
     y, everyone = starts.astype(float), np.arange(len(starts))
     pull, free_at = y @ inverse, np.tile(np.where(problem.data.y != 0, np.inf, 0), (len(y), 1))
@@ -80,13 +60,36 @@ def _tabu(problem: MMC, starts: np.ndarray, steps: int, clock: Clock) -> np.ndar
     return best[np.argsort(lowest, kind="stable")].astype(int)
 
 
+def starts(
+    problem: MMC, clock: Clock, rng: np.random.Generator, count: int, m: np.ndarray | None = None
+) -> Iterator[np.ndarray]:
+    """Roundings of `m`, or without it spectral labellings; then the best `count` of a tabu search from them."""
+    if m is None:
+        scores = itertools.chain(top_vectors(problem.gram, 2), graph_scores(problem.gram, problem.data.y))
+        source = problem.gram
+    else:
+        values, vectors = np.linalg.eigh(m)
+        scores, source = itertools.chain([vectors[:, -1]]), vectors * np.sqrt(np.maximum(values, 0))
+    found = []
+    for score in scores:
+        found.append(repair(problem, score))
+        yield found[-1]
+        if clock.expired:
+            return
+    found += [repair(problem, score) for score in (source @ rng.normal(size=(problem.size, HYPERPLANES))).T]
+    yield from found[len(found) - HYPERPLANES : count // 2]
+    if clock.remaining > problem.size**3 / CUBES_A_SECOND:
+        searched = _tabu(problem, np.array(found), min(3 * problem.size, MOST_STEPS), clock)
+        yield from list({(labels * labels[0]).tobytes(): labels for labels in searched}.values())[:count]
+
+
 class Candidates:
     """Keeps the labelling with the lowest true objective among all that it is shown."""
 
     def __init__(self, problem: MMC, clock: Clock, seed: int = 0) -> None:
         self.problem, self.clock, self.rng = problem, clock, np.random.default_rng(seed)
         self.tried: dict[bytes, tuple[float, Point]] = {}
-        self.effort = int(np.clip(4e8 / problem.size**3, 2, 24))  # QPs for each kind of move
+        self.effort = int(np.clip(EFFORT / problem.size**3, LEAST_EFFORT, MOST_EFFORT))
 
     @property
     def best(self) -> Point:
@@ -106,23 +109,13 @@ class Candidates:
         if (key := labels.tobytes()) not in self.tried:
             if self.clock.expired and self.tried:
                 return math.inf
-            point = self.problem.point_with(labels)
+            point = self.problem.point_with(labels, self.clock)
             self.tried[key] = (math.inf if self.problem.infeasibility(point) else self.problem.objective(point), point)
         return self.tried[key][0]
 
     def explore(self, m: np.ndarray | None = None) -> None:
         """Try roundings of `m`, or without it spectral and random starts; then search from the best of them."""
-        problem = self.problem
-        if m is None:
-            scores, source = list(_spectral_scores(problem)), problem.gram
-        else:
-            values, vectors = np.linalg.eigh(m)
-            scores, source = [vectors[:, -1]], vectors * np.sqrt(np.maximum(values, 0))
-        hyperplanes = (source @ self.rng.normal(size=(problem.size, 40))).T
-        starts = np.array([repair(problem, score) for score in [*scores, *hyperplanes]])
-        searched = _tabu(problem, starts, min(3 * problem.size, 400), self.clock)
-        distinct = list({(labels * labels[0]).tobytes(): labels for labels in searched}.values())
-        for labels in [*starts[: max(len(scores), self.effort // 2)], *distinct[: self.effort]]:
+        for labels in starts(self.problem, self.clock, self.rng, self.effort, m):
             self.offer(labels)
         for _, point in sorted(self.tried.values(), key=lambda pair: pair[0])[: 1 + self.effort // 12]:
             self._descend(point)

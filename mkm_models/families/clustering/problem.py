@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from ...algorithms.boxqp import margin_duals
+from ...algorithms.labelling import Labelling
+from ...clock import Clock
 from ...core.kernels import feature_map, kernel_matrix, similarity_of
 from ...core.problem import Classifier, Point, Problem, amount, hinge
 from ...data import Similarity
@@ -148,7 +150,7 @@ class MMC(Problem):
         """C; for the hard margin, a λ so large that needing it means that the labelling is not separable."""
         return self.c if math.isfinite(self.c) else HARD_CAP / max(self.gram.diagonal().mean(), 1e-200)
 
-    def multipliers(self, m: np.ndarray) -> np.ndarray:
+    def multipliers(self, m: np.ndarray, clock: Clock | None = None) -> np.ndarray:
         """The λ that attains ω at a positive semidefinite M."""
         gram, best, least = self.gram * m, np.zeros(self.size), math.inf
         for weights in margin_duals(gram, self.cap):
@@ -156,13 +158,25 @@ class MMC(Problem):
             gap = weights @ (margins - 1) + self.cap * hinge(margins)
             if gap < least:
                 best, least = weights, gap
-            if gap <= ACCURACY * weights.sum():
+            if gap <= ACCURACY * weights.sum() or (clock is not None and clock.expired):
                 break
         return best
 
-    def point_with(self, labels: np.ndarray) -> Point:
-        """A labelling with its widest margin."""
-        return Point(self.multipliers(np.outer(labels, labels)) * labels, 0.0, labels)
+    def point_with(self, labels: np.ndarray, clock: Clock | None = None) -> Point:
+        """A labelling with its widest margin, or the widest that is found in time."""
+        return Point(self.multipliers(np.outer(labels, labels), clock) * labels, 0.0, labels)
+
+    def labelling(self) -> Labelling:
+        """y and -y are the same clustering, so with no labels given, the reference point gets one."""
+        given, (at, label) = self.data.y.copy(), self.reference
+        given[at] = label
+        fewest, most = (count - int((given > 0).sum()) for count in self.positives)
+        positives = max(fewest, 0), min(most, int((given == 0).sum()))
+        caps, offset = np.full(self.size, self.cap), np.zeros(self.size)
+        return Labelling(self.gram, caps, given, positives, bias=False, offset=offset, hard=not self.soft)
+
+    def point_from_dual(self, a: np.ndarray, bias: float, labels: np.ndarray) -> Point:
+        return Point(a, 0.0, labels)
 
     def margins(self, point: Point) -> np.ndarray:
         return point.labels * (self.gram @ point.weights)
@@ -204,8 +218,8 @@ class MMC(Problem):
         return np.array(point.labels)
 
     def diagnose(self, point: Point) -> list[str]:
-        off = self.gram[~np.eye(self.size, dtype=bool)]
-        if np.ptp(off) < 1e-9 and self.size > 3:
+        alike = all(np.abs(np.delete(row, at) - self.gram[0, 1]).max() < 1e-9 for at, row in enumerate(self.gram))
+        if alike and self.size > 3:
             advice = f"Change {option('gamma')}, or use {option('scale')}"
             return [f"the kernel makes all pairs of points alike, so any clustering is as good. {advice}."]
         return []

@@ -1,5 +1,6 @@
 """How `smkm` and `s3vm` are built, solved, checked, tuned and drawn."""
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...algorithms.spectral import graph_scores
 from ...core.family import Family, Method
 from ...core.finding import Check
 from ...core.formulation import Formulation, built_block
@@ -17,10 +19,12 @@ from ...core.run import Attempt, Run
 from ...core.solution import Solution
 from ...data import Dataset
 from ...errors import InputError
+from ...limits import limit
 from ...spelling import option
+from .. import searching
 from . import constants, solve_strong
 from .formulations import compact, eq21, eq22, eq23, gdp, indicator, parts, sos1, strong
-from .heuristic import good_point
+from .heuristic import STEPS, descend, good_point
 from .problem import Bounds, SemiSupervised
 from .refit import Refitter
 from .s3vm import S3VM
@@ -28,16 +32,31 @@ from .smkm import SMKM
 
 C_GRID = [2.0**power for power in range(-5, 6)]  # Dong et al.'s
 K_GRID = np.linspace(1, 20, 10)  # theirs too
-HEURISTIC_STARTS = 96
+KERNEL_C_GRID = [1.0, 8.0, 64.0]  # few, since each comes with five widths
+HEURISTIC_STARTS, SEARCH_STARTS = 96, 6
 REFIT_SECONDS = 0.2  # that the last convex solve may take, even after the deadline
 TIE = 1e-7  # the refitted point is preferred unless it is worse by more than this
 
 
-def heuristic(problem: SemiSupervised, run: Run) -> Attempt:
+def plain_heuristic(problem: SemiSupervised, run: Run) -> Attempt:
     if not problem.bounded:
         raise InputError("the heuristic has no M to keep it finite, and the problem is unbounded at this C and K")
     run.say("searching for a good labelling")
     return Attempt.by_method(problem, "heuristic", good_point(problem, run.clock, run.seed, HEURISTIC_STARTS))
+
+
+def _starts(problem: S3VM, run: Run) -> Iterator[np.ndarray]:
+    """For the search: the best few descents on linear features, or the labels spread along a kernel's neighbours."""
+    if not problem.linear:
+        yield from graph_scores(problem.gram, problem.data.y)
+        return
+    points = descend(problem, run.clock, np.random.default_rng(run.seed), HEURISTIC_STARTS, STEPS)
+    yield from (problem.scores(point.weights) + point.bias for point in itertools.islice(points, SEARCH_STARTS))
+
+
+def s3vm_heuristic(problem: S3VM, run: Run) -> Attempt:
+    """With a kernel the features are many, and a short search is much faster than descents on them."""
+    return plain_heuristic(problem, run) if problem.linear else searching.as_heuristic(problem, run, _starts)
 
 
 class SemiSupervisedFamily(Family):
@@ -67,6 +86,9 @@ class SemiSupervisedFamily(Family):
     @property
     def plainest(self) -> Formulation:
         return self.formulation("compact")
+
+    def plain_heuristic(self, problem: SemiSupervised, run: Run) -> Attempt:
+        return plain_heuristic(problem, run)
 
     def choose_formulation(self, problem: SemiSupervised, run: Run) -> Formulation:
         if problem.big_m == "per-row":
@@ -152,8 +174,24 @@ class SMKMFamily(SemiSupervisedFamily):
 
 
 class S3VMFamily(SemiSupervisedFamily):
+    def solve_by_default(self, problem: S3VM, run: Run) -> Attempt:
+        """The search, unless the request is about the models, or rounding error keeps it from a proof."""
+        about_models = problem.big_m is not None or run.techniques.keys() - {"start"}
+        too_large = problem.linear and len(problem.data) ** 2 > limit("MKM_MAX_CELLS")
+        if about_models or too_large or problem.norm != 2:
+            return self.solve_by_model(problem, run)
+        attempt = searching.search(problem, run, _starts, searching.DEFAULT_WORK)
+        if attempt.cut_short or searching.closed(attempt, run) or run.clock.expired or attempt.method != "search":
+            searching.advise(attempt, run)
+            return attempt
+        other = self.solve_by_model(problem, replace(run, start=attempt.point))
+        other.raise_bound(attempt.bound)
+        return other
+
     def grid(self, data: Dataset, fixed: Mapping[str, Any]) -> dict[str, list[Any]]:
-        return {**width_grid(data, fixed.get("kernel")), "c1": C_GRID, "c2": C_GRID}
+        if fixed.get("kernel", "linear") == "linear":
+            return {"c1": C_GRID, "c2": C_GRID}
+        return {**width_grid(data, fixed.get("kernel")), "c1": KERNEL_C_GRID, "c2": KERNEL_C_GRID}
 
 
 _bounded = partial(Formulation, decode=parts.decode, rests_on_bounds=True)
@@ -172,7 +210,6 @@ _SHARED = [
     Formulation("sos1", sos1.sos1, parts.decode, sos1.encode, sos1.latex),
     _bounded("indicator", indicator.indicator, encode=indicator.encode, latex=indicator.latex),
 ]
-_HEURISTIC = Method("heuristic", heuristic, proves=False)
 
 SEMI_K_MIN = SMKMFamily(
     SMKM,
@@ -191,7 +228,7 @@ SEMI_K_MIN = SMKMFamily(
         _bounded("compact", compact.smkm, encode=compact.smkm_encode, latex=compact.smkm_latex, big_m="per-row"),
         *_SHARED,
     ],
-    [_HEURISTIC],
+    [Method("heuristic", plain_heuristic, proves=False)],
 )
 SEMI_SVM = S3VMFamily(
     S3VM,
@@ -202,5 +239,8 @@ SEMI_SVM = S3VMFamily(
         _bounded("compact", compact.s3vm, encode=compact.s3vm_encode, latex=compact.s3vm_latex, big_m="per-row"),
         *_SHARED,
     ],
-    [_HEURISTIC],
+    [
+        Method("search", partial(searching.search, starts=_starts), certifies=True, load=searching.load),
+        Method("heuristic", s3vm_heuristic, proves=False),
+    ],
 )

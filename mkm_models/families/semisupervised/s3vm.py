@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ...algorithms.labelling import Labelling
 from ...core.problem import Point, hinge
 from ...data.similarity import Kernel
 from ...errors import InputError
+from ...limits import require
 from ...spelling import option
 from .problem import Bounds, SemiSupervised
 
@@ -61,6 +63,24 @@ class S3VM(SemiSupervised):
     @property
     def unlabelled_weight(self) -> str:
         return option("c2")
+
+    def labelling(self) -> Labelling:
+        """The bias makes up for centring linear features, which keeps a large offset out of their products."""
+        if self.norm != 2:
+            raise InputError(f"the search needs the 2-norm; with {option('norm', 1)} name a formulation, or no method")
+        size, y = len(self.data), self.data.y
+        require("MKM_MAX_CELLS", size**2, f"a search on {size:,} rows needs a matrix of {{}} cells", "Use fewer rows")
+        centred = self.data.x - self.data.x.mean(axis=0)
+        gram = centred @ centred.T if self.linear else self.gram
+        caps = np.where(y != 0, self.c1, self.c2) / 2
+        return Labelling(gram, caps, y, self.positives, bias=True, offset=np.zeros(size))
+
+    def point_from_dual(self, a: np.ndarray, bias: float, labels: np.ndarray) -> Point:
+        if not self.linear:
+            return Point(a, bias, labels[self.unlabelled])
+        centre = self.data.x.mean(axis=0)
+        w = a @ (self.data.x - centre)
+        return Point(w, bias - float(w @ centre), labels[self.unlabelled])
 
     def radius(self, cutoff: float) -> float:
         return cutoff ** (1 / self.norm)

@@ -1,0 +1,215 @@
+"""The dual of an SVM by an active-set method, compiled, so that one more point costs a few passes over the data.
+
+The variables are a = λ ∘ y. Those strictly inside their box are *free*, and their points lie on the margin. The free
+points' block of the kernel is LLᵀ, and `factor` holds L⁻¹ times their rows of the kernel, so it holds L itself too. A
+last column has L⁻¹e. With a bias, `shift` is added to every entry of the kernel. That changes nothing while Σa = 0,
+which every step keeps, and it makes the block positive definite.
+"""
+
+import math
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+# Sums may be reordered so that they vectorise. Infinities keep their meaning.
+compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+
+ON_MARGIN = 1e-9  # by how much a margin may miss 1
+DEPENDENT = 1e-11  # a point with less of its squared length outside the free points' span counts as inside it
+ROUNDING = 8 * 2.0**-52  # relative error allowed for in a dual value, on the sum of its terms' sizes
+FREE, LABELLED, WORK, ROTATIONS = range(4)  # the places in `counts`
+BIAS, VALUE = range(2)  # the places in `numbers`
+
+
+class Machine(NamedTuple):
+    """An SVM on the points that have a label so far."""
+
+    gram: np.ndarray
+    diagonal: np.ndarray
+    caps: np.ndarray
+    offset: np.ndarray
+    shift: float  # 0 without a bias
+    y: np.ndarray  # 0 for a point without a label
+    labelled: np.ndarray  # the points with one
+    a: np.ndarray
+    f: np.ndarray  # at every point
+    free: np.ndarray  # the free points, in the order of the factor's rows
+    is_free: np.ndarray
+    factor: np.ndarray
+    counts: np.ndarray
+    numbers: np.ndarray
+    by_row: np.ndarray  # scratch space
+    by_point: np.ndarray
+
+
+@compiled
+def _left_over(s: Machine, j: int) -> None:
+    """Into `by_point`: row j of the kernel, less the factor's rows weighted by `by_row`."""
+    out, size = s.by_point, len(s.y)
+    row = s.gram[j]
+    for i in range(size):
+        out[i] = row[i] + s.shift
+    out[size] = 1.0
+    for r in range(s.counts[FREE]):
+        weight, line = s.by_row[r], s.factor[r]
+        for i in range(size + 1):
+            out[i] -= weight * line[i]
+    s.counts[WORK] += (s.counts[FREE] + 4) * size
+
+
+@compiled
+def make_free(s: Machine, j: int) -> None:
+    """One more row of the factor, unless the point depends on those that are free already."""
+    count = s.counts[FREE]
+    for r in range(count):
+        s.by_row[r] = s.factor[r, j]
+    _left_over(s, j)
+    if s.by_point[j] <= DEPENDENT * (s.diagonal[j] + s.shift):
+        return
+    scale, line = 1 / math.sqrt(s.by_point[j]), s.factor[count]
+    for i in range(len(line)):
+        line[i] = scale * s.by_point[i]
+    s.free[count], s.is_free[j] = j, True
+    s.counts[FREE] = count + 1
+
+
+@compiled
+def make_bound(s: Machine, place: int) -> None:
+    """Take the free point at `place` out of the factor, by Givens rotations."""
+    count = s.counts[FREE] - 1
+    s.is_free[s.free[place]] = False
+    for r in range(place, count):
+        j = s.free[r] = s.free[r + 1]
+        upper, lower = s.factor[r], s.factor[r + 1]
+        length = math.hypot(upper[j], lower[j])
+        cosine, sine = upper[j] / length, lower[j] / length
+        for i in range(len(upper)):
+            upper[i], lower[i] = cosine * upper[i] + sine * lower[i], cosine * lower[i] - sine * upper[i]
+    s.counts[FREE] = count
+    s.counts[ROTATIONS] += 1
+    s.counts[WORK] += 2 * (count - place) * len(s.y)
+
+
+@compiled
+def _direction(s: Machine, j: int) -> float:
+    """The rates, for a unit rise of a_j that keeps the free points on the margin, of f and of minus the free a.
+
+    They go to `by_point` and `by_row`. Returns the rate of the bias.
+    """
+    count, size, rate = s.counts[FREE], len(s.y), 0.0
+    if s.shift > 0:
+        along, length = 0.0, 0.0
+        for r in range(count):
+            along += s.factor[r, size] * s.factor[r, j]
+            length += s.factor[r, size] ** 2
+        rate = (1 - along) / length
+    for r in range(count):
+        s.by_row[r] = s.factor[r, j] + rate * s.factor[r, size]
+    _left_over(s, j)
+    for r in range(count - 1, -1, -1):
+        line, rest = s.factor[r], s.by_row[r]
+        for later in range(r + 1, count):
+            rest -= line[s.free[later]] * s.by_row[later]
+        s.by_row[r] = rest / line[s.free[r]]
+    s.counts[WORK] += count * count
+    return rate
+
+
+@compiled
+def _room(s: Machine, j: int, rate: float) -> float:
+    """How far a step can go until a_j, which moves at this rate, meets an end of its box."""
+    multiplier, growth = s.y[j] * s.a[j], s.y[j] * rate
+    if growth == 0:
+        return math.inf
+    return max(0.0, (s.caps[j] - multiplier) / growth if growth > 0 else -multiplier / growth)
+
+
+@compiled
+def _step(s: Machine, j: int) -> bool:
+    """Move a_j towards its best value. Returns whether j is settled, or a free point met its bound first."""
+    miss = s.y[j] - s.f[j]
+    if s.shift > 0 and s.counts[FREE] == 0:  # Σa = 0 holds a_j still, but the bias can put the point on the margin
+        for i in range(len(s.f)):
+            s.f[i] += miss
+        s.numbers[BIAS] += miss
+        make_free(s, j)
+        return True
+    side, bias_rate = math.copysign(1.0, miss), _direction(s, j)
+    curvature = s.by_point[j] + bias_rate
+    to_margin = abs(miss) / curvature if curvature > DEPENDENT * (s.diagonal[j] + s.shift) else math.inf
+    to_end = _room(s, j, side)
+    length, blocker = min(to_margin, to_end), -1
+    for r in range(s.counts[FREE]):
+        room = _room(s, s.free[r], -side * s.by_row[r])
+        if room < length and abs(s.by_row[r]) > DEPENDENT:
+            length, blocker = room, r
+    step = side * length
+    s.a[j] += step
+    for r in range(s.counts[FREE]):
+        s.a[s.free[r]] -= step * s.by_row[r]
+    for i in range(len(s.f)):
+        s.f[i] += step * (s.by_point[i] + bias_rate)
+    s.numbers[BIAS] += step * bias_rate
+    s.numbers[VALUE] += length * (2 * abs(miss) - curvature * length)
+    stopped = j if blocker < 0 else s.free[blocker]
+    if blocker < 0 and to_margin < to_end:
+        make_free(s, j)
+        return True
+    s.a[stopped] = s.y[stopped] * s.caps[stopped] if abs(s.a[stopped]) > s.caps[stopped] / 2 else 0.0
+    if blocker >= 0:
+        make_bound(s, blocker)
+    return blocker < 0
+
+
+@compiled
+def _most_violating(s: Machine) -> int:
+    """The labelled point that is furthest on the wrong side of the margin for its multiplier, or -1."""
+    worst, chosen = ON_MARGIN, -1
+    for j in s.labelled[: s.counts[LABELLED]]:
+        short, multiplier = 1 - s.y[j] * s.f[j], s.y[j] * s.a[j]
+        can_move = multiplier < s.caps[j] if short > 0 else multiplier > 0
+        if abs(short) > worst and can_move and not s.is_free[j]:
+            worst, chosen = abs(short), j
+    s.counts[WORK] += 8 * s.counts[LABELLED]
+    return chosen
+
+
+@compiled
+def safe_value(s: Machine) -> float:
+    """The dual value, from the kernel itself and not from the running sums, less an allowance for rounding error."""
+    linear, quadratic, size, total, support = 0.0, 0.0, 0.0, 0.0, 0
+    for j in s.labelled[: s.counts[LABELLED]]:
+        s.a[j] = s.y[j] * min(max(s.y[j] * s.a[j], 0.0), s.caps[j])
+        if s.a[j] != 0:
+            s.by_point[support] = j
+            support += 1
+    for at in range(support):
+        j = int(s.by_point[at])
+        row, pull = s.gram[j], 0.0
+        for earlier in range(at):
+            i = int(s.by_point[earlier])
+            pull += row[i] * s.a[i]
+        quadratic += s.a[j] * (2 * pull + s.diagonal[j] * s.a[j])
+        linear += s.a[j] * (s.y[j] - s.offset[j])
+        size += abs(s.a[j]) * math.sqrt(abs(s.diagonal[j]))
+        total += s.a[j]
+    s.counts[WORK] += 3 * support * support
+    unbalanced = 2 * abs(total) * (1 + abs(s.numbers[BIAS])) if s.shift > 0 else 0.0
+    return 2 * linear - quadratic - ROUNDING * size * size - unbalanced
+
+
+@compiled
+def solve(s: Machine, cutoff: float, steps: int) -> bool:
+    """Raise the dual value until it is optimal or passes `cutoff`. Returns False if the steps ran out first."""
+    j = -1
+    for _ in range(steps):
+        if s.numbers[VALUE] >= cutoff:
+            return True
+        if j < 0:
+            j = _most_violating(s)
+        if j < 0:
+            return True
+        if _step(s, j):
+            j = -1
+    return False

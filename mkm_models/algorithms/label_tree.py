@@ -1,0 +1,194 @@
+"""The depth-first search over labels, compiled. It stops at any node, and goes on from there when called again."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .active_set import (
+    BIAS,
+    FREE,
+    LABELLED,
+    ON_MARGIN,
+    ROTATIONS,
+    VALUE,
+    WORK,
+    Machine,
+    compiled,
+    make_bound,
+    make_free,
+    safe_value,
+    solve,
+)
+
+EXHAUSTED, PAUSED, FOUND = range(3)  # why `explore` returns
+DEPTH, POSITIVE, NODES, AT_LEAF, NOTED, NOTED_POINTS = range(6)  # the places in `Tree.counts`
+BALANCE_LEAF = -1  # in `Tree.notes`, in place of the number of multipliers
+NODE_WORK = 3000  # the overhead of a node, in the units of `WORK`, which are about one multiplication each
+STEPS_A_POINT, LEAST_STEPS = 20, 200  # a node that needs more is cycling; its bound is still valid
+NEAR_FLOOR = 1e-3  # of the gap; lets a point whose likelier label costs nothing be ranked by its other label
+FRESH_FACTOR = 5000  # rotations after which the factor is computed anew
+
+
+class Tree(NamedTuple):
+    """The path from the root to the present node. Row d of each array is the state at depth d."""
+
+    fewest: int  # of the open points that must be +1
+    most: int
+    point: np.ndarray  # the one branched on
+    on_second_child: np.ndarray
+    a: np.ndarray
+    f: np.ndarray
+    is_free: np.ndarray
+    numbers: np.ndarray
+    counts: np.ndarray
+    floor: np.ndarray  # one number: the least bound of any leaf so far
+    # For a certificate, if there is room: (point, label) for a branch, or (number of multipliers, 0) for a leaf.
+    notes: np.ndarray
+    noted_values: np.ndarray
+    noted_points: np.ndarray
+    noted_multipliers: np.ndarray
+
+
+@compiled
+def _rise(miss: float, variance: float, cap: float) -> float:
+    """About how much the bound rises when a point that misses its margin by so much gets its label."""
+    if miss <= 0:
+        return 0.0
+    return miss * miss / variance if miss < cap * variance else cap * (2 * miss - cap * variance)
+
+
+@compiled
+def _choose(s: Machine, tree: Tree, gap: float) -> int:
+    """The open point whose two labels raise the bound most, or -1 if the signs of f cost nothing more."""
+    size, count = len(s.y), s.counts[FREE]
+    positive, inside = tree.counts[POSITIVE], False
+    for j in range(size):
+        if s.y[j] == 0:
+            positive += s.f[j] >= 0
+            inside |= abs(s.f[j]) < 1 - ON_MARGIN and s.caps[j] > 0
+    if not inside and tree.fewest <= positive <= tree.most:
+        return -1
+    variance = s.by_point  # what the free points leave unexplained of each point
+    for j in range(size):
+        variance[j] = s.diagonal[j] + s.shift
+    for r in range(count):
+        line = s.factor[r]
+        for j in range(size):
+            variance[j] -= line[j] * line[j]
+    best, chosen = -1.0, -1
+    for j in range(size):
+        on_the_crowded_side = (s.f[j] >= 0) == (positive > tree.most)
+        if s.y[j] == 0 and (inside or on_the_crowded_side):
+            spread = max(variance[j], 0.0)
+            near = min(gap, _rise(1 - abs(s.f[j]), spread, s.caps[j]))
+            far = min(gap, _rise(1 + abs(s.f[j]), spread, s.caps[j]))
+            score = (near + NEAR_FLOOR * gap) * far
+            if score > best:
+                best, chosen = score, j
+    s.counts[WORK] += (count + 20) * size
+    return chosen
+
+
+@compiled
+def _note(tree: Tree, first: int, second: int, value: float) -> None:
+    if len(tree.notes):
+        tree.notes[tree.counts[NOTED], 0], tree.notes[tree.counts[NOTED], 1] = first, second
+        tree.noted_values[tree.counts[NOTED]] = value
+        tree.counts[NOTED] += 1
+
+
+@compiled
+def _close(s: Machine, tree: Tree, value: float) -> None:
+    """Make the node a leaf with this bound."""
+    tree.floor[0], tree.counts[AT_LEAF] = min(tree.floor[0], value), 1
+    first = tree.counts[NOTED_POINTS]
+    for j in s.labelled[: s.counts[LABELLED] if len(tree.notes) else 0]:
+        if s.a[j] != 0:
+            at = tree.counts[NOTED_POINTS]
+            tree.noted_points[at], tree.noted_multipliers[at] = j, abs(s.a[j])
+            tree.counts[NOTED_POINTS] = at + 1
+    _note(tree, tree.counts[NOTED_POINTS] - first, 0, value)
+
+
+@compiled
+def _branch(s: Machine, tree: Tree, j: int) -> None:
+    """Keep the node's state, and go to the child with the likelier label."""
+    depth, label = tree.counts[DEPTH], 1 if s.f[j] >= 0 else -1
+    for i in range(len(s.y)):
+        tree.a[depth, i], tree.f[depth, i], tree.is_free[depth, i] = s.a[i], s.f[i], s.is_free[i]
+    tree.numbers[depth, BIAS], tree.numbers[depth, VALUE] = s.numbers[BIAS], s.numbers[VALUE]
+    tree.point[depth], tree.on_second_child[depth] = j, False
+    s.y[j], s.labelled[s.counts[LABELLED]] = label, j
+    s.counts[LABELLED] += 1
+    tree.counts[DEPTH] += 1
+    tree.counts[POSITIVE] += label > 0
+    _note(tree, j, label, 0.0)
+
+
+@compiled
+def _next_sibling(s: Machine, tree: Tree) -> bool:
+    """Go up to the last node with a child left, restore its state, and enter that child. False if there is none."""
+    while tree.counts[DEPTH] and tree.on_second_child[tree.counts[DEPTH] - 1]:
+        tree.counts[DEPTH] -= 1
+        j = tree.point[tree.counts[DEPTH]]
+        tree.counts[POSITIVE] -= s.y[j] > 0
+        s.y[j] = 0
+        s.counts[LABELLED] -= 1
+    if not tree.counts[DEPTH]:
+        return False
+    depth = tree.counts[DEPTH] - 1
+    j, tree.on_second_child[depth] = tree.point[depth], True
+    s.y[j] = -s.y[j]
+    tree.counts[POSITIVE] += s.y[j]
+    for i in range(len(s.y)):
+        s.a[i], s.f[i] = tree.a[depth, i], tree.f[depth, i]
+    s.numbers[BIAS], s.numbers[VALUE] = tree.numbers[depth, BIAS], tree.numbers[depth, VALUE]
+    afresh = s.counts[ROTATIONS] > FRESH_FACTOR
+    for place in range(s.counts[FREE] - 1, -1, -1):
+        if afresh or not tree.is_free[depth, s.free[place]]:
+            make_bound(s, place)
+    if afresh:
+        s.counts[ROTATIONS] = 0
+    for i in s.labelled[: s.counts[LABELLED]]:
+        if tree.is_free[depth, i] and not s.is_free[i]:
+            make_free(s, i)
+    return True
+
+
+@compiled
+def explore(s: Machine, tree: Tree, cutoff: float, until_work: int) -> int:
+    """Search below `cutoff`. With FOUND, the machine holds a whole labelling's solution, and the leaf is closed."""
+    open_points = len(tree.point)
+    while s.counts[WORK] < until_work:
+        full = tree.counts[NOTED] == len(tree.notes) or tree.counts[NOTED_POINTS] + len(s.y) > len(tree.noted_points)
+        if len(tree.notes) and full:
+            return PAUSED
+        if tree.counts[AT_LEAF] and not _next_sibling(s, tree):
+            return EXHAUSTED
+        tree.counts[AT_LEAF] = 0
+        tree.counts[NODES] += 1
+        s.counts[WORK] += NODE_WORK
+        positive = tree.counts[POSITIVE]
+        if positive > tree.most or tree.counts[DEPTH] - positive > open_points - tree.fewest:
+            tree.counts[AT_LEAF] = 1
+            _note(tree, BALANCE_LEAF, 0, 0.0)
+            continue
+        steps = LEAST_STEPS + STEPS_A_POINT * s.counts[LABELLED]
+        solve(s, cutoff, steps)
+        if s.numbers[VALUE] >= cutoff:
+            s.numbers[VALUE] = safe_value(s)
+            if s.numbers[VALUE] >= cutoff:
+                _close(s, tree, s.numbers[VALUE])
+                continue
+            solve(s, math.inf, steps)  # only rounding error had passed the cutoff
+            value = safe_value(s)
+            if value >= cutoff:
+                _close(s, tree, value)
+                continue
+        j = _choose(s, tree, max(cutoff - s.numbers[VALUE], ON_MARGIN * cutoff))
+        if j < 0:
+            _close(s, tree, safe_value(s))
+            return FOUND
+        _branch(s, tree, j)
+    return PAUSED

@@ -1,0 +1,90 @@
+"""What the spectrum of a kernel says about its labellings: good places to start, and a cheap lower bound."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import linalg, optimize, sparse
+from scipy.sparse import linalg as sparse_linalg
+
+from ..clock import Clock
+
+DENSE_UP_TO = 500  # points; beyond them a few eigenvectors come from Lanczos's method
+NEIGHBOURS, NEIGHBOURS_IF_LARGE, LARGE = (3, 6, 12), (10,), 1500
+BACKGROUND = 1e-4  # the weight that joins each point to all others, so that the graph is connected
+ANCHOR = 1e3  # how firmly a given label holds its point
+CUBES_A_SECOND = 5e9  # N³ over the seconds of one eigendecomposition, roughly
+BOUND_CUBES, MOST_EVALUATIONS = 3e10, 80  # the work allowed for the bound, in units of N³
+SHARPNESS = 200  # the power of the norm that stands in for the largest eigenvalue
+
+
+def top_vectors(matrix: np.ndarray, count: int) -> np.ndarray:
+    """The eigenvectors of the largest eigenvalues, as rows."""
+    size = len(matrix)
+    if size > DENSE_UP_TO and matrix.any():
+        start = np.random.default_rng(0).normal(size=size)
+        return sparse_linalg.eigsh(matrix, count, which="LA", v0=start, tol=1e-6)[1][:, ::-1].T
+    vectors = linalg.eigh(matrix, subset_by_index=[max(0, size - count), size - 1])[1]
+    if vectors.shape[1] < min(count, size):  # LAPACK's subset driver can miss tied eigenvalues
+        vectors = np.linalg.eigh(matrix)[1][:, -count:]
+    return vectors[:, ::-1].T
+
+
+def _neighbour_graph(gram: np.ndarray, neighbours: int) -> sparse.csc_matrix:
+    """Each point joined to itself and its nearest others, in the kernel's own metric."""
+    size, count = len(gram), min(neighbours + 1, len(gram))
+    nearest = np.array([np.argpartition(gram.diagonal() - 2 * row, count - 1)[:count] for row in gram])
+    graph = sparse.csc_matrix((np.ones(nearest.size), (np.repeat(np.arange(size), count), nearest.ravel())), gram.shape)
+    return graph + graph.T
+
+
+def graph_scores(gram: np.ndarray, given: np.ndarray) -> Iterator[np.ndarray]:
+    """From neighbour graphs: the given labels spread along them, and their Fiedler vectors."""
+    size = len(gram)
+    for neighbours in NEIGHBOURS if size < LARGE else NEIGHBOURS_IF_LARGE:
+        graph = _neighbour_graph(gram, neighbours)
+        degrees = np.asarray(graph.sum(axis=1)).ravel() + BACKGROUND
+        laplacian = sparse.diags(degrees) - graph
+        if given.any():
+            spread = sparse_linalg.spsolve((laplacian + sparse.diags(ANCHOR * np.abs(given))).tocsc(), ANCHOR * given)
+            yield spread
+            yield spread - np.median(spread)
+        vector, solve = np.random.default_rng(0).normal(size=size), sparse_linalg.factorized(laplacian.tocsc())
+        for _ in range(60):  # inverse iteration, kept clear of the constant vector
+            vector = solve(degrees * (vector - np.average(vector, weights=degrees)))
+            vector /= np.abs(vector).max() or 1.0
+        yield vector
+        yield vector - np.median(vector)
+
+
+def eigenvalue_bound(gram: np.ndarray, c: float, clock: Clock) -> float:
+    """A lower bound on ‖w‖² + 2C Σ hinge(|f_i|), where f = Φw: the SDP of Xu et al. without their L1 to L4.
+
+    If diag(√α) K diag(√α) has no eigenvalue above 1, then ‖w‖² ≥ Σ α_i f_i², and the points can be taken one by one:
+    each costs at least α_i up to C, and 2C - C² / α_i beyond. Any α can be scaled to meet that condition.
+    """
+    size, best = len(gram), 0.0
+    evaluations = int(min(BOUND_CUBES / size**3, MOST_EVALUATIONS))
+
+    def cost(alpha: np.ndarray) -> tuple[float, np.ndarray]:
+        capped = np.minimum(alpha, c)
+        return float((capped * (2 - capped / alpha)).sum()), capped**2 / alpha  # and its slope in log α
+
+    def negated(logarithms: np.ndarray) -> tuple[float, np.ndarray]:
+        nonlocal best, evaluations
+        evaluations -= 1
+        if evaluations < 0 or clock.remaining < size**3 / CUBES_A_SECOND:
+            raise StopIteration
+        root = np.exp(logarithms / 2)
+        values, vectors = np.linalg.eigh(gram * np.outer(root, root))
+        largest = max(values[-1], np.finfo(float).tiny ** 0.5) * (1 + size * np.finfo(float).eps)
+        best = max(best, cost(root**2 / largest)[0])
+        shares = np.maximum(values / largest, 0) ** SHARPNESS + np.finfo(float).tiny
+        value, slope = cost(root**2 / (largest * shares.sum() ** (1 / SHARPNESS)))
+        return -math.log(value), (slope.sum() * (vectors**2 @ shares) / shares.sum() - slope) / value
+
+    try:
+        optimize.minimize(negated, np.zeros(size), jac=True, method="L-BFGS-B", bounds=[(-30, 30)] * size, tol=1e-9)
+    except StopIteration:
+        return best
+    return best

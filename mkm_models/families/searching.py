@@ -1,0 +1,146 @@
+"""The method `search`, for every family whose problem is a `Labelling`, and the file that holds its proof."""
+
+import math
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import orjson
+
+from .._version import __version__
+from ..algorithms.labelling import Labelling
+from ..clock import Clock
+from ..core.labelled import CERTIFICATE, CERTIFICATE_VERSION
+from ..core.problem import Point
+from ..core.registry import family_of
+from ..core.run import Attempt, Run
+from ..core.solution import relative_gap
+from ..files import PathLike, plain, write
+from ..spelling import option
+
+# Work is counted in multiplications, so that a run is the same on every machine. About 4e9 take a second.
+FIRST_DIVE = 1e7  # finishes the easiest problems before anything else is tried
+BEFORE_STARTS = 1e9  # most problems are proven by then, and never pay for the family's heuristic
+SECOND_DIVE = 1e9
+DEFAULT_WORK = 8e10  # after which the default gives up
+COMPILING_SHARE = 0.7  # of the time left, to wait for the compiler on first use
+
+Starts = Callable[[Any, Run], Iterable[np.ndarray]]  # scores for all points, whose signs are labellings worth trying
+_compiled = threading.Event()
+
+
+def load() -> None:
+    """Import Numba and the compiled search. The first time after installation that compiles it, in some seconds."""
+    try:
+        from ..algorithms.label_search import LabelSearch
+
+        task = Labelling(np.eye(2), np.ones(2), np.array([1, 0]), (0, 1), False, np.zeros(2))
+        LabelSearch(task, lambda *point: 4.0, 0.0, lambda *state: None).dive(FIRST_DIVE, Clock())
+    finally:
+        _compiled.set()
+
+
+def ready(run: Run) -> bool:
+    """Whether the search was loaded in time. If not, the compiler goes on beside this thread, for the next run."""
+    if not _compiled.is_set():
+        run.say("loading the search; on first use that compiles it")
+        threading.Thread(target=load).start()
+        patience = run.clock.share(COMPILING_SHARE)
+        while not _compiled.wait(0.02) and not patience.expired:
+            continue
+    return _compiled.is_set()
+
+
+@dataclass
+class Proof:
+    """The tree of the last pass, with the solution whose value it proves."""
+
+    problem: Any
+    point: Point
+    gap: float
+    tree: list[Any]
+
+    def save(self, path: PathLike) -> None:
+        parameters = {name: "callable" if callable(v) else v for name, v in self.problem.parameters().items()}
+        record = {
+            "format": f"mkm-{CERTIFICATE}",
+            "version": CERTIFICATE_VERSION,
+            "written_by": __version__,
+            "model": self.problem.name,
+            "parameters": parameters,
+            "data": {"name": self.problem.data.name, "sha256": self.problem.data.digest},
+            "gap": self.gap,
+            "objective": self.problem.objective(self.point),
+            "point": vars(self.point),
+        }
+        write(path, orjson.dumps(plain(record) | {"tree": self.tree}, option=orjson.OPT_SERIALIZE_NUMPY))
+
+
+def search(problem: Any, run: Run, starts: Starts, work: float = math.inf) -> Attempt:
+    """Search until there is a proof, the time is up, or so much `work` is done."""
+    family, task = family_of(problem), problem.labelling()
+    if not ready(run):
+        attempt = family.plain_heuristic(problem, run)
+        attempt.warnings.append("the search was still being compiled, which happens once; run this again")
+        attempt.make_model = partial(family.model_at, problem, attempt.point)
+        return attempt
+    from ..algorithms.label_search import LabelSearch
+
+    attempt = Attempt.by_method(problem, "search", None)
+
+    def judge(a: np.ndarray, bias: float, labels: np.ndarray) -> float:
+        point = problem.point_from_dual(a, bias, labels)
+        value = math.inf if problem.infeasibility(point) else problem.objective(point)
+        if value < found.objective:
+            attempt.point = point
+        return value
+
+    run.say("searching the labellings")
+    watch = partial(run.report, method="search")
+    found = LabelSearch(task, judge, run.settings.target / 2, watch, keep_tree=run.certify)
+    first = [found.supervised_scores(run.clock)]
+    if run.uses("start"):
+        found.try_starts(first if run.start is None else [problem.predictions(run.start), *first], run.clock)
+    found.dive(FIRST_DIVE, run.clock)
+    found.deepen(min(work, BEFORE_STARTS), run.clock)
+    if not found.finished and not run.clock.expired:
+        if run.uses("start"):
+            found.try_starts(starts(problem, run), run.clock)
+        found.dive(min(work, SECOND_DIVE), run.clock)
+        found.deepen(work - found.work, run.clock)
+    attempt.point = attempt.point and family.present(problem, attempt.point)
+    attempt.bound, attempt.nodes, attempt.cut_short = found.bound, found.nodes, not found.finished
+    attempt.record["work"] = found.work
+    attempt.make_model = partial(family.model_at, problem, attempt.point)
+    if attempt.point is not None and found.finished and closed(attempt, run):
+        attempt.proof = Proof(problem, attempt.point, run.settings.target, found.tree_notes)
+    elif attempt.point is None and found.finished:
+        attempt.warnings.append(f"no labelling with a hard margin was found; use a finite {option('c')}")
+    elif found.finished:
+        attempt.warnings.append(f"rounding error keeps the search from a proof; use {option('scale')}")
+    return attempt
+
+
+def closed(attempt: Attempt, run: Run) -> bool:
+    if attempt.problem is None or attempt.point is None or attempt.bound is None:
+        return False
+    objective = attempt.problem.objective(attempt.point)
+    return attempt.bound >= objective or relative_gap(objective, attempt.bound) <= run.settings.target
+
+
+def as_heuristic(problem: Any, run: Run, starts: Starts) -> Attempt:
+    """A short search, for its solution alone."""
+    found = search(problem, run, starts, BEFORE_STARTS / 10)
+    return Attempt.by_method(problem, "heuristic", found.point)
+
+
+def advise(attempt: Attempt, run: Run) -> None:
+    """Say how to go on, if the default gave up."""
+    if attempt.cut_short and not run.clock.expired and not closed(attempt, run):
+        attempt.warnings.append(
+            f"the search stalled, so the default stopped after a fixed amount of work. To go on, give "
+            f"{option('method', 'search')} and a {option('time_limit')}; a larger C often makes a proof easier."
+        )
