@@ -22,6 +22,7 @@ _HOMES = {
     "families.kmin.problem": ["LMKM", "NMKM"],
     "families.semisupervised.s3vm": ["S3VM"],
     "families.semisupervised.smkm": ["SMKM"],
+    "families.squared_hinge.problem": ["L2S3VM"],
     "families.svm.problem": ["SVM"],
     "plots": ["plot"],
     "study": ["compare", "inspect", "tune"],
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from .families.kmin.problem import NMKM as NMKM
     from .families.semisupervised.s3vm import S3VM as S3VM
     from .families.semisupervised.smkm import SMKM as SMKM
+    from .families.squared_hinge.problem import L2S3VM as L2S3VM
     from .families.svm.problem import SVM as SVM
     from .plots import plot as plot
     from .study import *  # noqa: F403

@@ -10,8 +10,6 @@ for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
 import pytest  # noqa: E402
 from support import FAMILIES, SHARED  # noqa: E402
 
-from mkm_models.families import searching  # noqa: E402
-
 EVERYTHING = bool(os.environ.get("MKM_TEST_EVERYTHING"))
 
 
@@ -40,9 +38,11 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(autouse=True, scope="session")
-def the_search_is_compiled():
+def the_methods_are_compiled():
     """Or the first test with a time limit would spend it on the compiler."""
-    searching.load()
+    for family in FAMILIES.values():
+        for method in family.methods.values():
+            method.load()
 
 
 @pytest.fixture(autouse=True)

@@ -28,7 +28,7 @@ def _solving(text: str, *names: str, metavar: str | None = None) -> Any:
     return option(text, *names, panel="Solving", metavar=metavar)
 
 
-Model = Annotated[str, typer.Argument(help="nmkm, lmkm, svm, smkm, s3vm or mmc.", metavar="MODEL")]
+Model = Annotated[str, typer.Argument(help="nmkm, lmkm, svm, smkm, s3vm, l2s3vm or mmc.", metavar="MODEL")]
 Data = Annotated[str, typer.Argument(help="A file, or a name from `mkm instances`.", metavar="DATA")]
 Formulation = Annotated[str | None, option("How the model is written.", metavar="NAME")]
 Formulations = Annotated[
@@ -71,8 +71,8 @@ def axes_of(texts: list[str] | None, flag: str) -> dict[str, list[Any]]:
 class ModelOptions:
     k: Annotated[int | None, _model("How many worst points count (nmkm, lmkm, smkm).")] = None
     c: Annotated[float | None, _model("C (svm, smkm, mmc); inf is the hard margin. Default: 1, for mmc 10.")] = None
-    c1: Annotated[float | None, _model("Weight of the labelled points (s3vm). Default: 1.")] = None
-    c2: Annotated[float | None, _model("Weight of the unlabelled points (s3vm). Default: 1.")] = None
+    c1: Annotated[float | None, _model("Weight of the labelled points (s3vm, l2s3vm). Default: 1.")] = None
+    c2: Annotated[float | None, _model("Weight of the unlabelled ones. Default: 1; for l2s3vm C1 L / 5U.")] = None
     kernel: Annotated[
         str | None,
         _model("rbf, linear, poly, knn or precomputed. Default: rbf; for smkm and s3vm linear.", metavar="NAME"),
@@ -82,6 +82,7 @@ class ModelOptions:
     neighbours: Annotated[int | None, _model("Neighbours of knn. Default: 5.")] = None
     nonnegative: Annotated[bool, _model("Require a >= 0 (nmkm).", "--nonnegative")] = False
     balance: Annotated[str | None, _model("Allowed imbalance: a number, or such as 10%.", metavar="AMOUNT")] = None
+    no_balance: Annotated[bool, _model("Drop the balance (l2s3vm).", "--no-balance")] = False
     big_m: Annotated[str | None, _model("global, per-row or a number (smkm, s3vm).", metavar="M")] = None
     norm: Annotated[int | None, _model("1 or 2, the norm of w (s3vm). Default: 2.")] = None
     triangles: Annotated[str | None, _model("lazy (default) or all (mmc).", metavar="WHICH")] = None

@@ -78,6 +78,7 @@ def _record(solution: Solution, attempt: Attempt, run: Run) -> None:
     if attempt.make_model is not None:
         solution.model = Deferred(attempt.make_model)
         solution.model_objective, solution.model_bound = solution.objective, solution.bound
+        solution.root_bound = solution.record.pop("root_bound", None)
     if form is None or result is None:
         return
     solution.model, solution.duals = form.model, _duals(form, result)

@@ -4,6 +4,7 @@ from ..core.registry import register_family
 from .clustering.family import CLUSTERING
 from .kmin.family import LINEAR_K_MIN, NONLINEAR_K_MIN
 from .semisupervised.family import SEMI_K_MIN, SEMI_SVM
+from .squared_hinge.family import SQUARED_HINGE
 from .svm.family import SUPPORT_VECTORS
 
 register_family(NONLINEAR_K_MIN)
@@ -11,4 +12,5 @@ register_family(LINEAR_K_MIN)
 register_family(SUPPORT_VECTORS)
 register_family(SEMI_K_MIN)
 register_family(SEMI_SVM)
+register_family(SQUARED_HINGE)
 register_family(CLUSTERING)

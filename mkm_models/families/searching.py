@@ -27,31 +27,34 @@ BEFORE_STARTS = 1e9  # most problems are proven by then, and never pay for the f
 SECOND_DIVE = 1e9
 DEFAULT_WORK = 8e10  # after which the default gives up
 COMPILING_SHARE = 0.7  # of the time left, to wait for the compiler on first use
+LOADING_SECONDS = 1.5  # and at least this long, which is enough to load what is already compiled
+COMPILING = "the method was still being compiled, which happens once after installation; run this again"
+SHARE_OF_GAP = 0.9  # that a method may use up; the rest is room for recomputing the objective and the bound
 
 Starts = Callable[[Any, Run], Iterable[np.ndarray]]  # scores for all points, whose signs are labellings worth trying
-_compiled = threading.Event()
+_loaders: dict[Callable[[], None], threading.Thread] = {}
 
 
 def load() -> None:
     """Import Numba and the compiled search. The first time after installation that compiles it, in some seconds."""
-    try:
-        from ..algorithms.label_search import LabelSearch
+    from ..algorithms.label_search import LabelSearch
 
-        task = Labelling(np.eye(2), np.ones(2), np.array([1, 0]), (0, 1), False, np.zeros(2))
-        LabelSearch(task, lambda *point: 4.0, 0.0, lambda *state: None).dive(FIRST_DIVE, Clock())
-    finally:
-        _compiled.set()
+    task = Labelling(np.eye(2), np.ones(2), np.array([1, 0]), (0, 1), False, np.zeros(2))
+    search = LabelSearch(task, lambda *point: 4.0, 0.0, lambda *state: None)
+    search.supervised_scores(Clock())
+    search.dive(FIRST_DIVE, Clock())
 
 
-def ready(run: Run) -> bool:
-    """Whether the search was loaded in time. If not, the compiler goes on beside this thread, for the next run."""
-    if not _compiled.is_set():
-        run.say("loading the search; on first use that compiles it")
-        threading.Thread(target=load).start()
-        patience = run.clock.share(COMPILING_SHARE)
-        while not _compiled.wait(0.02) and not patience.expired:
-            continue
-    return _compiled.is_set()
+def ready(run: Run, loader: Callable[[], None] = load) -> bool:
+    """Whether compiled code was loaded in time. If not, the compiler goes on beside this thread, for the next run."""
+    if loader not in _loaders:
+        run.say("loading compiled code; on first use that compiles it")
+        _loaders[loader] = threading.Thread(target=loader)
+        _loaders[loader].start()
+    patience = Clock(max(COMPILING_SHARE * run.clock.remaining, LOADING_SECONDS), run.clock)
+    while _loaders[loader].is_alive() and not patience.expired:
+        _loaders[loader].join(0.02)
+    return not _loaders[loader].is_alive()
 
 
 @dataclass
@@ -84,7 +87,7 @@ def search(problem: Any, run: Run, starts: Starts, work: float = math.inf) -> At
     family, task = family_of(problem), problem.labelling()
     if not ready(run):
         attempt = family.plain_heuristic(problem, run)
-        attempt.warnings.append("the search was still being compiled, which happens once; run this again")
+        attempt.warnings.append(COMPILING)
         attempt.make_model = partial(family.model_at, problem, attempt.point)
         return attempt
     from ..algorithms.label_search import LabelSearch
@@ -137,10 +140,10 @@ def as_heuristic(problem: Any, run: Run, starts: Starts) -> Attempt:
     return Attempt.by_method(problem, "heuristic", found.point)
 
 
-def advise(attempt: Attempt, run: Run) -> None:
+def advise(attempt: Attempt, run: Run, method: str) -> None:
     """Say how to go on, if the default gave up."""
     if attempt.cut_short and not run.clock.expired and not closed(attempt, run):
         attempt.warnings.append(
-            f"the search stalled, so the default stopped after a fixed amount of work. To go on, give "
-            f"{option('method', 'search')} and a {option('time_limit')}; a larger C often makes a proof easier."
+            f"the proof stalled, so the default stopped after a fixed amount of work. To go on, give "
+            f"{option('method', method)} and a {option('time_limit')}, or a looser {option('gap')}."
         )

@@ -15,7 +15,8 @@ REWRITES = [
     (r"\\tfrac12", "0.5"),
     (r"\\bar (\w)", r"\1bar"),
     (r"\\min\(", "minimum("),
-    (r"(\w)\^\\top (\w)", r"dot(\1,\2)"),
+    ("Q v", "Qv"),
+    (r"(\w)\^\\top (\w+)", r"dot(\1,\2)"),
     (r"u_\{j\+U\}", "u_second"),
     (r"_\{(\w+)\}", r"_\1"),
     (r"\^([+-])_j", lambda found: "plus" if found[1] == "+" else "minus"),
@@ -67,6 +68,11 @@ def symbols_of(model, problem):
         for name in ("u", "beta"):
             if len(symbols.get(name, ())) == 2 * count:
                 symbols |= {f"{name}_j": symbols[name][:count], f"{name}_second": symbols[name][count:]}
+    elif problem.name == "l2s3vm":
+        v, known = symbols["v"], y != 0
+        symbols |= {"v_i": v[known], "v_j": v[~known], "y_i": y[known], "U": (~known).sum(), "ybar": y[known].mean()}
+        similarity = np.exp(-((x[:, None] - x) ** 2).sum(axis=2) / x.shape[1])
+        symbols["Qv"] = np.linalg.solve(similarity + np.diag(0.5 / np.where(known, problem.c1, problem.c2)), v)
     elif problem.name == "mmc":
         symbols |= {"N": len(y), "ell": problem.balance}
     elif "b" in symbols:
@@ -85,6 +91,7 @@ CASES = [
     *((mkm.S3VM(blobs(0, 5, 3), 2, 3, norm=norm), name) for name in SEMI for norm in (1, 2)),
     (mkm.S3VM(blobs(0, 5, 3), balance=2), "compact"),
     (mkm.MMC(blobs(0, 0, 5), 3), "compact"),
+    *((mkm.L2S3VM(blobs(0, 5, 3), 2, 3), name) for name in ("qcqp", "compact")),
 ]
 NOT_ARITHMETIC = {"tangent", "scored", "side"}  # a set of points, a feature map, an SOS
 

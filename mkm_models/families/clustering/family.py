@@ -20,7 +20,7 @@ from ...data import Dataset
 from ...errors import InputError
 from ...spelling import option
 from ...standard import Feature
-from .. import searching
+from .. import big_m, searching
 from . import solve_models
 from .formulations import compact, cuts, margins, pairs, sdp, triangle
 from .heuristic import Candidates, repair, searched, starts
@@ -34,8 +34,6 @@ SMALL = 200  # points; up to here the heuristic needs no compiled code
 TABU_STARTS = 12  # that the search tries
 SEARCH_SHARE = 0.8  # of a time limit; the rest is for a bound if the search stalls
 C_GRID = [0.1, 1.0, 10.0]
-UNSAFE_M = 1e5  # times an integrality tolerance of 1e-6, such an M switches a tenth of the margin off for free
-ROUNDING = 1e-12  # relative
 LEAN_SCIP = {"heuristics/emphasis": "off", "conflict/enable": False, "nlp/disable": True, "separating/maxrounds": 1}
 
 
@@ -94,7 +92,7 @@ class ClusteringFamily(Family):
             attempt.raise_bound(other.bound)
             attempt.make_model = partial(self.model_at, problem, attempt.point)
         if attempt.record.get("work", 0) >= searching.DEFAULT_WORK:
-            searching.advise(attempt, run)
+            searching.advise(attempt, run, "search")
         elif attempt.cut_short and not searching.closed(attempt, run):
             run.clock.give_up()
         return attempt
@@ -118,17 +116,7 @@ class ClusteringFamily(Family):
         origin = origin_of(block)
         if origin.formulation.registered or not origin.formulation.rests_on_bounds:
             return None
-        used, valid = values(block.M), 1 + margins.reach(problem, origin.bounds)
-        if (short := used < valid * (1 - ROUNDING)).any():
-            return (
-                f"M = {used[short].max():.6g} is below the valid value {valid[short].max():.6g}: it may cut off the "
-                "optimum, so the solver's bound proves nothing"
-            )
-        if used.max() >= UNSAFE_M:
-            return (
-                f"M = {used.max():.6g} is so large that solver tolerances make any bound unsafe; use {option('scale')}"
-            )
-        return None
+        return big_m.doubt(values(block.M), 1 + margins.reach(problem, origin.bounds))
 
     def polish(self, problem: MMC, point: Point, run: Run) -> Point:
         return problem.oriented(problem.point_with(repair(problem, np.asarray(point.labels, dtype=float))))

@@ -12,10 +12,11 @@ from ...core.formulation import origin_of
 from ...core.solution import Solution
 from ...core.variables import values
 from ...spelling import option
-from .problem import UNSAFE_M, Bounds, SemiSupervised
+from .. import big_m
+from ..big_m import ROUNDING
+from .problem import Bounds, SemiSupervised
 from .smkm import SMKM
 
-ROUNDING = 1e-12  # relative
 TIGHT = 1e-6  # relative; an M this close to what the optimum needs is tight
 
 
@@ -33,16 +34,7 @@ def doubt(problem: SemiSupervised, block: Any) -> str | None:
         return f"the problem is unbounded at this C and K, so the answer is an artefact of {option('big_m')}"
     if not origin.formulation.rests_on_bounds:
         return None
-    used, valid = held_m(problem, block), problem.valid_m(origin.bounds)
-    if (short := used < valid * (1 - ROUNDING)).any():
-        return (
-            f"M = {used[short].max():.6g} is below the valid value {valid[short].max():.6g}: it may cut off the "
-            "optimum, so the solver's bound proves nothing"
-        )
-    if used.max() >= UNSAFE_M:
-        advice = f"the valid M is {valid.max():.6g}" if valid.max() < UNSAFE_M else f"use {option('scale')}"
-        return f"M = {used.max():.6g} is so large that solver tolerances make any bound unsafe; {advice}"
-    return None
+    return big_m.doubt(held_m(problem, block), problem.valid_m(origin.bounds))
 
 
 def holds(problem: SemiSupervised, block: Any, needed: Bounds) -> bool:

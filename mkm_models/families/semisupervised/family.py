@@ -182,7 +182,7 @@ class S3VMFamily(SemiSupervisedFamily):
             return self.solve_by_model(problem, run)
         attempt = searching.search(problem, run, _starts, searching.DEFAULT_WORK)
         if attempt.cut_short or searching.closed(attempt, run) or run.clock.expired or attempt.method != "search":
-            searching.advise(attempt, run)
+            searching.advise(attempt, run, "search")
             return attempt
         other = self.solve_by_model(problem, replace(run, start=attempt.point))
         other.raise_bound(attempt.bound)

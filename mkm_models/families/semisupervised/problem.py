@@ -16,7 +16,6 @@ from ...data.similarity import Kernel
 from ...errors import InputError
 from ...spelling import option
 
-UNSAFE_M = 1e5  # times an integrality tolerance of 1e-6, such an M switches a tenth of the margin off for free
 LARGEST_FEATURE = 2e7  # beyond it, SCIP rejects the squares
 CUTOFF_ROOM = 1e-6  # relative; keeps the incumbent inside bounds that rest on its objective
 SUGGESTED_BALANCE = "10%"

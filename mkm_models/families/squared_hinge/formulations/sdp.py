@@ -1,0 +1,42 @@
+"""The basic semidefinite relaxation of the squared-hinge S3VM."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+
+from ....blocks import dot, psd
+from ..problem import L2S3VM
+from . import parts
+
+
+def sdp(problem: L2S3VM, upper: float | None = None) -> Any:
+    """`qcqp` with V in place of vvᵀ. The method `branch-and-cut` starts from this relaxation.
+
+    min  ⟨Q, V⟩ / 2
+    s.t. y_i v_i ≥ 1,  V_jj ≥ 1,  Σ v_j = U mean(y)
+         [[1, vᵀ], [v, V]] ⪰ 0
+    """
+    y, size, q = problem.data.y.tolist(), len(problem.data), problem.signed_qp.q
+    m = parts.with_sets(problem)
+    m.PAIRS = pyo.Set(initialize=list(itertools.combinations_with_replacement(range(size), 2)), doc="pairs i <= j")
+    m.v = pyo.Var(m.POINTS, doc="the target of each point")
+    m.V = pyo.Var(m.PAIRS, doc="stands for v_i v_j")
+
+    def lifted(i: int, j: int) -> Any:
+        if i == 0:
+            return 1 if j == 0 else m.v[j - 1]
+        return m.V[i - 1, j - 1]
+
+    m.margin = pyo.Constraint(m.LABELLED, rule=lambda m, i: y[i] * m.v[i] >= 1, doc="y_i v_i >= 1")
+    m.outside = pyo.Constraint(m.UNLABELLED, rule=lambda m, j: m.V[j, j] >= 1, doc="V_jj >= 1")
+    parts.add_balance(m, problem)
+    m.semidefinite = psd(size + 1, lifted, doc="[[1, v'], [v, V]] is PSD")
+    m.loss = pyo.Objective(expr=dot((q - np.diag(q.diagonal()) / 2)[np.triu_indices(size)], m.V), doc="<Q, V> / 2")
+    return m
+
+
+def latex(problem: L2S3VM) -> dict[str, str]:
+    cone = r"\begin{pmatrix} 1 & v^\top \\ v & V \end{pmatrix} \succeq 0"
+    return {"loss": r"\tfrac12 \langle Q, V \rangle", "outside": r"V_{jj} \ge 1", **parts.LATEX, "semidefinite": cone}

@@ -1,0 +1,95 @@
+"""The methods for the squared-hinge S3VM: its heuristic, and branch and cut."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ...algorithms.signed_qp import SignedQP
+from ...algorithms.spectral import graph_scores
+from ...clock import Clock
+from ...core.problem import Point
+from ...core.registry import family_of
+from ...core.run import Attempt, Run
+from ...data import from_arrays
+from ...limits import require
+from ...spelling import option
+from .. import searching
+from .problem import L2S3VM
+
+SMOOTHINGS = 20  # steps that move a start towards a wider margin before its signs are taken
+RANDOM_STARTS = 4
+MOST_FOR_PROOF = "branch and cut would have a matrix of order {}"
+
+
+def starts(problem: L2S3VM, run: Run) -> Iterator[np.ndarray]:
+    """The supervised classifier, as it is and annealed; the labels spread along neighbours; and random variations."""
+    y, known = problem.data.y, problem.data.y != 0
+    supervised = problem.gram[:, known] @ np.linalg.solve(problem.softened()[np.ix_(known, known)], y[known])
+    if run.start is not None:
+        yield problem.targets(run.start)
+    yield supervised
+    rng, spread = np.random.default_rng(run.seed), supervised.std()
+    noises = [0, *(problem.gram @ rng.normal(size=len(y)) for _ in range(RANDOM_STARTS))]
+    for noise in noises:
+        scores = supervised + spread * noise / (np.std(noise) or 1.0)
+        for step in range(SMOOTHINGS):
+            threshold = 0 if problem.total is None else np.quantile(scores[~known], (1 - y[known].mean()) / 2)
+            v = np.where(known, y, np.tanh((1 + step / 4) * (scores - threshold) / (scores.std() or 1.0)))
+            scores = v - problem.signed_qp.q @ v * 0.5 / problem.costs  # f for these targets
+        yield scores
+    yield from graph_scores(problem.gram, y)
+
+
+def best_descent(qp: SignedQP, scores: Iterator[np.ndarray], clock: Clock) -> np.ndarray:
+    found: dict[bytes, np.ndarray] = {}
+    for signs in map(qp.signs_of, scores):
+        if signs.tobytes() not in found and (v := qp.descend(signs, clock)) is not None:
+            found[signs.tobytes()] = v
+        if clock.expired and found:
+            break
+    return min(found.values(), key=qp.value)
+
+
+def good_point(problem: L2S3VM, run: Run) -> Point:
+    run.say("searching for a good labelling")
+    point = problem.point_at(best_descent(problem.signed_qp, starts(problem, run), run.clock))
+    run.trace.note(problem.objective(point))
+    return point
+
+
+def heuristic(problem: L2S3VM, run: Run) -> Attempt:
+    return Attempt.by_method(problem, "heuristic", good_point(problem, run))
+
+
+def load() -> None:
+    """Import Numba and the compiled parts. The first time after installation that compiles them, in some seconds."""
+    from ...algorithms.branch_and_cut import BranchAndCut
+
+    problem = L2S3VM(from_arrays(np.cos(np.arange(12.0) ** 2)[:, None], [-1, 1] + [None] * 10), c2=1)
+    tree = BranchAndCut(problem.signed_qp, 0.0, lambda *state: None, Clock())
+    tree.try_starts([np.arange(12.0)])
+    tree.run(work=1)
+
+
+def branch_and_cut(problem: L2S3VM, run: Run, work: float = math.inf) -> Attempt:
+    require("MKM_MAX_PSD", len(problem.data), MOST_FOR_PROOF, f"Use {option('heuristic')}, or a sample of the rows")
+    start = good_point(problem, run)
+    attempt = Attempt.by_method(problem, "branch-and-cut", start)
+    if searching.ready(run, load):
+        from ...algorithms.branch_and_cut import BranchAndCut
+
+        run.say("branching and cutting")
+        watch = partial(run.report, method="branch-and-cut")
+        tree = BranchAndCut(problem.signed_qp, searching.SHARE_OF_GAP * run.settings.target, watch, run.clock, run.seed)
+        tree.try_starts([problem.targets(start)], shifted=False)
+        tree.run(work)
+        assert tree.best is not None
+        attempt.offer(problem.point_at(tree.best))
+        attempt.bound, attempt.nodes, attempt.cut_short = tree.bound, tree.nodes, not tree.finished
+        attempt.record = {"rounds": tree.rounds, "work": tree.work, "root_bound": tree.root_bound}
+    else:
+        attempt.warnings.append(searching.COMPILING)
+    attempt.make_model = partial(family_of(problem).model_at, problem, attempt.point)
+    return attempt

@@ -1,0 +1,182 @@
+"""The semi-supervised SVM with the squared hinge loss and no bias."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from ...algorithms.labelling import Labelling
+from ...algorithms.signed_qp import SignedQP
+from ...core.kernels import kernel_matrix, similarity_of
+from ...core.problem import Classifier, Point, Problem, sign
+from ...data import Similarity
+from ...data.similarity import Kernel
+from ...errors import InputError
+from ...spelling import option
+
+UNLABELLED_SHARE = 0.2  # by default all unlabelled points together weigh this much of the labelled ones
+WORST_CONDITION = 1e11  # of K + diag(1 / 2C); beyond it, its inverse is mostly rounding error
+HARD_CAP = 1e7  # stands in for an infinite multiplier in the search, over the least of the added diagonal
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class L2S3VM(Problem):
+    """min ‖w‖²/2 + Σ C_i (v_i - f_i)² with f = Φw, y_i v_i ≥ 1 at the labelled points and v_j² ≥ 1 at the others.
+
+    Unless `no_balance`, the mean of v over the unlabelled points is the mean of the given labels.
+    A Point's weights are the α of f(x) = Σ α_i k(x, x_i), and its labels are the signs of v at the unlabelled points.
+    """
+
+    name = "l2s3vm"
+    c1: float = 1.0
+    c2: float | None = None
+    kernel: Kernel = "rbf"
+    gamma: float | None = None
+    degree: int = 3
+    no_balance: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._need_both_classes()
+        if not len(self.unlabelled):
+            advice = f"Leave their labels blank, or hide some with {option('labelled')}"
+            raise InputError(f"{self.name} needs unlabelled rows. {advice}.")
+        if len(self.unlabelled) < 2 and not self.no_balance:
+            raise InputError(f"one unlabelled row cannot meet the balance; give {option('no_balance')}")
+        self._positive("c1")
+        if self.c2 is None:
+            self._set("c2", UNLABELLED_SHARE * self.c1 * np.count_nonzero(self.data.y) / len(self.unlabelled))
+        self._positive("c2")
+        self._set("gamma", self.similarity.gamma)
+
+    @property
+    def latex(self) -> str:
+        rows = r"y_i v_i \ge 1,\; v_j^2 \ge 1" + ("" if self.no_balance else r",\; \sum_j v_j = U \bar y")
+        objective = r"\tfrac12 w^\top w + \sum_i C_i (v_i - w^\top \phi_i)^2"
+        return rf"\min_{{w,\, v}} \; {objective} \quad \text{{s.t.}} \quad {rows}"
+
+    @cached_property
+    def unlabelled(self) -> np.ndarray:
+        return np.flatnonzero(self.data.y == 0)
+
+    @cached_property
+    def similarity(self) -> Similarity:
+        return similarity_of(self.data, self.kernel, self.gamma, self.degree)
+
+    @cached_property
+    def gram(self) -> np.ndarray:
+        return kernel_matrix(self.similarity, self.name)
+
+    @cached_property
+    def costs(self) -> np.ndarray:
+        """C_i."""
+        return np.where(self.data.y != 0, self.c1, float(self.c2 or 0))
+
+    @property
+    def total(self) -> float | None:
+        """What v must sum to over the unlabelled points."""
+        return None if self.no_balance else len(self.unlabelled) * float(self.data.y[self.data.y != 0].mean())
+
+    def softened(self) -> np.ndarray:
+        """K + diag(1 / 2C)."""
+        if 2 * self.costs.max() * self.gram.trace() > WORST_CONDITION:
+            raise InputError(
+                f"the kernel is too large for this C to compute with; use {option('scale')}, or a smaller C"
+            )
+        return self.gram + np.diag(0.5 / self.costs)
+
+    @cached_property
+    def signed_qp(self) -> SignedQP:
+        """The problem in v alone: with the best w, the objective is vᵀQv / 2, where Q is the inverse of `softened`."""
+        q = linalg.cho_solve(linalg.cho_factor(self.softened()), np.eye(len(self.data)))
+        return SignedQP((q + q.T) / 2, self.data.y, self.total)
+
+    def point_at(self, v: np.ndarray) -> Point:
+        return Point(self.signed_qp.q @ v, 0.0, sign(v[self.unlabelled]))
+
+    def targets(self, point: Point) -> np.ndarray:
+        """The best v for the point's f and labels: the nearest that meets the margins and the balance."""
+        assert point.labels is not None
+        f, signs = self.gram @ point.weights, self.data.y.copy()
+        signs[self.unlabelled] = point.labels
+        if self.total is not None:
+            f[self.unlabelled] += _shift(f[self.unlabelled], point.labels, self.total)
+        return signs * np.maximum(1, signs * f)
+
+    def terms(self, point: Point) -> dict[str, float]:
+        f = self.gram @ point.weights
+        losses = self.costs * (self.targets(point) - f) ** 2
+        return {
+            "labelled loss": float(losses[self.data.y != 0].sum()),
+            "unlabelled loss": float(losses[self.unlabelled].sum()),
+            "norm": max(0.0, float(point.weights @ f)) / 2,
+        }
+
+    def objective(self, point: Point) -> float:
+        return sum(self.terms(point).values())
+
+    def infeasibility(self, point: Point) -> str | None:
+        if point.labels is None or not np.array_equal(np.abs(point.labels), np.ones(len(self.unlabelled))):
+            return "an unlabelled point has no label of -1 or +1"
+        if point.bias:
+            return f"{self.name} has no bias"
+        one_class = abs(point.labels.sum()) == len(point.labels)
+        return "balance: all unlabelled points are in one class" if one_class and not self.no_balance else None
+
+    def classifier(self, point: Point) -> Classifier:
+        if self.kernel == "linear":
+            return Classifier(point.weights @ self.data.x, 0.0)
+        return Classifier(point.weights, 0.0, self.similarity)
+
+    def predictions(self, point: Point) -> np.ndarray:
+        labels = sign(self.gram @ point.weights)
+        labels[self.unlabelled] = point.labels
+        return labels
+
+    def diagnose(self, point: Point) -> list[str]:
+        if len(set(sign(self.gram @ point.weights))) > 1:
+            return []
+        return [
+            f"the solution puts every point in one class. Try a smaller {option('c2')}, or another {option('gamma')}."
+        ]
+
+    @cached_property
+    def _balance_terms(self) -> tuple[np.ndarray, float]:
+        """`softened` times the indicator u of the unlabelled points, and u times that."""
+        pull = self.softened()[:, self.unlabelled].sum(axis=1)
+        return pull, float(pull[self.unlabelled].sum())
+
+    def labelling(self) -> Labelling:
+        """A hard margin on `softened`. The balance fixes one direction of w, which leaves an offset and a constant."""
+        gram, size, count = self.softened(), len(self.data), len(self.unlabelled)
+        caps = np.full(size, HARD_CAP * 2 * self.costs.max())
+        if self.total is None:
+            return Labelling(gram, caps, self.data.y, (0, count), False, np.zeros(size), scale=0.5, hard=True)
+        pull, length = self._balance_terms
+        gram -= np.outer(pull, pull) / length
+        offset, constant = pull * self.total / length, self.total**2 / length / 2
+        return Labelling(gram, caps, self.data.y, (1, count - 1), False, offset, 0.5, constant, hard=True)
+
+    def point_from_dual(self, a: np.ndarray, bias: float, labels: np.ndarray) -> Point:
+        if self.total is not None:
+            pull, length = self._balance_terms
+            a = a + (self.data.y == 0) * (self.total - pull @ a) / length
+        return Point(a, 0.0, labels[self.unlabelled])
+
+
+def _shift(f: np.ndarray, labels: np.ndarray, total: float) -> float:
+    """The β for which the numbers labels · max(1, labels (f + β)) sum to `total`; 0 if there is none."""
+    short = total - labels.sum()
+    side = 1 if short >= 0 else -1  # the class that must reach past its margin, on the whole
+    if not (labels == side).any():
+        return 0.0
+    kinks = np.sort(labels - f)
+    reach = abs(short) + np.abs(labels - f).sum() + 1
+    knots = np.r_[kinks[0] - reach, kinks, kinks[-1] + reach]
+    up, down = np.sort((1 - f)[labels > 0]), np.sort((-1 - f)[labels < 0])
+    above, below = np.searchsorted(up, knots), np.searchsorted(down, knots)
+    rises = above * knots - np.r_[0, up.cumsum()][above]
+    falls = (math.fsum(down) - np.r_[0, down.cumsum()][below]) - (len(down) - below) * knots
+    return float(np.interp(short, np.maximum.accumulate(rises - falls), knots))

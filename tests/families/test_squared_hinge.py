@@ -1,0 +1,135 @@
+"""The squared-hinge S3VM against enumeration and the reference optima."""
+
+import itertools
+import json
+from dataclasses import replace
+
+import cvxpy as cp
+import numpy as np
+import pyomo.environ as pyo
+import pytest
+from support import blobs, kernel_features, near
+
+import mkm_models as mkm
+from mkm_models.algorithms import branch_and_cut, sign_cuts
+from mkm_models.clock import Clock
+
+
+def by_enumeration(problem, allowed=lambda labels: True):
+    """The optimum and its v, from the problem in w and v."""
+    x, y = kernel_features(problem), problem.data.y
+    w, v, signs = cp.Variable(x.shape[1]), cp.Variable(len(y)), cp.Parameter(len(y))
+    loss = cp.sum_squares(w) / 2 + np.where(y != 0, problem.c1, problem.c2) @ cp.square(v - x @ w)
+    balance = [] if problem.no_balance else [cp.mean(v[y == 0]) == y[y != 0].mean()]
+    convex, found = cp.Problem(cp.Minimize(loss), [cp.multiply(signs, v) >= 1, *balance]), []
+    for labels in filter(allowed, itertools.product(*([label] if label else [-1, 1] for label in y))):
+        signs.value = np.array(labels)
+        found.append((convex.solve(solver="CLARABEL"), v.value))
+    return min(found, key=lambda pair: pair[0])
+
+
+def random_problem(seed):
+    rng = np.random.default_rng(seed)
+    data = blobs(seed, int(rng.integers(2, 6)), 7, scale=rng.choice([0.3, 1, 4]), duplicates=seed % 3 == 0)
+    c1, c2 = rng.choice([0.1, 1, 30]), rng.choice([0.02, 0.5, 20])
+    return mkm.L2S3VM(data, c1, c2, ["rbf", "rbf", "linear"][seed % 3], no_balance=seed % 4 == 0)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_methods_match_enumeration_and_no_box_excludes_the_optimum(seed, tmp_path):
+    problem = random_problem(seed)
+    optimum, v = by_enumeration(problem)
+    for method in ("branch-and-cut", "search", None):
+        solution = mkm.solve(problem, method=method)
+        assert (method, solution.status, solution.objective) == (method, "optimal", near(optimum))
+        assert solution.bound <= optimum + 1e-6
+    mkm.solve(problem, certificate=tmp_path / "c.json")
+    assert mkm.check(problem, certificate=tmp_path / "c.json").ok
+    for slack in (1e-5, 0.02, 1):  # as if the incumbent were this much above the optimum
+        tree = branch_and_cut.BranchAndCut(problem.signed_qp, 0.0, lambda *_: None, Clock())
+        tree.objective = optimum * (1 + slack)
+        node = tree.root()
+        for _ in range(4):
+            assert tree.solve_round(node) and node.bound <= optimum + 1e-6
+            assert (node.low - 1e-4 <= v).all() and (v <= node.high + 1e-4).all()
+            tree._renew_cuts(node)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_branching_alone_proves_the_optimum(seed, monkeypatch):
+    monkeypatch.setattr(branch_and_cut, "PROGRESS", 2)  # so that every round is its node's last
+    problem = mkm.L2S3VM(blobs(seed, 2, 16, features=6), 1, 2, gamma=0.3)
+    solution = mkm.solve(problem, method="branch-and-cut")
+    assert solution.nodes > 1 and solution.status == "optimal"
+    assert solution.objective == near(mkm.solve(problem, method="search").objective)
+
+
+def test_every_cut_holds_at_every_feasible_point():
+    rng = np.random.default_rng(0)
+    low, high = np.array([-3, 1, -2.0]), np.array([4, 2.5, -1.0])
+    keys = [(1, *triple, j, k) for triple in itertools.combinations(range(4), 3) for j in (-1, 1) for k in (-1, 1)]
+    keys += [(0, 0, j, k, a, b) for j in (1, 2, 3) for k in (1, 2, 3) for a in (-1, 1) for b in (-1, 1)]
+    rows, least = sign_cuts.cut_rows(np.array(keys), low, high), np.inf
+    for _ in range(2000):
+        v = rng.uniform(low, high) * rng.choice([0.01, 1], 3)
+        lifted = np.r_[1, np.sign(v) * np.maximum(1, np.abs(v))]
+        least = min(least, (rows.at(np.outer(lifted, lifted)) - rows.sides).min())
+    assert least == near(0, 1e-12)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_formulations_match_enumeration(seed):
+    problem = random_problem(seed)
+    optimum, _ = by_enumeration(problem)
+    for name in ("qcqp", "compact"):
+        solution = mkm.solve(problem, name, solver=["scip", "gurobi"][seed % 2], techniques={"start": False})
+        assert (solution.status, solution.model_objective) == ("optimal", near(optimum, 3e-4))
+    bounds = [mkm.solve(problem, "sdp", solver=solver).bound for solver in ("scs", "clarabel")]
+    assert bounds[0] == near(bounds[1]) and 0.3 * optimum < bounds[0] <= optimum + 1e-5
+
+
+def test_a_row_of_the_users_widens_m():
+    problem = mkm.L2S3VM(blobs(0, 4, 5), 1, 5)
+    model, worst = mkm.build(problem, "compact"), -mkm.solve(problem).point.labels
+    model.mine = pyo.Constraint(range(3), rule=lambda m, j: m.d[4 + j] == int(worst[j] > 0))
+    solution, (optimum, _) = mkm.solve(model), by_enumeration(problem, lambda y: y[4:7] == tuple(worst[:3]))
+    assert (solution.status, solution.objective) == ("optimal", near(optimum, 3e-4))
+
+
+@pytest.fixture
+def references(shared):
+    return [
+        row for row in json.loads((shared / "cases" / "kernel-optima.json").read_text()) if row["model"] == "l2s3vm"
+    ]
+
+
+def test_the_tiny_reference_everywhere(shared, references):
+    problem = mkm.L2S3VM(mkm.read(shared / "cases" / references[0]["file"]), **references[0]["params"])
+    report = mkm.verify_problem(problem, solvers=["scip", "gurobi", "clarabel"], methods=["search", "branch-and-cut"])
+    passed = {check.name for check in report.checks if check.ok}
+    assert report.ok and report.value == near(references[0]["objective"])
+    assert {"qcqp on scip", "compact on gurobi", "sdp on clarabel", "the method branch-and-cut"} <= passed
+
+
+@pytest.mark.parametrize("name", ["art100", "art150", "2moons", "heart", "connectionist"])
+def test_the_smaller_benchmark_sets_are_proven(shared, references, name):
+    (row,) = (row for row in references if name in row.get("data", ""))
+    data = mkm.read(shared / "data" / row["data"])
+    data = replace(data, y=np.where(np.isin(np.arange(len(data)), row["labelled"]), data.y, 0))
+    solution = mkm.solve(mkm.L2S3VM(data, **row["params"]), gap=1e-3)
+    assert solution.status == "optimal" and row["bound"] <= solution.objective <= row["objective"] * (1 + 1e-5)
+
+
+def test_a_time_limit_gives_a_valid_bound_and_a_large_problem_is_refused():
+    problem = mkm.L2S3VM(mkm.read("digits").hide_labels(20), c2=0.3, gamma=0.2)
+    solution = mkm.solve(problem, method="branch-and-cut", time_limit=2)
+    assert solution.status == "feasible" and 0 <= solution.bound < solution.objective
+    with pytest.raises(mkm.LimitError, match="MKM_MAX_PSD"):
+        mkm.solve(mkm.L2S3VM(blobs(0, 10, 700)), method="branch-and-cut")
+
+
+def test_the_defaults_classify_and_a_saved_solution_predicts(cli):
+    code, found, _ = cli("solve", "l2s3vm", "wine", "--labelled", 10, "--unlabelled", 80, "-o", "s.json", "--json")
+    assert (code, found["status"]) == (0, "optimal") and found["test_accuracy"] > 0.85
+    assert cli("predict", "s.json", "wine", "--json")[1]["accuracy"] > 0.85
+    assert cli("check", "l2s3vm", "wine", "s.json")[0] == 0
