@@ -14,11 +14,11 @@ EVERYTHING = bool(os.environ.get("MKM_TEST_EVERYTHING"))
 
 
 def find_program(name):
-    return shutil.which(name, path=os.pathsep.join([os.environ.get("MKM_IPOPT_DIR", ""), os.environ["PATH"]]))
+    return shutil.which(name, path=os.pathsep.join([os.environ["PATH"], os.environ.get("MKM_COIN_DIR", "")]))
 
 
 def pytest_report_header():
-    absent = [name for name in ("csdp", "ipopt") if not find_program(name)]
+    absent = [name for name in ("csdp", "ipopt", "bonmin", "cbc", "glpsol", "pdflatex") if not find_program(name)]
     return [f"not installed, so its tests are left out: {name}" for name in absent if not EVERYTHING]
 
 
@@ -70,6 +70,11 @@ def either_ipopt(request, monkeypatch):
     assert program or request.param == "library"
     monkeypatch.setenv("PATH", os.path.dirname(program) if request.param == "executable" else "")
     return request.param
+
+
+@pytest.fixture
+def with_bonmin(monkeypatch):
+    monkeypatch.setenv("PATH", os.pathsep.join([os.environ["PATH"], os.environ.get("MKM_COIN_DIR", "")]))
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pyomo.environ as pyo
 
 from mkm_models.blocks import indicator, psd
@@ -78,6 +79,18 @@ def sdp():
     m.limit.deactivate()
     m.goal = pyo.Objective(expr=m.x[0] + 2 * m.x[1] + 1)
     return m, 1 - math.sqrt(10)
+
+
+def market_split():
+    """Hard to prove, with a feasible point at once."""
+    weights = np.random.default_rng(0).integers(0, 100, (6, 50)).tolist()
+    m = pyo.ConcreteModel()
+    m.x, m.miss = pyo.Var(range(50), domain=pyo.Binary), pyo.Var(range(6), domain=pyo.NonNegativeReals)
+    m.rows = pyo.ConstraintList()
+    for row, miss in zip(weights, m.miss.values()):
+        m.rows.add(sum(w * x for w, x in zip(row, m.x.values())) + miss == sum(row) // 2)
+    m.goal = pyo.Objective(expr=sum(m.miss.values()))
+    return m
 
 
 TAKERS = {

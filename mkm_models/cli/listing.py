@@ -13,7 +13,7 @@ from .command import Reply
 
 def solvers() -> Reply:
     """Show the solvers: which are installed, what each takes, and how to get the rest."""
-    from ..solvers import SOLVERS
+    from ..solvers import SOLVERS, THROUGH_PYOMO
 
     rows: list[dict[str, Any]] = [
         {
@@ -24,7 +24,7 @@ def solvers() -> Reply:
             "duals": solver.duals,
             "install": solver.install,
         }
-        for solver in SOLVERS.values()
+        for solver in (SOLVERS | THROUGH_PYOMO).values()
     ]
     cells = [
         [

@@ -60,9 +60,8 @@ class Built:
 
 
 def solve_model(model: Any, run: Run) -> Attempt:
-    if hasattr(model, "block_data_objects"):
-        for block in built_blocks(model):
-            current_problem(block)  # a Param out of range is refused in the problem's own words
+    for block in built_blocks(model):
+        current_problem(block)  # a Param out of range is refused in the problem's own words
     form = run.form_of(model)
     run.trace.sense = form.sense
     block = built_block(model)

@@ -1,7 +1,10 @@
 """The one check. Every answer passes through it: of a problem, of a model, changed or not, and from a file."""
 
 import math
+import re
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import pyomo.environ as pyo
 import pyomo.version
@@ -14,6 +17,7 @@ from ..standard import Form
 from .run import Attempt, Run
 from .solution import Deferred, Solution, relative_gap
 
+_SECRET = re.compile("secret|password|accessid|token(?!server)", re.IGNORECASE)
 MIRRORED = "this is Eq. 20 as printed, with the wrong sign: it predicts the opposite of `paper`. It is for study."
 
 
@@ -85,9 +89,14 @@ def _record(solution: Solution, attempt: Attempt, run: Run) -> None:
     solution.model_objective, solution.model_bound = result.objective, result.bound
     solution.root_bound = result.outcome.root_bound
     solution.record |= {"version": result.version, "stop": result.outcome.message, "class": form.kind}
-    solution.record |= {"options": dict(run.settings.options), "relaxed": run.relax}
+    solution.record |= {"options": _without_secrets(run.settings.options), "relaxed": run.relax}
     if solution.status == "infeasible":
         solution.conflict = Deferred(partial(solvers.conflict, form))
+
+
+def _without_secrets(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A licence's credentials are options too, and a saved solution is meant to be shared."""
+    return {key: "(not shown)" if _SECRET.search(key) else value for key, value in options.items()}
 
 
 def _duals(form: Form, result: solvers.Result) -> dict[str, float] | None:

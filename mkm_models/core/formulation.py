@@ -78,6 +78,8 @@ def origin_of(block: Any) -> Origin:
 
 def built_blocks(model: Any) -> list[Any]:
     """The model itself if we built it, or else the models of ours that it holds as Blocks."""
+    if not hasattr(model, "block_data_objects"):
+        return []
     if _ORIGIN in vars(model):
         return [model]
     return [block for block in model.block_data_objects(active=True) if _ORIGIN in vars(block)]

@@ -96,6 +96,7 @@ class Outcome:
     nodes: int | None = None
     root_bound: float | None = None
     state: Any = None
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass

@@ -8,8 +8,11 @@ import shutil
 from dataclasses import dataclass
 from typing import Any
 
+from ..clock import Clock
 from ..errors import InputError
-from ..standard import Feature
+from ..standard import Feature, Form
+from .base import Outcome, Settings
+from .outside import KNOWN, Outside, described
 
 
 @functools.cache
@@ -32,9 +35,21 @@ class Solver:
     proves_nonconvex: bool = False
     lazy_rows: bool = False  # it can take rows inside its tree
     first_order: bool = False  # it takes cheap steps, from any iterate and under our scaling
+    outside: Outside | None = None  # for a solver that is reached through Pyomo
+
+    @classmethod
+    def through_pyomo(cls, who: Outside) -> "Solver":
+        return cls(who.name, "pyomo_bridge", "", who.takes, who.classes, who.duals, who.install, outside=who)
+
+    def solve(self, form: Form, settings: Settings, clock: Clock) -> Outcome:
+        if self.outside is not None:
+            return self.backend.solve(self.outside, form, settings, clock)
+        return self.backend.solve(form, settings, clock)
 
     @property
     def installed(self) -> bool:
+        if self.outside is not None:
+            return self.outside.installed
         return bool(self.executable and shutil.which(self.executable)) or bool(importlib.util.find_spec(self.package))
 
     @property
@@ -47,6 +62,8 @@ class Solver:
 
     @property
     def version(self) -> str:
+        if self.outside is not None:
+            return self.outside.version
         own = self.backend.version() if hasattr(self.backend, "version") else None
         return own or _package_version(self.package)
 
@@ -103,9 +120,19 @@ SOLVERS = {
 }
 
 
+THROUGH_PYOMO = {name: Solver.through_pyomo(who) for name, who in KNOWN.items()}
+
+
 def solver_named(name: Any) -> Solver:
+    """One of ours by name; one of Pyomo's as `pyomo:NAME`, or if it is well known by name alone; or a solver object."""
     if isinstance(name, Solver):
         return name
-    if name not in SOLVERS:
-        raise InputError(f"unknown solver {name!r}; the solvers are {', '.join(SOLVERS)}")
-    return SOLVERS[name]
+    if not isinstance(name, str):
+        return Solver.through_pyomo(described(name))
+    if name.startswith("pyomo:"):
+        return Solver.through_pyomo(described(name.removeprefix("pyomo:")))
+    if name not in (known := SOLVERS | THROUGH_PYOMO):
+        raise InputError(
+            f"unknown solver {name!r}; the solvers are {', '.join(known)}, and pyomo:NAME for Pyomo's others"
+        )
+    return known[name]

@@ -46,7 +46,7 @@ def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
     solver.set_termination_callback(lambda _: clock.expired)
     found = solver.solve()
     outcome = Outcome(_STOPS.get(str(found.status), Stop.TROUBLE), str(found.status), np.array(found.x))
-    outcome.duals, outcome.cone_duals = conic.duals(np.array(found.z))
+    outcome.duals, outcome.cone_duals = conic.duals(np.array(found.x), np.array(found.z))
     if outcome.stop is Stop.CONVERGED:
         outcome.bound = form.sense * found.obj_val_dual + form.constant
     return outcome

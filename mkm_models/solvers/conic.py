@@ -56,6 +56,14 @@ class Conic:
         """‖Fx‖² + aᵀx ≤ r as a cone, and how the cone's right side moves with the row's."""
         form = self.form
         sign = 1.0 if np.isfinite(form.row_upper[row]) else -1.0
+        if row in form.second_order:
+            head, tail, constant = form.second_order[row]
+            part, zeros = sparse.vstack([-head, tail, sparse.csr_matrix(head.shape)]), np.zeros(tail.shape[0] + 1)
+            return (
+                part,
+                np.r_[zeros, math.sqrt(constant)],
+                np.r_[sign / 2, zeros],
+            )  # the rate is still to be over the head
         factor, linear = form.factors[row], sign * form.matrix[row]
         r = form.row_upper[row] if sign > 0 else -form.row_lower[row]
         zeros = np.zeros(factor.shape[0])
@@ -64,12 +72,14 @@ class Conic:
             return sparse.vstack([linear, factor]), np.r_[root, zeros], np.r_[sign / (2 * root), zeros]
         return sparse.vstack([linear, linear, 2 * factor]), np.r_[r + 1, r - 1, zeros], np.r_[sign, sign, zeros]
 
-    def duals(self, y: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    def duals(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         """The model's row duals and PSD dual matrices, from the conic multipliers."""
         form, at = self.form, len(self.source)
         rows = np.bincount(self.source, self.sign * y[:at], len(form.rows) + form.size)[: len(form.rows)].astype(float)
         for row, rate in zip(self.curved, self._rates):
             rows[row] = rate @ y[at : at + len(rate)]
+            if row in form.second_order:
+                rows[row] /= max((form.second_order[row].head @ x)[0], np.finfo(float).eps)
             at += len(rate)
         matrices = []
         for cone, (order, scale) in zip(form.cones, self._layouts):

@@ -9,10 +9,12 @@ from ..clock import Clock
 from ..errors import MKMError, SolverError, UnsupportedError
 from ..spelling import option
 from ..standard import Feature, Form, worst_violations
-from ..standard.checks import inside_bounds
+from ..standard.checks import TOLERANCE, inside_bounds
 from .base import Outcome, Result, Settings, Stop
 from .catalogue import SOLVERS, Solver, solver_named
 
+LARGE = 1e6  # a coefficient from which a solver's tolerances turn into real slack
+EXTREME = 1e7  # solvers drop or cap numbers that are this far from 1, or not much further
 _NOT_CONVEX = {Feature.NONCONVEX, Feature.NONLINEAR}
 
 
@@ -52,17 +54,36 @@ def others(form: Form, name: str) -> list[Solver]:
 def _likely_cause(form: Form) -> list[str]:
     largest = np.abs(form.matrix.data).max(initial=0)
     cause = f"the coefficients reach {largest:.2g}, which may be beyond the solver's tolerances; scale the data"
-    return [cause] if largest >= 1e6 else []
+    return [cause] if largest >= LARGE else []
+
+
+def _doubts_about_verdict(form: Form, verdict: str) -> list[str]:
+    parts = [form.matrix.data, form.cost, form.row_lower, form.row_upper, form.lower, form.upper]
+    sizes = np.abs(np.concatenate([*parts, *(terms.v for terms in form.quadratic.values())]))
+    sizes = sizes[(sizes > 0) & np.isfinite(sizes)]
+    if not len(sizes) or 1 / EXTREME <= sizes.min() <= sizes.max() <= EXTREME:
+        return []
+    span = f"the model's numbers run from {sizes.min():.2g} to {sizes.max():.2g}"
+    return [f"{span}, so the verdict of {verdict} may be rounding error; scale the model"]
+
+
+def _plainly_infeasible(form: Form) -> bool:
+    """Crossed bounds, which solvers each treat in their own way, or a row with no variables that does not hold."""
+    empty = np.diff(form.matrix.indptr) == 0
+    empty[[row for row in (*form.quadratic, *form.nonlinear, *form.indicators) if row >= 0]] = False
+    crossed = form.row_lower > form.row_upper
+    crossed[list(form.indicators)] = False
+    broken = empty & ((form.row_lower > TOLERANCE) | (form.row_upper < -TOLERANCE))
+    return bool((form.lower > form.upper).any() or crossed.any() or broken.any())
 
 
 def _call(solver: Solver, form: Form, settings: Settings, clock: Clock) -> Outcome:
     if clock.expired:
         return Outcome(Stop.LIMIT, "no time was left for the solver", settings.start)
-    if not form.size or (form.lower > form.upper).any():
-        broken = form.size or (form.row_lower > 0).any() or (form.row_upper < 0).any()
-        return Outcome(Stop.INFEASIBLE if broken else Stop.CONVERGED, "decided without a solver", np.zeros(0))
+    if (infeasible := _plainly_infeasible(form)) or not form.size:
+        return Outcome(Stop.INFEASIBLE if infeasible else Stop.CONVERGED, "decided without a solver", np.zeros(0))
     try:
-        return solver.backend.solve(form, settings, clock)
+        return solver.solve(form, settings, clock)
     except (MKMError, MemoryError):
         raise
     except Exception as error:
@@ -84,11 +105,15 @@ def run(
     solver, settings, clock = choose(form, name), settings or Settings(), clock or Clock()
     began = time.perf_counter()
     outcome = _call(solver, form, settings, clock)
+    local = not solver.proves_nonconvex and form.features & _NOT_CONVEX and not _plainly_infeasible(form)
+    if local and outcome.stop in (Stop.INFEASIBLE, Stop.INFEASIBLE_OR_UNBOUNDED):
+        outcome.stop = Stop.TROUBLE  # a local verdict proves nothing
     if outcome.stop is Stop.INFEASIBLE_OR_UNBOUNDED:
         outcome.stop = _settle(solver, form, settings, clock)
-    result = Result(solver.name, solver.version, "unknown", None, None, None, 0.0, [], outcome)
+    result = Result(solver.name, solver.version, "unknown", None, None, None, 0.0, list(outcome.warnings), outcome)
     if outcome.stop in (Stop.INFEASIBLE, Stop.UNBOUNDED):
         result.status = outcome.stop.value
+        result.warnings += _doubts_about_verdict(form, result.status)
     else:
         _judge(result, form, solver, settings)
     if result.status != "optimal" and not clock.expired:
@@ -106,6 +131,8 @@ def _judge(result: Result, form: Form, solver: Solver, settings: Settings) -> No
         result.warnings.append(f"{solver.name} did not converge: {outcome.message}")
     else:
         result.bound = outcome.bound
+    if form.features & _NOT_CONVEX and not solver.proves_nonconvex:
+        result.bound = None
     if outcome.x is None or not np.isfinite(outcome.x).all():
         return
     worst = max(worst_violations(form, outcome.x).values())
@@ -117,7 +144,6 @@ def _judge(result: Result, form: Form, solver: Solver, settings: Settings) -> No
     result.x, result.objective, result.status = x, form.value(x), "feasible"
     if form.features & _NOT_CONVEX and not solver.proves_nonconvex:
         result.warnings.append(f"the model is not known to be convex, so {solver.name} proves only a local optimum")
-        result.bound = None
         return
     if result.bound is None and converged and not form.discrete and not form.features & _NOT_CONVEX:
         result.bound = form.sense * min(form.sense * result.objective, form.sense * form.value(outcome.x))

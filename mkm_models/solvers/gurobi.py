@@ -1,6 +1,9 @@
 """Gurobi, through gurobipy."""
 
+import functools
 import math
+import os
+import re
 from typing import Any
 
 import gurobipy as gp
@@ -24,6 +27,13 @@ _STOPS = {
     GRB.SUBOPTIMAL: Stop.TROUBLE,
 }
 _STATUS_NAMES = {getattr(GRB.Status, name): name.lower() for name in dir(GRB.Status) if name.isupper()}
+# The options that only an environment that has not started can take.
+_BEFORE_START = re.compile(
+    r"ThreadLimit|MemLimit|LogFile|Record|LicenseID|UserName|JobID|ComputeServer|TokenServer|TSPort"
+    r"|Server(Password|Timeout)|(WLS|Cloud|CS)\w+",
+    re.IGNORECASE,
+)
+_NUMERIC = re.compile(r"\w*(Limit|Port|Timeout|Duration|Refresh|Priority|Insecure|Log)|Record|LicenseID", re.IGNORECASE)
 _LICENCE_ERRORS = {GRB.Error.NO_LICENSE, GRB.Error.NETWORK, GRB.Error.JOB_REJECTED, GRB.Error.CLOUD}
 
 
@@ -65,6 +75,7 @@ def _load(model: Any, form: Form) -> tuple[list[Any], list[tuple[int, Any]]]:
 def _configure(model: Any, form: Form, settings: Settings, clock: Clock) -> None:
     convex = not form.discrete and not form.features & {Feature.NONCONVEX, Feature.NONLINEAR}
     ours = {
+        "LogToConsole": int(settings.log),
         "MIPGap": settings.solver_gap,
         "MIPGapAbs": settings.solver_gap,
         "Threads": settings.threads,
@@ -77,6 +88,8 @@ def _configure(model: Any, form: Form, settings: Settings, clock: Clock) -> None
         "IntFeasTol": 1e-6,
     }
     for key, value in settings.merged("gurobi", ours).items():
+        if _BEFORE_START.fullmatch(key):
+            continue
         try:
             known = model.getParamInfo(key)
             model.setParam(known[0], typed(value, known[2]))
@@ -163,9 +176,23 @@ def _optimise(model: Any, form: Form, settings: Settings, clock: Clock) -> Outco
     return outcome
 
 
+@functools.lru_cache(maxsize=1)
+def _environment(make: Any, licence_file: str | None, options: tuple[tuple[str, Any], ...]) -> Any:
+    """One for the whole program, as Gurobi advises, until its licence or an option that it starts with changes."""
+    environment = make(empty=True)
+    environment.setParam("LogToConsole", 0)
+    for key, value in options:
+        try:
+            environment.setParam(key, typed(value) if _NUMERIC.fullmatch(key) else value)
+        except (gp.GurobiError, TypeError, ValueError):
+            raise bad_option("gurobi", key, "(not shown)") from None  # it may be a secret
+    return environment.start()
+
+
 def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
     try:
-        with gp.Env(params={"OutputFlag": int(settings.log)}) as environment, gp.Model(env=environment) as model:
+        early = tuple((key, value) for key, value in settings.options.items() if _BEFORE_START.fullmatch(key))
+        with gp.Model(env=_environment(gp.Env, os.environ.get("GRB_LICENSE_FILE"), early)) as model:
             return _optimise(model, form, settings, clock)
     except gp.GurobiError as error:
         if error.errno == GRB.Error.SIZE_LIMIT_EXCEEDED:

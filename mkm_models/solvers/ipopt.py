@@ -16,13 +16,17 @@ import numpy as np
 from ..clock import Clock
 from ..errors import InputError, SolverError
 from ..files import write
-from ..standard import Feature, Form
+from ..standard import Form
 from ..writers import nl
 from ..writers.answers import read_ampl
 from .base import Outcome, Settings, Stop, bad_option, finite
 
 # The hundreds of AMPL's solve result. Diverging iterates suggest a ray, but prove no feasibility.
 _STOPS = {0: Stop.CONVERGED, 2: Stop.INFEASIBLE, 3: Stop.INFEASIBLE_OR_UNBOUNDED, 4: Stop.LIMIT}
+
+
+_OLD = re.compile(r"Ipopt 3\.(\d|1[0-3])\b")  # these have no limit on the wall time
+_CAUSE = re.compile(r"^(?:EXIT: |Exception message: |Error |Library loading).*|.*can't evaluate.*", re.MULTILINE)
 
 
 @functools.cache
@@ -71,19 +75,21 @@ def _run(executable: str, form: Form, options: dict[str, Any], start: np.ndarray
         try:
             answer = read_ampl((folder / "model.sol").read_text(errors="replace"), form)
         except (OSError, ValueError, InputError):
-            last = " ".join(said.split())[-200:] or "nothing"
+            last = " ".join(_CAUSE.findall(said) or said.split())[-300:] or "nothing"
             raise SolverError(
                 f"ipopt crashed or gave no answer (exit code {process.returncode}). It said: {last}"
             ) from None
     stop = _STOPS.get(5 if answer.code is None else answer.code // 100, Stop.TROUBLE)
-    return Outcome(stop, answer.message, answer.x, duals=answer.duals)
+    causes = dict.fromkeys(_CAUSE.findall(said) if stop is Stop.TROUBLE else ())
+    return Outcome(stop, " ".join([answer.message, *causes])[:400], answer.x, duals=answer.duals)
 
 
 def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
+    quiet_level = 3 if shutil.which("ipopt") else 0  # the executable's output is kept, to explain a failure
     ours = {
         "sb": "yes",
-        "print_level": 5 if settings.log else 0,
-        "max_cpu_time": finite(max(clock.remaining, 1e-3)),
+        "print_level": 5 if settings.log else quiet_level,
+        "max_cpu_time" if _OLD.search(version() or "") else "max_wall_time": finite(max(clock.remaining, 1e-3)),
         "tol": 1e-9,
         "acceptable_tol": 1e-7,
         "mu_strategy": "adaptive",
@@ -98,7 +104,6 @@ def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
         from . import ipopt_library
 
         outcome = ipopt_library.solve(form, options, start, clock)
-    local = form.features & {Feature.NONCONVEX, Feature.NONLINEAR}
-    if local and outcome.stop in (Stop.INFEASIBLE, Stop.INFEASIBLE_OR_UNBOUNDED):
-        return replace(outcome, stop=Stop.TROUBLE)  # a local verdict proves nothing
+    if form.second_order and outcome.stop is Stop.INFEASIBLE:
+        return replace(outcome, stop=Stop.TROUBLE)  # the violation of such a row has local minima
     return outcome

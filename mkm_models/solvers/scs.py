@@ -65,7 +65,7 @@ def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
     outcome = Outcome(_STOPS.get(info["status_val"], Stop.LIMIT if clock.expired else Stop.TROUBLE), info["status"])
     if np.isfinite(found["x"]).all() and np.isfinite(found["y"]).all():
         outcome.x, outcome.state = found["x"], (conic, found)
-        outcome.duals, outcome.cone_duals = conic.duals(found["y"])
+        outcome.duals, outcome.cone_duals = conic.duals(found["x"], found["y"])
     if outcome.stop is Stop.CONVERGED:
         outcome.bound = form.sense * info["dobj"] + form.constant
     return outcome

@@ -2,6 +2,7 @@
 
 from .checks import Violation, worst_violations
 from .extract import extract
-from .form import Cone, Feature, Form, Quadratic
+from .form import Cone, Feature, Form
+from .quadratic import Quadratic
 
 __all__ = ["Cone", "Feature", "Form", "Quadratic", "Violation", "extract", "worst_violations"]

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.common.gc_manager import PauseGC
-from pyomo.core.base.component import ActiveComponent
 from pyomo.core.expr import numeric_expr as ex
 from pyomo.core.expr.visitor import identify_variables
 from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
-from ..blocks import PSD, Indicator, SumLargest
+from ..blocks import PSD, Indicator
 from ..blocks.dense import Terms
-from ..errors import InputError, UnsupportedError
-from .form import OBJECTIVE, Cone, Form, Quadratic, Sos
+from ..blocks.markers import Guard
+from ..errors import InputError, MKMError, UnsupportedError
+from .form import OBJECTIVE, Cone, Form, Sos
+from .quadratic import Quadratic
+from .understood import bounds_of, is_integer, refuse_unknown
 
-_UNDERSTOOD = {pyo.Block, pyo.Constraint, pyo.Objective, pyo.SOSConstraint, pyo.Suffix, PSD, Indicator}
 _FIRST, _SECOND = itemgetter(0), itemgetter(1)
 
 
@@ -131,20 +132,6 @@ class _Rows:
         return matrix
 
 
-def _refuse_unknown(model: Any) -> None:
-    for block in model.block_data_objects(active=True):
-        if isinstance(block, SumLargest):
-            block.check_k()
-        for component in block.component_objects(active=True, descend_into=False):
-            if isinstance(component, ActiveComponent) and component.ctype not in _UNDERSTOOD:
-                members = component.values() if hasattr(component, "values") else [component]
-                if any(member.active for member in members):
-                    raise UnsupportedError(
-                        f"the model has an active {component.ctype.__name__}, `{component.name}`, which a solver "
-                        "would ignore. Transform it first, for example with gdp.bigm or gdp.hull."
-                    )
-
-
 def _merged(terms: list[tuple[int, int, float]], place: np.ndarray) -> Quadratic:
     left, right, values = (np.array(part) for part in zip(*terms))
     left, right = place[left], place[right]
@@ -154,30 +141,32 @@ def _merged(terms: list[tuple[int, int, float]], place: np.ndarray) -> Quadratic
     return Quadratic(total.row, total.col, total.data)
 
 
-def _bounds(variable: Any) -> tuple[float, float]:
-    if variable.fixed:
-        if variable.value is None:
-            raise InputError(f"the variable {variable.name} is fixed, but has no value")
-        return variable.value, variable.value
-    lower, upper = variable.bounds
-    return -math.inf if lower is None else lower, math.inf if upper is None else upper
-
-
 def extract(model: Any) -> Form:
     """The active part of `model` as matrices. Variables keep their order of declaration; unused ones are left out."""
-    with PauseGC():
-        return _extract(model)
+    refuse_unknown(model)
+    try:
+        with PauseGC():
+            return _extract(model)
+    except MKMError:
+        raise
+    except RecursionError:
+        raise UnsupportedError(
+            "an expression is nested too deeply to be read; give its parts variables of their own"
+        ) from None
+    except (ValueError, TypeError, AttributeError, ArithmeticError) as error:
+        raise UnsupportedError(
+            f"the model has an expression that cannot be read: {' '.join(str(error).split())[:300]}"
+        ) from error
 
 
 def _extract(model: Any) -> Form:
-    _refuse_unknown(model)
     objectives = list(model.component_data_objects(pyo.Objective, active=True))
     if len(objectives) > 1:
         raise InputError(f"the model has {len(objectives)} active objectives; deactivate all but one")
     variables = list({id(v): v for v in model.component_data_objects(pyo.Var)}.values())
     table = _Rows({id(variable): index for index, variable in enumerate(variables)}, variables)
 
-    constraints = list(model.component_data_objects(pyo.Constraint, active=True))
+    constraints = [row for row in model.component_data_objects(pyo.Constraint, active=True) if type(row) is not Guard]
     switches = {}
     for block in model.component_data_objects(Indicator, active=True):
         for index, row in block.then.items():
@@ -199,6 +188,7 @@ def _extract(model: Any) -> Form:
     sets = [
         (sos, [(table.column[table._id(variable)], weight) for variable, weight in sos.get_items()])
         for sos in model.component_data_objects(pyo.SOSConstraint, active=True)
+        if sos.num_variables()  # an empty one says nothing
     ]
     curved = {*table.quadratic, *table.nonlinear}
     if any(row > count or row in switches for row in curved):
@@ -215,11 +205,12 @@ def _extract(model: Any) -> Form:
     place = np.cumsum(used) - 1
     matrix = sparse.csr_matrix((matrix.data, place[matrix.indices], matrix.indptr), (len(constants), int(used.sum())))
     variables = [variable for variable, kept in zip(variables, used) if kept]
-    box = np.array([_bounds(variable) for variable in variables], dtype=float).reshape(-1, 2)
+    box = np.array([bounds_of(variable) for variable in variables], dtype=float).reshape(-1, 2)
+    box = np.where(np.isnan(box), [-math.inf, math.inf], box)
     limits = np.array(sides, dtype=float).reshape(-1, 2) - constants[:count, None]
     quadratic = {OBJECTIVE if row == count else row: _merged(terms, place) for row, terms in table.quadratic.items()}
     switched = {column for column, _ in switches.values()}
-    integer = [v.is_integer() and (not v.fixed or table.column[id(v)] in switched) for v in variables]
+    integer = [(not v.fixed or table.column[id(v)] in switched) and is_integer(v) for v in variables]
     return Form(
         model=model,
         variables=variables,

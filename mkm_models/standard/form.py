@@ -11,6 +11,9 @@ import pyomo.environ as pyo
 from pyomo.core.expr.visitor import identify_variables
 from scipy import sparse
 
+from .cones import SecondOrder, as_cone
+from .quadratic import Quadratic
+
 OBJECTIVE = -1  # the objective's key among the rows
 WELL_SCALED = 1e3  # coefficients within this factor of 1 have given no solver trouble in our tests
 
@@ -27,40 +30,6 @@ class Feature(enum.Enum):
     SOS = "SOS constraints"
     INDICATOR = "indicator constraints"
     PSD = "semidefinite (PSD) constraints"
-
-
-class Quadratic(NamedTuple):
-    """Σ v x_i x_j, with i ≤ j and no pair twice."""
-
-    i: np.ndarray
-    j: np.ndarray
-    v: np.ndarray
-
-    def value(self, x: np.ndarray) -> float:
-        return float(self.v @ (x[self.i] * x[self.j]))
-
-    def terms(self) -> list[tuple[int, int, float]]:
-        return list(zip(self.i.tolist(), self.j.tolist(), self.v.tolist()))
-
-    def symmetric(self, size: int) -> Any:
-        """The sparse symmetric Q with xᵀQx equal to this sum."""
-        half = sparse.csc_matrix((self.v / 2, (self.i, self.j)), shape=(size, size))
-        return (half + half.T).tocsc()
-
-    def factor(self, sign: float, size: int) -> Any:
-        """A sparse F with ‖Fx‖² = sign · this sum, or None if that is not convex."""
-        if np.array_equal(self.i, self.j):
-            if (sign * self.v < 0).any():
-                return None
-            return sparse.csr_matrix((np.sqrt(sign * self.v), (np.arange(len(self.v)), self.i)), (len(self.v), size))
-        used = np.union1d(self.i, self.j)
-        values, vectors = np.linalg.eigh(sign * self.symmetric(size)[used][:, used].toarray())
-        noise = 1e-10 * np.abs(values).max()
-        if values[0] < -noise:
-            return None
-        kept = values > 1e-4 * noise
-        part = sparse.coo_matrix((vectors[:, kept] * np.sqrt(values[kept])).T)
-        return sparse.csr_matrix((part.data, (part.row, used[part.col])), (part.shape[0], size))
 
 
 class Cone(NamedTuple):
@@ -142,13 +111,24 @@ class Form:
         return found
 
     @cached_property
+    def second_order(self) -> dict[int, SecondOrder]:
+        """The rows without a factor that are convex all the same, such as x² + y² ≤ t² with t ≥ 0."""
+        found = {}
+        for row in (row for row, factor in self.factors.items() if factor is None and row != OBJECTIVE):
+            lower, upper, terms = self.row_lower[row], self.row_upper[row], self.quadratic[row]
+            if np.isfinite(lower) != np.isfinite(upper) and not self.linear_terms(row)[0]:
+                terms, side = (terms, upper) if np.isfinite(upper) else (terms._replace(v=-terms.v), -lower)
+                found[row] = as_cone(terms, -side, self.lower)
+        return {row: cone for row, cone in found.items() if cone is not None}
+
+    @cached_property
     def features(self) -> frozenset[Feature]:
         present = {
             Feature.INTEGER: self.integer.any(),
             Feature.QUADRATIC_OBJECTIVE: OBJECTIVE in self.quadratic,
             Feature.QUADRATIC_ROWS: any(row != OBJECTIVE for row in self.quadratic),
             Feature.INTEGER_QUADRATIC: self.integer.any() and self.quadratic,
-            Feature.NONCONVEX: any(factor is None for factor in self.factors.values()),
+            Feature.NONCONVEX: any(f is None and row not in self.second_order for row, f in self.factors.items()),
             Feature.NONLINEAR: self.nonlinear,
             Feature.SOS: self.sos,
             Feature.INDICATOR: self.indicators,

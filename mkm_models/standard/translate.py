@@ -41,5 +41,7 @@ def translate(form: Form, row: int, variables: Sequence[Any], library: Any, who:
 
     try:
         return visit(form.nonlinear[row])
+    except RecursionError:
+        raise UnsupportedError(f"a nonlinear term is nested too deeply for {who}") from None
     except (TypeError, NotImplementedError) as error:
         raise UnsupportedError(f"{who} cannot take a nonlinear term of this model: {error}") from None

@@ -28,11 +28,11 @@ from .saved import check_saved, is_saved_solution
 def _check_answer(form: Form, answer: Answer, who: str, relaxed: bool, built: Built | None) -> Report:
     """A point of a model, against the model and then against the data. A bound that comes with it is no proof."""
     report, run = Report(), Run()
-    report.violations(form, answer.x)
+    room = max(TOLERANCE, answer.precision)
+    report.violations(form, answer.x, room)
     x = inside_bounds(form, answer.x)
     value = form.value(x)
     if answer.objective is not None:
-        room = max(TOLERANCE, answer.precision)
         report.close("claimed objective", answer.objective, value, room, "against the model's value at the point")
     elif answer.source:
         report.skip("claimed objective", f"this {answer.source} file claims none", value)

@@ -46,9 +46,9 @@ class Report:
     def close(self, name: str, value: float, expected: float, tolerance: float = 1e-4, detail: str = "") -> None:
         self.add(name, abs(value - expected) <= tolerance * max(1, abs(expected)), value, expected, detail)
 
-    def violations(self, form: Form, x: np.ndarray) -> None:
+    def violations(self, form: Form, x: np.ndarray, tolerance: float = TOLERANCE) -> None:
         for kind, (amount, name) in worst_violations(form, x).items():
-            self.add(kind, amount <= TOLERANCE, amount, 0.0, f"worst at {name}" if name else "none is violated")
+            self.add(kind, amount <= tolerance, amount, 0.0, f"worst at {name}" if name else "none is violated")
 
     def feasible(self, problem: Problem, point: Point) -> None:
         broken = problem.infeasibility(point)

@@ -1,5 +1,6 @@
 """Model files: one module per format, and the table of what each can hold."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -39,4 +40,7 @@ def render(form: Form, path: Path) -> Files:
         raise UnsupportedError(f"a {suffix} file cannot hold {lost}. Formats that can hold this model: {fitting}.")
     if not form.size:
         raise InputError("the model has no variables in use, so there is nothing to write")
+    if suffix == ".mps" and mps.is_negated(form):
+        cause = "not every reader of .mps can maximise, so the file minimises the negated objective"
+        warnings.warn(f"{cause}; an .lp file keeps the sense", stacklevel=4)
     return FORMATS[suffix].files(form, path)

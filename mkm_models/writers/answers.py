@@ -1,19 +1,22 @@
 """Reading the solution files that solvers write for our model files."""
 
+import csv
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import InputError
-from ..standard import Form
+from ..standard import Form, worst_violations
 from ..text import listing
 from .names import names
 from .nl import Layout
 
-_CLAIM = re.compile(r"^(?:#\s*)?objective(?: value)?\s*[:= ]\s*(\S+)\s*$", re.IGNORECASE | re.MULTILINE)
-# Variables that SCIP's readers add to a model, and then list in its solutions.
-_HELPERS = re.compile(r"quadobjvar|qmatrixvar|nlobjvar|objconstant|objvar|indslack_.*|indlin_.*|.*_neg|Constant")
+# Variables that a reader adds to a model, or that we add to a file, and that a solution then lists.
+_HELPERS = re.compile(r"quadobjvar|qmatrixvar|nlobjvar|objconstant|objvar|ind(slack|lin)_.*|.*_neg|MPS_Rg.*|Constant")
+_ADVICE = "Give the export's manifest, or the same options and formulation."
+SIX_DIGITS = 1e-4  # how far a row can be off when each of its values is rounded so
 
 
 @dataclass(frozen=True)
@@ -72,39 +75,160 @@ def read_ampl(text: str, form: Form) -> Answer:
     )
 
 
-def _by_name(source: str, pairs: list[list[str]], form: Form, claim: float | None, complete: bool) -> Answer:
-    column = {name: index for index, name in enumerate(names(form).columns)}
-    if any(len(pair) < 2 for pair in pairs):
-        line = next(pair for pair in pairs if len(pair) < 2)
-        raise InputError(f"the solution file has a line that is not a name and a value: {line[0][:40]!r}")
-    values = {pair[0]: _number(pair[1]) for pair in pairs}
-    advice = "Give the export's manifest, or the same options and formulation."
+def _by_name(source: str, pairs: Iterable[Sequence[str]], form: Form, claim: str | None, complete: bool) -> Answer:
+    """`complete` says that the format lists the zeros too."""
+    column, values = {name: index for index, name in enumerate(names(form).columns)}, {}
+    for pair in pairs:
+        if len(pair) < 2:
+            raise InputError(f"the solution file has a line that is not a name and a value: {pair[0][:40]!r}")
+        values[pair[0]] = _number(pair[1])
+    if complete and not values:
+        raise InputError(f"the {source} solution file holds no values")
     if unknown := [name for name in values if name not in column and not _HELPERS.fullmatch(name)]:
-        raise InputError(f"the solution has variables that this model lacks: {listing(unknown, 4)}. {advice}")
+        raise InputError(f"the solution has variables that this model lacks: {listing(unknown, 4)}. {_ADVICE}")
     if complete and (absent := [name for name in column if name not in values]):
-        raise InputError(f"the solution lacks the variables {listing(absent, 4)}. {advice}")
-    return Answer(source, np.array([values.get(name, 0.0) for name in column]), claim)
+        raise InputError(f"the solution lacks the variables {listing(absent, 4)}. {_ADVICE}")
+    return Answer(
+        source, np.array([values.get(name, 0.0) for name in column]), None if claim is None else _number(claim)
+    )
+
+
+def _first(pattern: str, text: str) -> str | None:
+    found = re.search(pattern, text, re.IGNORECASE | re.MULTILINE)
+    return found[1] if found else None
+
+
+def _words(text: str) -> list[list[str]]:
+    return [line.split() for line in text.splitlines() if line.strip()]
+
+
+def _highs(text: str, form: Form) -> Answer:
+    primal = text.split("# Dual solution values")[0]
+    block = re.search(r"^# Columns (-?\d+)[^\n]*\n(.*?)(?=^#|\Z)", primal, re.MULTILINE | re.DOTALL)
+    if block is None:
+        raise InputError("the HiGHS solution file holds no values")
+    return _by_name("HiGHS", _words(block[2]), form, _first(r"^Objective (\S+)", text), complete=int(block[1]) > 0)
+
+
+def _scip(text: str, form: Form) -> Answer:
+    if "no solution available" in text:
+        raise InputError(f"the SCIP solution file holds no values: {' '.join(text.split())[:100]}")
+    pairs = [
+        words for words in _words(text) if words[0] not in ("objective", "solution", "=obj=") and words[0][0] != "#"
+    ]
+    return _by_name("SCIP", pairs, form, _first(r"^(?:objective value:|=obj=)\s*(\S+)", text), complete=False)
+
+
+def _gurobi(text: str, form: Form) -> Answer:
+    pairs = [words for words in _words(text) if not words[0].startswith("#")]
+    return _by_name("Gurobi", pairs, form, _first(r"^#\s*objective value\s*[=:]\s*(\S+)", text), complete=True)
+
+
+def _cplex(text: str, form: Form) -> Answer:
+    """Of a pool of solutions, the first."""
+    first = text.split("</CPLEXSolution>")[0]
+    attributes = (dict(re.findall(r'(\w+)="([^"]*)"', tag)) for tag in re.findall(r"<variable\s([^>]*)>", first))
+    pairs = [(found.get("name", ""), found.get("value", "")) for found in attributes]
+    if not pairs:
+        raise InputError("the CPLEX solution file holds no values")
+    return _by_name("CPLEX", pairs, form, _first(r'objectiveValue="([^"]*)"', first), complete=False)
+
+
+def _xpress_slx(text: str, form: Form) -> Answer:
+    return _by_name("Xpress", [words[1:] for words in _words(text) if words[0] == "C"], form, None, complete=True)
+
+
+def _xpress_asc(text: str, form: Form) -> Answer:
+    rows = [[cell.strip() for cell in row] for row in csv.reader(text.splitlines()) if len(row) > 4]
+    answer = _by_name("Xpress", [(row[1], row[4]) for row in rows if row[2] == "C"], form, None, complete=True)
+    return replace(answer, precision=SIX_DIGITS)
+
+
+def _xpress_report(text: str, form: Form) -> Answer:
+    pairs = [(words[2], words[4]) for words in _words(text.partition("Columns Section")[2]) if words[0] == "C"]
+    answer = _by_name("Xpress", pairs, form, _first(r"^Objective function value is\s+(\S+)", text), complete=True)
+    return replace(answer, precision=SIX_DIGITS)
+
+
+def _cbc(text: str, form: Form) -> Answer:
+    """It leaves out the zeros, marks a violation with **, and may list the rows first, numbered from 0 as well."""
+    status, _, body = text.strip().partition("\n")
+    if re.search("infeasible|unbounded|no integer solution", status, re.IGNORECASE):
+        raise InputError(f"the CBC solution file holds no solution: {status[:100]}")
+    lines = _words(body.replace("**", ""))
+    first = max((at for at in range(1, len(lines)) if _number(lines[at][0]) <= _number(lines[at - 1][0])), default=0)
+    return _by_name(
+        "CBC", [words[1:] for words in lines[first:]], form, _first(r"objective value\s+(\S+)", status), False
+    )
+
+
+def _glpk_status(text: str) -> None:
+    status = _first(r"Status:\s+(.*)", text) or ""
+    if re.search("UNDEFINED|EMPTY|INFEASIBLE|UNBOUNDED", status):
+        raise InputError(f"the GLPK solution file holds no solution: its status is {status[:40]}")
+
+
+def _glpk_report(text: str, form: Form) -> Answer:
+    """The output of `glpsol -o`. A long name has a line to itself; a status or a star may come before the value."""
+    _glpk_status(text)
+    table = text.partition("Column name")[2].split("\n\n")[0]
+    pairs = re.findall(r"^\s*\d+ (\S+)\s+(?:(?:\*|B|N[LUFS])\s+)?(\S+)", table, re.MULTILINE)
+    answer = _by_name("GLPK", pairs, form, _first(r"^Objective:.*=\s*(\S+)", text), complete=True)
+    return replace(answer, precision=SIX_DIGITS)
+
+
+def _glpk_raw(text: str, form: Form) -> Answer:
+    """The output of `glpsol -w`. It has no names, and numbers the columns as its model file first mentions them."""
+    _glpk_status(text)
+    lines = _words(text)
+    summary = next(words for words in lines if words[0] == "s")
+    values = np.array([_number(words[3 if summary[1] == "bas" else 2]) for words in lines if words[0] == "j"])
+    if len(values) != form.size + bool(form.constant):
+        raise InputError(f"the solution has {len(values)} variables, but this model has {form.size}. {_ADVICE}")
+    values = values[1:] if form.constant else values  # both of our formats begin with the variable for the constant
+    mentions = [*np.flatnonzero(form.cost).tolist(), *form.matrix.indices.tolist(), *range(form.size)]
+    if not form.cost.any():
+        mentions.insert(0, 0)  # an empty objective is written as 0 times the first variable
+    from_lp = values[np.argsort(list(dict.fromkeys(mentions)))]
+    x = min(
+        values,
+        from_lp,
+        key=lambda x: (
+            max(worst_violations(form, x).values()).amount + abs(abs(form.value(x)) - abs(_number(summary[-1])))
+        ),
+    )
+    return Answer("GLPK", x, _number(summary[-1]))
+
+
+# What tells each format from the others, and its reader.
+_READERS: list[tuple[str, Callable[[str, Form], Answer]]] = [
+    (r"^Options\s*$", read_ampl),
+    (r"\AModel status", _highs),
+    (r"<CPLEXSolutions?\b", _cplex),
+    (r"\ANAME\b(.|\n)*^ENDATA", _xpress_slx),
+    (r'\A\d+,"', _xpress_asc),
+    (r"^Columns Section", _xpress_report),
+    (r"\A.* - objective value ", _cbc),
+    (r"\AProblem:.*\nRows:", _glpk_report),
+    (r"^s (mip|bas|ipt) \d", _glpk_raw),
+    (r"^(objective value:|solution status:|=obj=|no solution available)", _scip),
+    (r"\A(#.*\n\s*)*[^\s#]+[ \t]+[-+.\d]\S*[ \t]*$|\A# (Solution for|Objective value)", _gurobi),
+]
+FORMATS = (
+    "the .sol of SCIP, Gurobi or CPLEX; HiGHS's raw or sparse solution; Xpress's .slx, .asc or .prt; CBC's solution; "
+    "GLPK's -o or -w; AMPL's text .sol; and our JSON"
+)
 
 
 def read_answer(text: str, form: Form) -> Answer:
-    """A solution written by SCIP, Gurobi, HiGHS or an AMPL solver, told apart by its content."""
-    if re.search(r"^Options\s*$", text, re.MULTILINE):
-        return read_ampl(text, form)
-    found = _CLAIM.search(text)
-    claim = _number(found[1]) if found else None
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    if lines[:1] == ["Model status"]:
-        primal = text.split("# Dual solution values")[0]
-        block = re.search(r"^# Columns (-?\d+)\s*\n(.*?)(?=^#|\Z)", primal, re.MULTILINE | re.DOTALL)
-        if block is None:
-            raise InputError("the HiGHS solution file holds no values")
-        pairs = [line.split() for line in block[2].splitlines() if line.strip()]
-        return _by_name("HiGHS", pairs, form, claim, complete=int(block[1]) > 0)
-    if "no solution available" in text:
-        raise InputError("the SCIP solution file holds no values: " + " / ".join(lines[:2]))
-    headings = ("#", "objective value:", "solution status:")
-    pairs = [line.split() for line in lines if not line.startswith(headings)]
-    scip = any(line.startswith(headings[1:]) for line in lines)  # SCIP leaves out the zeros
-    if not pairs and not scip:
-        raise InputError("the solution file holds no values")
-    return _by_name("SCIP" if scip else "Gurobi", pairs, form, claim, complete=not scip)
+    """A solver's solution file, whose format is told by its content."""
+    for pattern, reader in _READERS:
+        if re.search(pattern, text.lstrip(), re.MULTILINE):
+            try:
+                answer = reader(text, form)
+            except (IndexError, csv.Error):
+                raise InputError("the solution file is damaged or cut short") from None
+            value = form.value(answer.x)
+            negated = form.sense < 0 and answer.objective is not None and answer.objective * value < 0
+            return replace(answer, objective=-(answer.objective or 0)) if negated else answer  # as an .mps may have it
+    raise InputError(f"it is in no format that is read. Those are {FORMATS}.")

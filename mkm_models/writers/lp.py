@@ -1,10 +1,12 @@
-"""The CPLEX LP format, in the dialect that SCIP, Gurobi and HiGHS all read.
+"""The CPLEX LP format, in the dialect that SCIP, Gurobi, HiGHS, CPLEX, Xpress, CBC and GLPK all read.
 
 Pyomo's own writer has no indicator constraints, and writes squares in a way that SCIP rejects.
 """
 
 import math
 from collections.abc import Iterator
+
+import numpy as np
 
 from ..standard import Form
 from ..standard.form import OBJECTIVE
@@ -48,7 +50,9 @@ def lines(form: Form) -> Iterator[str]:
         body = _body(form, row, columns)
         for suffix, relation in _sides(lower, upper):
             yield f"{rows[row]}{suffix}:{switch}\n{body} {relation}\n"
-    yield "Bounds\n" + " Constant = 1\n" * bool(form.constant)
+    if not (np.isfinite(form.row_lower) | np.isfinite(form.row_upper)).any():  # GLPK needs a row
+        yield f"no.rows:\n +0 {columns[0]}\n >= 0\n"
+    yield "Bounds\n Constant = 1\n" if form.constant else "Bounds\n"
     binary = form.integer & (form.lower == 0) & (form.upper == 1)
     for name, lower, upper, skip in zip(columns, form.lower.tolist(), form.upper.tolist(), binary):
         if lower == -math.inf and upper == math.inf:

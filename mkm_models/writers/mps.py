@@ -1,10 +1,15 @@
 """Free-format MPS with the quadratic and SOS sections.
 
 Pyomo's own writer leaves a variable out of COLUMNS if it appears only in quadratic terms, which Gurobi rejects.
+Readers disagree on the sign of an objective's constant, so it multiplies a variable fixed at 1. GLPK rejects the
+section OBJSENSE and CBC ignores it, so it is written only for a maximisation that neither of them can take anyway.
 """
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from ..standard import Form
 from ..standard.form import OBJECTIVE
@@ -34,23 +39,45 @@ def _bounds(form: Form, columns: list[str]) -> Iterator[str]:
             yield f" PL BOUND_SET  {name}\n" if upper == math.inf else f" UP BOUND_SET  {name}  {upper!r}\n"
 
 
+def is_negated(form: Form) -> bool:
+    return form.sense == -1 and not form.quadratic
+
+
+def _uncrossed(form: Form) -> Form:
+    """A range cannot be empty in this format, so such a row becomes two."""
+    crossed = form.row_lower > form.row_upper
+    if not crossed.any():
+        return form
+    upper_halves = replace(form.with_rows(np.flatnonzero(crossed)), row_lower=np.full(crossed.sum(), -math.inf))
+    return replace(form, row_upper=np.where(crossed, math.inf, form.row_upper)).plus_rows(upper_halves)
+
+
 def lines(form: Form) -> Iterator[str]:
+    form = _uncrossed(form)
     title, columns, rows, objective, sets = names(form)
+    if is_negated(form):
+        form = replace(form, cost=0.0 - form.cost, constant=-form.constant, sense=1)
+        yield "* The model maximises. This file minimises the negated objective.\n"
     sides = list(zip(rows, form.row_lower.tolist(), form.row_upper.tolist()))
-    yield f"NAME {title}\nOBJSENSE\n    {'MIN' if form.sense == 1 else 'MAX'}\nROWS\n N  {objective}\n"
+    yield f"NAME {title} FREE\n"
+    if form.sense == -1:
+        yield "OBJSENSE\n    MAX\n"
+    yield f"ROWS\n N  {objective}\n"
     for name, lower, upper in sides:
         yield f" {'E' if lower == upper else 'G' if lower > -math.inf else 'L' if upper < math.inf else 'N'}  {name}\n"
     yield "COLUMNS\n"
+    if form.constant:
+        yield f"    Constant  {objective}  {form.constant!r}\n"
     yield from _columns(form, columns, rows, objective)
     yield "RHS\n"
-    if form.constant:
-        yield f"    RIGHT_SIDE  {objective}  {-form.constant!r}\n"
     for name, lower, upper in sides:
         if math.isfinite(side := lower if lower > -math.inf else upper):
             yield f"    RIGHT_SIDE  {name}  {side!r}\n"
     if ranges := [f"    RANGE_SET  {name}  {hi - lo!r}\n" for name, lo, hi in sides if 0 < hi - lo < math.inf]:
         yield "RANGES\n" + "".join(ranges)
     yield "BOUNDS\n"
+    if form.constant:
+        yield " FX BOUND_SET  Constant  1\n"
     yield from _bounds(form, columns)
     if form.sos:
         yield "SOS\n"

@@ -9,10 +9,11 @@ from ..standard import Form
 _KEYWORDS = (
     r"min|max|minimi[sz]e|maximi[sz]e|minimum|maximum|st|subject|such|to|that|bounds?|free|bin|binary|binaries"
     r"|gen|generals?|int|integers?|semis?|sos|end|lazy|user|rhs|ranges|name|marker|rows|columns|endata|objsense"
-    r"|s[12]|constant"
+    r"|s[12]|constant|ints|pwl|pwlobj|suchthat|subjectto|subto|partials?|semicont|indicators?|gencons|delayed|cuts"
+    r"|constraints|model|multi|objectives|sc|si|pi|range"
 )
 # Readers take these for a keyword, or for the start of a number.
-_RISKY = re.compile(rf"(?:{_KEYWORDS})$|inf|nan|e\d|e$|[^a-z]", re.IGNORECASE)
+_RISKY = re.compile(rf"(?:{_KEYWORDS})$|inf|nan|e[\de]|e$|[^a-z]", re.IGNORECASE)
 
 
 class Names(NamedTuple):

@@ -44,7 +44,8 @@ def lines(form: Form) -> Iterator[str]:
     sizes = [block[0] for block in blocks]
     if constant:  # one more variable, held at or above the constant
         cost, sizes = [*cost, 1.0], [*sizes, -1]
-    yield f'"{names(form).title}{": the objective is negated" * (form.sense == -1)}\n{len(cost)}\n{len(sizes)}\n'
+    note = ": the objective is negated" if form.sense == -1 else ""
+    yield f'"{names(form).title}{note}\n{len(cost)}\n{len(sizes)}\n'
     yield " ".join(map(str, sizes)) + "\n" + " ".join(map(repr, cost)) + "\n"
     for number, (_, matrix, offset, i, j) in enumerate(blocks, 1):
         entries = sparse.hstack([sparse.csr_matrix(-offset[:, None]), matrix], format="csc").tocoo()

@@ -33,7 +33,7 @@ def test_an_instances_parameters_are_defaults(cli):
     [
         ("solve smkm smkm-wine-10-6 --solver ipopt", "Solvers that can: scip, gurobi"),
         ("solve nmkm wine --formulation paper --solver highs", "quadratic constraints"),
-        ("solve nmkm wine --solver cplex", "unknown solver"),
+        ("solve nmkm wine --solver simplex", "unknown solver"),
         ("solve nmkm wine --formulation strong", "it has paper, literal"),
         ("solve nmkm wine --k 500", "largest K that works is 118"),
         ("solve lmkm wine", "needs --k"),
@@ -61,9 +61,8 @@ def test_bad_input_gives_one_message(cli, arguments, message):
 
 
 def test_listings_and_generators(cli):
-    assert [solver["name"] for solver in cli("solvers", "--json")[1]["solvers"] if solver["installed"]] == [
-        *mkm.solvers.SOLVERS
-    ]
+    installed = [solver["name"] for solver in cli("solvers", "--json")[1]["solvers"] if solver["installed"]]
+    assert installed[:8] == [*mkm.solvers.SOLVERS, "cplex", "xpress"]
     assert "joined-circles" in cli("instances")[1]
     for name in cli("instances", "--json")[1]["generators"]:
         assert cli("instances", "--generate", name, "--size", 50, "-o", "points.csv")[0] == 0

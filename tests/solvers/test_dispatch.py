@@ -12,6 +12,7 @@ import pytest
 import toys
 from pyomo.gdp import Disjunction
 from support import ALL_SOLVERS, near
+from toys import market_split
 
 import mkm_models as mkm
 from mkm_models import solvers
@@ -99,18 +100,6 @@ def test_an_option_and_a_time_limit_reach_the_solver(solver):
     assert mkm.solve(model.clone(), solver=solver, options=ONE_STEP[solver]).status in ("unknown", "feasible")
     solution = mkm.solve(model, solver=solver, time_limit=0)
     assert (solution.status, solution.objective, solution.warnings) == ("unknown", None, ["stopped at the time limit"])
-
-
-def market_split():
-    """Hard to prove, with a feasible point at once."""
-    weights = np.random.default_rng(0).integers(0, 100, (6, 50)).tolist()
-    m = pyo.ConcreteModel()
-    m.x, m.miss = pyo.Var(range(50), domain=pyo.Binary), pyo.Var(range(6), domain=pyo.NonNegativeReals)
-    m.rows = pyo.ConstraintList()
-    for row, miss in zip(weights, m.miss.values()):
-        m.rows.add(sum(w * x for w, x in zip(row, m.x.values())) + miss == sum(row) // 2)
-    m.goal = pyo.Objective(expr=sum(m.miss.values()))
-    return m
 
 
 @pytest.mark.parametrize("solver", ["scip", "gurobi", "highs"])

@@ -1,5 +1,6 @@
 """Our model files, read back by the solvers' own readers."""
 
+import contextlib
 import os
 import re
 import subprocess
@@ -34,8 +35,10 @@ def test_sense_constant_ranges_and_cross_terms_survive(toy, suffix, tmp_path):
             mkm.export(model, path)
         assert not list(tmp_path.iterdir())
     else:
-        mkm.export(model, path)
-        assert all(value == near(optimum) for value in read_back(model, path))
+        negated = suffix == ".mps" and toy in (toys.lp, toys.milp)
+        with pytest.warns(UserWarning, match="negated") if negated else contextlib.nullcontext():
+            mkm.export(model, path)
+        assert all(value == near(-optimum if negated else optimum) for value in read_back(model, path))
 
 
 PROBLEMS = {
@@ -44,6 +47,7 @@ PROBLEMS = {
     "svm": lambda: mkm.SVM(blobs(0, 10)),
     "smkm": lambda: mkm.SMKM(blobs(1, 8, 4), 0.5, k=2, balance=2),
     "s3vm": lambda: mkm.S3VM(blobs(1, 8, 4), 1, 0.5),
+    "l2s3vm": lambda: mkm.L2S3VM(blobs(1, 4, 4), 1, 0.5),
     "mmc": lambda: mkm.MMC(blobs(2, 2, 4), 2),
 }
 
