@@ -25,7 +25,7 @@ _HOMES = {
     "families.squared_hinge.problem": ["L2S3VM"],
     "families.svm.problem": ["SVM"],
     "plots": ["plot"],
-    "study": ["compare", "inspect", "tune"],
+    "study": ["compare", "inspect", "plot_profile", "plot_sweep", "plot_traces", "tune", "write_table"],
     "study.library": ["problem_of"],
     "verify": ["Certificate", "check", "verify_block", "verify_lemmas", "verify_problem"],
 }

@@ -2,11 +2,14 @@
 
 import sys
 
-from .cli.guard import supervised
-
 
 def main() -> None:
-    sys.exit(supervised(_run))
+    try:
+        from .cli.guard import supervised
+
+        sys.exit(supervised(_run))
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def _run() -> None:

@@ -6,6 +6,8 @@ import math
 import os
 import secrets
 import shutil
+import signal
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -43,9 +45,8 @@ def check_writable(path: PathLike) -> None:
         if target.exists() and not os.access(target, os.W_OK):
             raise InputError(f"cannot write {path}: the file is read-only")
         if not _is_stream(Path(path)):
-            probe = _temporary(target)
-            probe.touch()
-            probe.unlink()
+            with _staging() as staged:
+                staged.setdefault(target, _temporary(target)).touch()
 
 
 def make_folder(path: PathLike) -> Path:
@@ -55,10 +56,34 @@ def make_folder(path: PathLike) -> Path:
     return Path(path)
 
 
+@contextlib.contextmanager
+def _staging() -> Iterator[dict[Path, Path]]:
+    """Temporary files by their targets. What is left of them is removed at the end, even if that is a SIGTERM."""
+    staged: dict[Path, Path] = {}
+
+    def tidy() -> None:
+        for where in staged.values():
+            where.unlink(missing_ok=True)
+
+    def terminated(number: int, frame: object) -> None:
+        tidy()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    if ours:
+        signal.signal(signal.SIGTERM, terminated)
+    try:
+        yield staged
+    finally:
+        tidy()
+        if ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
 def write_all(contents: Mapping[Path, str | bytes | Iterable[str]]) -> None:
     """Write files that belong together. None is replaced until all are safely on disk."""
-    staged: dict[Path, Path] = {}
-    try:
+    with _staging() as staged:
         for path, content in contents.items():
             check_writable(path)
             with _explained(path):
@@ -75,9 +100,6 @@ def write_all(contents: Mapping[Path, str | bytes | Iterable[str]]) -> None:
         for path, where in staged.items():
             with _explained(path):
                 os.replace(where, path.resolve())
-    finally:
-        for where in staged.values():
-            where.unlink(missing_ok=True)
 
 
 def write(path: PathLike, content: str | bytes | Iterable[str]) -> None:

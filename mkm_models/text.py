@@ -19,6 +19,7 @@ _LATEX = {
     "]": "{]}",
     "*": "{*}",
 }
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # all but the tab and the newline
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -46,13 +47,18 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     for row in [header, *rows]:
-        writer.writerow([_cell(value.replace("\r", " ") if isinstance(value, str) else value) for value in row])
+        writer.writerow(
+            [
+                _cell(_CONTROL.sub("\ufffd", value.replace("\r", " ")) if isinstance(value, str) else value)
+                for value in row
+            ]
+        )
     return out.getvalue()
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
     """The first few of `items`, for a message."""
-    shown = [str(item)[:40] for item in items]
+    shown = [printable(item)[:40] for item in items]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 

@@ -1,6 +1,7 @@
 """Ours against each peer in one run, one thread each. Prints the tables of docs/performance.md.
 
-    python scripts/benchmark.py [semi] [fresh] [nmkm] [build] [mmc] [help] [ablation] [balanced]
+    python scripts/benchmark.py [semi] [fresh] [search] [kernels] [compiled] [nmkm] [build] [mmc] [help] [ablation]
+                                [balanced]
 
 It needs the `test` extra, and the reference cases and data in MKM_SHARED_DIR. It stops if two answers disagree.
 """
@@ -8,6 +9,7 @@ It needs the `test` extra, and the reference cases and data in MKM_SHARED_DIR. I
 from measuring import SHARED, print_table, timed  # isort: skip
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -25,6 +27,7 @@ from mkm_models.api import make_problem
 LIMIT = 60.0
 FRESH_SEED = 2000  # the techniques were tuned on the reference cases and on splits with seeds 100 to 102
 SOURCES = {"heart": ("heart_scale", []), "pima": ("diabetes_scale", []), "cancer": ("breast-cancer_scale", ["1"])}
+SIXTY_POINTS = ("gaussians", "circles", "ai", "joined-circles", "moons")
 Rows = Iterator[list[Any]]
 Case = tuple[str, mkm.Dataset, dict[str, float]]
 
@@ -53,7 +56,7 @@ def semi(fresh: bool = False) -> Rows:
     for model in ("smkm", "s3vm"):
         mine, theirs, proofs = [], [], [0, 0]
         for name, data, parameters in cases(model, fresh):
-            seconds, solution = timed(ours, model, data, parameters, solver="scip", time_limit=LIMIT)
+            seconds, solution = timed(ours, model, data, parameters, time_limit=LIMIT)
             peer, (value, proven) = timed(peers.typed_semi_supervised, data.x, data.y, parameters, LIMIT)
             if proven or value < solution.objective:
                 agree(solution.objective, value, 1e-3, name)
@@ -69,6 +72,39 @@ def semi(fresh: bool = False) -> Rows:
 
 def best_of(count: int, work: Callable[[], Any]) -> float:
     return min(timed(work)[0] for _ in range(count))
+
+
+def search() -> Rows:
+    mine, theirs = [], []
+    for name in SIXTY_POINTS:
+        mine.append(median(timed(mkm.solve, mkm.problem_of(name))[0] for _ in range(3)))
+        peer, other = timed(mkm.solve, mkm.problem_of(name), "compact", solver="scip", time_limit=LIMIT)
+        if other.status == "optimal":
+            agree(mkm.solve(mkm.problem_of(name)).objective, other.objective, 1e-3, name)
+        theirs.append(min(peer, LIMIT))
+    least = min(b / a for a, b in zip(mine, theirs))
+    yield ["`mmc`, five 60-point sets", geometric_mean(mine), geometric_mean(theirs), f"least ratio {least:.0f}"]
+
+
+def compiled() -> Rows:
+    """The same search with Numba's compiler switched off."""
+    program = (
+        "import mkm_models as m; m.solve(m.problem_of('circles')); "
+        "print(m.solve(m.problem_of('s3vm-wdbc-50-50'), method='search').seconds['total'])"
+    )
+    times = []
+    for disabled in ("0", "1"):
+        variables = {**os.environ, "NUMBA_DISABLE_JIT": disabled}
+        times.append(float(subprocess.check_output([sys.executable, "-c", program], env=variables)))
+    yield ["The search, compiled and not", *times, "`s3vm-wdbc-50-50`"]
+
+
+def kernels() -> Rows:
+    for row in json.loads((SHARED / "cases" / "kernel-optima.json").read_text()):
+        if "file" in row:
+            seconds, solution = timed(ours, row["model"], mkm.read(SHARED / "cases" / row["file"]), row["params"])
+            agree(solution.objective, row["objective"], 1e-3, row["file"])
+            yield [f"`{row['model']}`", row["file"], solution.status, solution.nodes, seconds]
 
 
 def nmkm() -> Rows:
@@ -130,7 +166,9 @@ def ablation() -> Rows:
         for model in ("smkm", "s3vm"):
             times = []
             for name, data, parameters in cases(model, fresh=False):
-                seconds, solution = timed(ours, model, data, parameters, techniques=techniques, time_limit=15)
+                seconds, solution = timed(
+                    ours, model, data, parameters, formulation="strong", techniques=techniques, time_limit=15
+                )
                 if solution.status == "optimal":
                     agree(solution.objective, optima.setdefault(model + name, solution.objective), 1e-4, name)
                 times.append(seconds)
@@ -142,7 +180,7 @@ def balanced() -> Rows:
     for model in ("smkm", "s3vm"):
         row: list[Any] = [f"`{model}`"]
         for threshold in (True, False):
-            options = {"techniques": {"threshold": threshold}, "time_limit": 15}
+            options = {"formulation": "strong", "techniques": {"threshold": threshold}, "time_limit": 15}
             runs = [
                 timed(ours, model, data, {**given, "balance": 5}, **options) for _, data, given in cases(model, False)
             ]
@@ -150,17 +188,29 @@ def balanced() -> Rows:
         yield row
 
 
-PARTS = {"semi": semi, "fresh": lambda: semi(True), "nmkm": nmkm, "build": build, "mmc": mmc, "help": start_up}
+PARTS = {
+    "semi": semi,
+    "fresh": lambda: semi(True),
+    "search": search,
+    "compiled": compiled,
+    "nmkm": nmkm,
+    "build": build,
+    "mmc": mmc,
+    "help": start_up,
+}
 
 if __name__ == "__main__":
-    chosen = sys.argv[1:] or [*PARTS, "ablation", "balanced"]
+    chosen = sys.argv[1:] or [*PARTS, "kernels", "ablation", "balanced"]
     warm = mkm.generate("gaussians", 20).hide_labels(10, 10)  # so that neither side pays for imports
     ours("s3vm", warm, {})
+    ours("smkm", warm, {"c": 0.5, "k": 2})
     peers.typed_semi_supervised(warm.x, warm.y, {"c1": 1, "c2": 1}, LIMIT)
     peers.cvxpy_nmkm(warm.x, warm.truth, 2).solve(solver="CLARABEL")
     measured = (row for name, part in PARTS.items() if name in chosen for row in part())
     rows = ([work, mine, peer, f"{peer / mine:.1f}×", note] for work, mine, peer, note in measured)
     print_table("Against the peers", ["Work", "Ours (s)", "Peer (s)", "Ratio", "Notes"], rows)
+    if "kernels" in chosen:
+        print_table("The kernel cases, by default", ["Model", "Case", "Status", "Nodes", "Seconds"], kernels())
     if "ablation" in chosen:
         header = ["Techniques", "`smkm` mean (s)", "slowest", "`s3vm` mean (s)", "slowest"]
         print_table("Ablation, with a limit of 15 s", header, ablation())

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pyomo.environ as pyo
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_iris, make_circles
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
@@ -28,9 +29,9 @@ def test_scikit_learns_checks(kind):
 @pytest.mark.parametrize("kind", CLASSIFIERS)
 def test_pipelines_searches_and_many_classes(kind):
     data = blobs(0, 60, features=4)
-    semi = kind in (SMKMClassifier, S3VMClassifier)
+    semi = kind.semi_supervised
     y = np.where(semi & (np.arange(60) >= 48), -1, data.y > 0)
-    name = f"{kind.__name__.lower()}__{'c2' if kind is S3VMClassifier else 'k'}"
+    name = f"{kind.__name__.lower()}__{'c2' if 'S3VM' in kind.__name__ else 'k'}"
     search = GridSearchCV(make_pipeline(StandardScaler(), kind()), {name: [0.5, 0.9]}, cv=3).fit(data.x, y)
     copy = pickle.loads(pickle.dumps(search))
     assert search.best_score_ > 0.8 and (copy.predict(data.x) == search.predict(data.x)).all()
@@ -55,3 +56,22 @@ def test_clustering_with_some_labels():
     for truth in (y, 1 - y):
         fitted = MaxMarginClustering().fit(x, labels=np.where(np.arange(40) < 6, truth, -1))
         assert (fitted.labels_ == truth).all() and (fitted.predict(1.02 * x) == truth).all()
+
+
+@pytest.mark.parametrize("kind", [SMKMClassifier, S3VMClassifier, estimators.L2S3VMClassifier])
+def test_three_classes_keep_their_unlabelled_rows(kind):
+    x, species = load_iris(return_X_y=True)
+    x, hidden = StandardScaler().fit_transform(x), np.arange(150) % 3 > 0
+    more = {"c2": 0.05} if kind is S3VMClassifier else {}
+    fitted = kind(heuristic=True, random_state=np.random.RandomState(0), **more)
+    fitted.fit(sparse.csr_array(x), np.where(hidden, -1, species))
+    assert [len(each.problem_.unlabelled) for each in fitted.estimators_] == [100] * 3
+    assert (fitted.transduction_ == species).mean() > 0.75 and (fitted.predict(x) == fitted.transduction_)[hidden].all()
+
+
+def test_a_kernel_s3vm_is_proven_and_follows_the_rings():
+    x, y = make_circles(300, factor=0.3, noise=0.05, random_state=0)
+    fitted = S3VMClassifier(10, 10, kernel="rbf", gamma=4).fit(x, np.where(np.arange(300) < 12, y, -1))
+    assert fitted.solution_.status == "optimal" and (fitted.predict(1.02 * x) == y).all()
+    clusters = MaxMarginClustering(gamma=3).fit(sparse.csr_array(x))
+    assert clusters.solution_.status == "optimal" and (clusters.labels_ == y).mean() in (0, 1)

@@ -18,8 +18,8 @@ from .small_rows_sdp import Iterate, Relaxation, joined
 
 Watch = Callable[[float, float, int], None]  # of the incumbent's value, the bound and the nodes
 
-NEW_CUTS = 2.0  # a round, for each point
-MOST_CUTS = 6.0  # for each point
+NEW_CUTS = 1.0  # a round, for each point
+MOST_CUTS = 4.0  # for each point
 IDLE = 0.03  # a cut whose multiplier is below this share of the mean is dropped
 PROGRESS = 0.08  # a round that closes less than this share of the node's gap is its last
 ACCURACY = 0.1  # a round ends once its own duality gap is below this share of the node's gap

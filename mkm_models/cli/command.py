@@ -15,7 +15,9 @@ from ..errors import InputError, MKMError
 from ..files import to_json
 from ..spelling import on_command_line
 from . import terminal
+from .guard import interrupted
 from .options import option
+from .plugins import run_plugin
 
 
 @dataclass
@@ -39,7 +41,7 @@ def saving(reply: Reply, *steps: Callable[[], object]) -> Reply:
 
 
 def _failure(error: BaseException) -> tuple[str, int]:
-    if isinstance(error, KeyboardInterrupt):
+    if isinstance(error, KeyboardInterrupt) or interrupted.is_set():  # a library may disguise it, as an ImportError
         return "interrupted", 130
     if isinstance(error, MemoryError):
         return "out of memory; use fewer rows, or --heuristic", 1
@@ -90,10 +92,19 @@ def command(function: Callable[..., Reply]) -> Callable[..., None]:
     flag = Annotated[bool, option("Print one JSON object, and nothing else, on standard output.", "--json")]
     parameters.append(keyword("as_json", default=False, annotation=flag))
 
-    def run(as_json: bool, **given: Any) -> None:
+    if "model" in inspect.signature(function).parameters:
+        files = option("Run this Python file first, for its formulations; repeatable.", "--plugin", metavar="FILE")
+        parameters.append(keyword("plugins", default=None, annotation=Annotated[list[str] | None, files]))
+
+    def run(as_json: bool, plugins: list[str] | None = None, **given: Any) -> None:
+        def work() -> Reply:
+            for path in plugins or ():
+                run_plugin(path)
+            return function(**given)
+
         for name, group in groups.items():
             given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
-        raise typer.Exit(_respond(lambda: function(**given), as_json))
+        raise typer.Exit(_respond(work, as_json))
 
     run.__doc__, run.__name__ = function.__doc__, function.__name__
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

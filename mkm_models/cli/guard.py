@@ -9,6 +9,18 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+interrupted = threading.Event()
+RETRY_SECONDS = 0.05
+
+
+def _usable_streams() -> None:
+    """A closed stream swallows its text, and a character that a stream cannot encode is written as an escape."""
+    for name in ("stdin", "stdout", "stderr"):  # in this order, so that each gets its usual descriptor
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
 
 def _child(work: Callable[[], None], lifeline: int) -> None:
     def die_with_parent() -> None:
@@ -18,6 +30,7 @@ def _child(work: Callable[[], None], lifeline: int) -> None:
     def first_interrupt(number: int, frame: object) -> None:
         """A terminal's Ctrl-C arrives more than once: directly, and passed on by the parent."""
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        interrupted.set()
         raise KeyboardInterrupt
 
     def relayed(number: int, frame: Any) -> None:
@@ -25,18 +38,36 @@ def _child(work: Callable[[], None], lifeline: int) -> None:
         if callable(handler := signal.getsignal(signal.SIGINT)):
             handler(signal.SIGINT, frame)
 
+    def swallowed(report: Any) -> None:
+        """Python drops an exception that is raised inside a finaliser, so Ctrl-C is then sent again."""
+        if report.exc_type is KeyboardInterrupt:
+            signal.signal(signal.SIGINT, first_interrupt)
+            threading.Timer(RETRY_SECONDS, os.kill, (os.getpid(), signal.SIGINT)).start()
+        else:
+            sys.__unraisablehook__(report)
+
+    sys.unraisablehook = swallowed
     signal.signal(signal.SIGUSR1, relayed)
     threading.Thread(target=die_with_parent, daemon=True).start()
     first_interrupt.raises_keyboard_interrupt = True  # type: ignore[attr-defined]
     signal.signal(signal.SIGINT, first_interrupt)
-    work()
+    try:
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        work()
+    except (Exception, KeyboardInterrupt):
+        if not interrupted.is_set() or os.environ.get("MKM_DEBUG"):
+            raise
+        print("error: interrupted", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT)
 
 
 def supervised(work: Callable[[], None]) -> int:
     """The exit code of `work`. Only Linux forks safely here; elsewhere it simply runs."""
+    _usable_streams()
     if sys.platform != "linux" or threading.active_count() > 1 or "--help" in sys.argv:
         work()
         return 0
+    signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGUSR1))  # until each process has its handlers
     lifeline, held = os.pipe()
     sys.stdout.flush()
     if not (child := os.fork()):
@@ -52,7 +83,12 @@ def supervised(work: Callable[[], None]) -> int:
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, pass_on)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    if code == -signal.SIGUSR1:  # Ctrl-C, relayed while the child was shutting down
+        return 128 + signal.SIGINT
     if code >= 0 or -code in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE):
         return code if code >= 0 else 128 - code
     cause = "it was killed, perhaps for lack of memory" if -code == signal.SIGKILL else "a solver crashed"

@@ -114,6 +114,11 @@ class DataOptions:
     one_hot: Annotated[bool, _data("Encode text columns as 0/1 features.", "--one-hot")] = False
     header: Annotated[bool | None, _data("Say whether the table has a header.", "--header/--no-header")] = None
     decimal: Annotated[str | None, _data("The decimal mark, . or , where it is ambiguous.", metavar="MARK")] = None
+    encoding: Annotated[str | None, _data("The text's encoding, if it is not Unicode or cp1252.", metavar="NAME")] = (
+        None
+    )
+    sheet: Annotated[str | None, _data("The workbook's sheet. Default: the first visible.", metavar="NAME")] = None
+    unlabelled_as: Annotated[str | None, _data("The label that marks an unlabelled row.", metavar="VALUE")] = None
     scale: Annotated[str | None, _data("none (default), minmax or standard.", metavar="HOW")] = None
     test: Annotated[str | None, _data("A file of test rows.", metavar="FILE")] = None
     test_size: Annotated[float | None, _data("Hold out this share of the rows, or this many.")] = None
@@ -130,7 +135,7 @@ class DataOptions:
 
         if self.test is not None and self.test_size is not None:
             raise InputError("give --test or --test-size, not both")
-        layout: dict[str, Any] = {"header": self.header, "decimal": self.decimal}
+        layout: dict[str, Any] = {"header": self.header, "decimal": self.decimal, "encoding": self.encoding}
         missing, seed = self.missing or "refuse", self.seed or 0
         data = read(
             source,
@@ -139,6 +144,8 @@ class DataOptions:
             classes=self.classes,
             missing=missing,
             one_hot=self.one_hot,
+            sheet=self.sheet,
+            unlabelled_as=self.unlabelled_as,
             **layout,
         )
         if self.test is not None:

@@ -130,6 +130,8 @@ def predict(
     data: o.Data,
     header: Annotated[bool | None, o.option("Say whether the table has a header.", "--header/--no-header")] = None,
     decimal: Annotated[str | None, o.option("The decimal mark, . or , where it is ambiguous.", metavar="MARK")] = None,
+    encoding: Annotated[str | None, o.option("The text's encoding.", metavar="NAME")] = None,
+    sheet: Annotated[str | None, o.option("The workbook's sheet.", metavar="NAME")] = None,
     output: Annotated[str | None, o.option("Save the labels as CSV.", "--output", "-o", metavar="FILE")] = None,
 ) -> Reply:
     """Label every row of DATA with a saved solution. Columns are matched by name where there are names."""
@@ -138,7 +140,7 @@ def predict(
 
     check_outputs([output], [solution, data])
     saved = Solution.load(solution)
-    rows = saved.encode(data, header=header, decimal=decimal)
+    rows = saved.encode(data, header=header, decimal=decimal, encoding=encoding, sheet=sheet)
     assert saved.classifier is not None
     scores = saved.classifier(rows.x)
     labels, right = saved.names(sign(scores)).tolist(), accuracy(sign(scores), rows.truth)

@@ -1,6 +1,7 @@
 """`inspect`, `compare`, `tune` and `reproduce`."""
 
 import functools
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,11 +51,15 @@ def inspect(
     return saving(Reply(found.summary(), show, warnings=found.warnings), lambda: draw() if plot else None)
 
 
-def _swept_problem(model: str, source: str, parameters: o.ModelOptions, reading: o.DataOptions, axes: dict) -> Any:
-    """The problem at the first point of the sweep that is allowed."""
+def _swept_problem(
+    model: str, source: str, parameters: o.ModelOptions, reading: o.DataOptions, axes: dict, **sample: int
+) -> Any:
+    """The problem on one `sample` of the data, at the first point of the sweep that is allowed."""
+    from ..api import parameters_of
     from ..study.tuning import grid_of
 
-    *others, last = grid_of(axes, {})
+    reading = replace(reading, **sample)  # type: ignore[arg-type]
+    *others, last = grid_of({name: values for name, values in axes.items() if name in parameters_of(model)}, {})
     for point in others:
         try:
             return o.problem_from(model, source, parameters, reading, **point)
@@ -73,7 +78,10 @@ def compare(
     formulation: o.Formulations = None,
     method: o.Methods = None,
     solver: o.Solvers = None,
-    sweep: Annotated[list[str] | None, o.option("Vary a model option; repeatable.", metavar="NAME=V,V")] = None,
+    sweep: Annotated[
+        list[str] | None,
+        o.option("Vary a model option, a technique, seed, labelled or unlabelled.", metavar="NAME=V,V"),
+    ] = None,
     solver_seeds: Annotated[int, o.option("Repeat each run with this many solver seeds.", panel="Solving")] = 1,
     time_limit: Annotated[
         float, o.option("Seconds for each run. Default: 60.", panel="Solving", metavar="SECONDS")
@@ -82,22 +90,32 @@ def compare(
         list[str] | None,
         o.option("Write the table as .csv, .md or .tex; repeatable.", "--output", "-o", metavar="FILE"),
     ] = None,
+    wide: Annotated[bool, o.option("Print, and write to .md and .tex, a column for each method.", "--wide")] = False,
+    trace: Annotated[str | None, o.option("Draw the bound and the incumbent against time.", metavar="FILE")] = None,
     profile: Annotated[str | None, o.option("Draw the performance profile.", metavar="FILE")] = None,
     plot: Annotated[str | None, o.option("Draw the first sweep, or without one the profile.", metavar="FILE")] = None,
     journal: Journal = None,
 ) -> Reply:
     """Run instances by formulations by solvers, and flag answers that contradict each other."""
-    from .. import plots, study
+    from .. import study
     from ..study import tables
+    from ..study.wide import LEGEND, wide_table
 
     outputs, axes = output or [], o.axes_of(sweep, "--sweep")
     for path in outputs:
         tables.check_suffix(path)
     journal = journal or (str(Path(outputs[0]).with_suffix(".jsonl")) if outputs else None)
-    check_outputs([*outputs, journal], [*data, reading.test], [profile, plot])
+    check_outputs([*outputs, journal], [*data, reading.test], [profile, plot, trace])
     names = [Path(source).name for source in data]
     names = names if len(set(names)) == len(names) else data
-    problems = {name: _swept_problem(model, source, parameters, reading, axes) for name, source in zip(names, data)}
+    cautions: list[str] = []
+
+    def problem_of(source: str, **sample: int) -> Any:
+        problem = _swept_problem(model, source, parameters, reading, axes, **sample)
+        cautions.extend(problem.warnings)
+        return problem
+
+    problems = {name: functools.partial(problem_of, source) for name, source in zip(names, data)}
     with terminal.progress_bar("comparing") as progress:
         frame = study.compare(
             problems,
@@ -113,22 +131,20 @@ def compare(
             **tuning.arguments(),
         )
     means, rows = study.shifted_geometric_means(frame), tables.records(frame)
-    heads = ["instance", *axes, "formulation", "solver"]
+    heads = ["instance", *frame.attrs["sweep"], "formulation", "solver"]
     titled = [(" ".join(str(row[name]) for name in heads).strip(), row) for row in rows]
     warnings = [f"{title}: {row['flag']}" for title, row in titled if row["flag"]]
     warnings += [f"{title}: {row['status']}: {row['note']}" for title, row in titled if row["seconds"] is None]
-    warnings += list(dict.fromkeys(warning for problem in problems.values() for warning in problem.warnings))
+    warnings += list(dict.fromkeys(cautions))
 
     def show() -> None:
+        if wide:
+            terminal.frame(wide_table(frame).frame())
+            print(f"\n{LEGEND}")
+            return
         terminal.frame(tables.for_print(frame))
         print("\nShifted geometric means (shift 1 s; a run without a proof counts as the time limit)")
         terminal.frame(means)
-
-    def draw(path: str | None, swept: bool) -> None:
-        if path:
-            plots.sweep(frame, next(iter(axes)), path) if swept else plots.profile(
-                study.performance_profile(frame), path
-            )
 
     record = {
         "rows": rows,
@@ -136,9 +152,12 @@ def compare(
         "flagged": int((frame["flag"] != "").sum()),
         "warnings": warnings,
     }
-    writes = [functools.partial(tables.write_table, frame, path) for path in outputs]
+    writes = [functools.partial(study.write_table, frame, path, wide) for path in outputs]
+    figures = [(study.plot_traces, trace), (study.plot_profile, profile)]
+    drawings: list[Any] = [*figures, (study.plot_sweep if axes else study.plot_profile, plot)]
+    writes += [functools.partial(draw, frame, path=path) for draw, path in drawings if path]
     reply = Reply(record, show, bool(frame["objective"].notna().any()), warnings)
-    return saving(reply, *writes, lambda: draw(profile, False), lambda: draw(plot, bool(axes)))
+    return saving(reply, *writes)
 
 
 def tune(

@@ -12,6 +12,7 @@ from ..text import number, printable
 
 _STYLES = {"optimal": "green", "ok": "green", "FAILED": "bold red", "skipped": "dim", "feasible": "yellow"}
 HEARTBEAT = 10.0
+NOISE_DIGITS = 10  # decimals beyond which a term of the objective is rounding error
 
 
 def complain(kind: str, message: object) -> None:
@@ -123,10 +124,15 @@ def solution(found: Any) -> None:
         "solved by": f"{found.formulation} on {found.solver}" if found.method == "model" else found.method,
         "status": found.status,
         "objective": found.objective and f"{found.objective:.8g}",
+        "made of": ", ".join(
+            f"{name} {round(value, NOISE_DIGITS) + 0:.6g}" for name, value in (found.terms or {}).items()
+        ),
         "bound": found.bound and f"{found.bound:.8g}",
         "gap": None if found.gap is None else f"{found.gap:.2g}",
         "nodes": found.nodes,
+        **found.hyperplane(),
         "train accuracy": _percent(found.train_accuracy),
+        "unlabelled accuracy": _percent(found.unlabelled_accuracy),
         "test accuracy": _percent(found.test_accuracy),
         "seconds": f"{found.seconds['total']:.2f}",
     }

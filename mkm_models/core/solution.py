@@ -20,6 +20,7 @@ from .problem import Classifier, Point, Problem, sign
 VERSION = 1
 STATUSES = ("optimal", "feasible", "infeasible", "unbounded", "unknown")
 TRACE_COLUMNS = ["seconds", "objective", "bound", "nodes"]
+SHOWN_WEIGHTS = 15
 _LOOSE_GAP = "optimal only to within the gap"
 _UNSAVED = {"saved": False}
 _OPTIONAL = {"optional": True}  # a file of version 1 may lack it
@@ -223,6 +224,7 @@ class Solution:
                 raise ValueError(f"unknown status {solution.status!r}")
             for number in (solution.objective, solution.bound):
                 finite_numbers(number or 0, 0)
+            solution._check_types()
             if record["transform"]:
                 solution.transform = Transform(**record["transform"])
             if point := record["point"]:
@@ -234,14 +236,41 @@ class Solution:
                 solution._check_shapes()
             return solution
 
+    def _check_types(self) -> None:
+        kinds = {"data": dict, "record": dict, "parameters": dict, "seconds": dict, "warnings": list}
+        if wrong := [name for name, kind in kinds.items() if not isinstance(getattr(self, name), kind)]:
+            raise ValueError(f"`{wrong[0]}` is not a {kinds[wrong[0]].__name__}")
+        if not all(isinstance(text, str) for text in [*self.warnings, self.formulation or "", self.model_name or ""]):
+            raise ValueError("a name or a warning is not text")
+        finite_numbers(self.record.get("gap", 0), 0)
+        if self.model_name is not None:
+            texts = [*self.classes, self.data["sha256"]]
+            if len(set(texts)) < len(texts) or not all(isinstance(text, str) for text in texts):
+                raise ValueError("it needs the names of two classes, and the data's digest")
+
     def _check_shapes(self) -> None:
         """Make damage show now, not at some later prediction."""
         if self.transform is None or self.classifier is None:
             raise ValueError("it has a point but no transform")
         probe = self.transform.apply(np.zeros((1, len(self.transform.features))))
+        finite_numbers(probe, 2)
         similarity = self.classifier.similarity
         if similarity is None or not callable(similarity.kernel):
-            self.names(self.classifier(probe))
+            finite_numbers(self.classifier(probe), 1)
+
+    def hyperplane(self) -> dict[str, str]:
+        """w and b for display, if the classifier is linear and small."""
+        found = self.classifier
+        if (
+            found is None
+            or self.transform is None
+            or found.similarity is not None
+            or len(found.weights) > SHOWN_WEIGHTS
+        ):
+            return {}
+        named = zip(self.transform.features, found.weights)
+        weights = [f"{name} {value:.4g}" if self.transform.named else f"{value:.4g}" for name, value in named]
+        return {"w": ", ".join(weights), "b": f"{found.bias:.4g}"}
 
     def _headline(self) -> dict[str, Any]:
         names = ("status", "objective", "bound", "gap", "formulation", "solver", "train_accuracy", "test_accuracy")
@@ -252,7 +281,8 @@ class Solution:
 
     def _repr_html_(self) -> str:
         notes = {f"warning {number}": text for number, text in enumerate(self.warnings, 1)}
-        return html_table(f"{self.model_name or 'model'} solution", self._headline() | notes)
+        details = {**(self.terms or {}), **self.hyperplane(), "unlabelled_accuracy": self.unlabelled_accuracy}
+        return html_table(f"{self.model_name or 'model'} solution", self._headline() | details | notes)
 
 
 def _stored_fields() -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """The papers' data sets by name: from MKM_DATA_DIR, else from the cache, else downloaded from their publishers."""
 
-import http.client
+import io
 import os
-import urllib.request
+import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from ..files import make_folder, write
@@ -85,26 +86,23 @@ def _check(name: str, raw: bytes, where: object) -> None:
     raise InputError(f"{where} is not the {name} data: {cause}")
 
 
-def _download(name: str, url: str) -> bytes:
-    from rich.console import Console
-    from rich.progress import Progress
+class _Capped(io.BytesIO):
+    def write(self, piece: Any) -> int:
+        require("MKM_MAX_BYTES", self.tell() + len(piece), "the download has at least {} bytes")
+        return super().write(piece)
 
-    pieces, size = [], 0
-    console = Console(stderr=True)
+
+def _download(name: str, url: str) -> bytes:
+    import pooch
+
+    print(f"downloading {name}", file=sys.stderr)
     try:
-        with urllib.request.urlopen(url, timeout=30) as response, Progress(console=console, transient=True) as progress:
-            task = progress.add_task(f"Downloading {name}", total=response.length)
-            while piece := response.read(1 << 16):
-                require("MKM_MAX_BYTES", size := size + len(piece), "the download has at least {} bytes")
-                pieces.append(piece)
-                progress.update(task, completed=size)
-            if response.length:
-                raise OSError(f"the connection closed with {response.length} bytes to go")
-    except (OSError, http.client.HTTPException) as error:
+        pooch.HTTPDownloader(timeout=30)(url, received := _Capped(), None)
+    except OSError as error:
         raise InputError(
             f"could not download {url} ({error}). Put {ENTRIES[name].file} in a folder, and name it in MKM_DATA_DIR."
         ) from None
-    return b"".join(pieces)
+    return received.getvalue()
 
 
 def fetch(name: str) -> Path:

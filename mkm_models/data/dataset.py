@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..spelling import option
+from ..text import printable
 from .rows import Rows, rows_like
 from .transform import Transform
 
@@ -70,7 +71,7 @@ class Dataset:
         counts = f"{(self.y < 0).sum()} of {self.classes[0]!r}, {(self.y > 0).sum()} of {self.classes[1]!r}"
         extra = "" if self.y.all() else f", {(self.y == 0).sum()} unlabelled"
         tested = "" if self.test is None else f"; {len(self.test)} test rows"
-        return f"{self.name}: {len(self)} rows ({counts}{extra}), {self.raw.shape[1]} features{tested}"
+        return f"{printable(self.name)}: {len(self)} rows ({counts}{extra}), {self.raw.shape[1]} features{tested}"
 
     @property
     def warnings(self) -> list[str]:

@@ -13,6 +13,7 @@ from .formats.table import is_missing, looks_numeric
 
 DEFAULT_CLASSES = ("-1", "1")
 REST = "rest"
+UNLABELLED_WORDS = ("unlabelled", "unlabeled")
 Key = tuple[int, float, str]
 
 
@@ -32,24 +33,45 @@ def _key(cell: str) -> Key:
     return 1, 0.0, " ".join(cell.casefold().split())
 
 
-def _keys(cells: Sequence[str], zero_is_blank: bool) -> list[Key | None]:
-    """None marks an unlabelled row. NA and the like do so too, unless they are one of two words."""
+def _means_no_label(cell: str) -> bool:
+    return is_missing(cell) or cell.casefold() in UNLABELLED_WORDS
+
+
+def _keys(cells: Sequence[str], marker: str | None, chosen: Sequence[str]) -> list[Key | None]:
+    """None marks an unlabelled row. NA, "unlabelled" and the like do so too, unless they are one of two words."""
     distinct = {cell: _key(cell) for cell in set(cells) - {"", "?"}}
-    others = {key for cell, key in distinct.items() if not is_missing(cell)}
+    if marker is not None:
+        distinct = {cell: key for cell, key in distinct.items() if key != _key(marker)}
+    others = {key for cell, key in distinct.items() if not _means_no_label(cell)}
     if len(others) != 1 or next(iter(others))[0] == 0:
+        others |= {_key(name) for name in chosen}
         distinct = {cell: key for cell, key in distinct.items() if key in others}
-    if zero_is_blank and others == {_key("-1"), _key("0"), _key("1")}:
-        distinct = {cell: key for cell, key in distinct.items() if key != _key("0")}
     return [distinct.get(cell) for cell in cells]
+
+
+def occurs(label: str, cells: Sequence[str]) -> bool:
+    return _key(label) in {_key(cell) for cell in set(cells)}
+
+
+def zero_between(cells: Sequence[str], chosen: Sequence[str] | None) -> bool:
+    """Whether the labels are -1, 0 and 1, and 0 is not chosen as a class."""
+    found = {_key(cell) for cell in set(cells) if not _means_no_label(cell)}
+    return found == {_key("-1"), _key("0"), _key("1")} and not occurs("0", chosen or ())
 
 
 def _too_many(spelling: dict[Key, str], keys: list[Key | None], lines: Sequence[int], where: str) -> InputError:
     counts = Counter(key for key in keys if key is not None)
     found = listing(f"{spelling[key]} ({counts[key]})" for key in sorted(spelling))
     rarest = min(counts, key=counts.__getitem__)
+    marker = spelling.get(_key("-1"), spelling[max(counts, key=counts.__getitem__)])
+    semi = (
+        f"If {marker[:40]} marks unlabelled rows, give {option('unlabelled_as', marker[:40])}. "
+        if len(counts) == 3
+        else ""
+    )
     return InputError(
         f"{where} has {len(spelling)} classes, not two: {found}. The rarest is first on row "
-        f"{lines[keys.index(rarest)]}. Pick two with {option('classes', 'A,B')}, name another column with "
+        f"{lines[keys.index(rarest)]}. {semi}Pick two with {option('classes', 'A,B')}, name another column with "
         f"{option('label')}, "
         f"or give {option('label', 'none')} if there are no labels."
     )
@@ -66,13 +88,16 @@ def _pair(spelling: dict[Key, str]) -> tuple[str, str]:
 
 
 def encode(
-    cells: Sequence[str], lines: Sequence[int], where: str, chosen: Sequence[str] | None, zero_is_blank: bool
+    cells: Sequence[str], lines: Sequence[int], where: str, chosen: Sequence[str] | None, marker: str | None
 ) -> Labels:
-    """The label that sorts later is +1. `chosen` picks two classes; "rest" as the second stands for all others."""
+    """The label that sorts later is +1. `chosen` picks two classes; "rest" as the second stands for all others.
+
+    A row whose label is the `marker` is unlabelled.
+    """
     for line, cell in zip(lines, cells):
         if "\n" in cell:
             raise InputError(f"{where}: the label that ends on row {line} spans several lines; is a quote open?")
-    keys = _keys(cells, zero_is_blank and not (chosen and _key("0") in map(_key, chosen)))
+    keys = _keys(cells, marker, chosen or ())
     spelling: dict[Key, str] = {}
     for (key, cell), _ in Counter(zip(keys, cells)).most_common():
         if key is not None:
@@ -99,12 +124,13 @@ def encode(
     return Labels(np.array([sign.get(key, 0) for key in keys], int), classes, np.array([key in sign for key in keys]))
 
 
-def match(cells: Sequence[str], classes: tuple[str, str], zero_is_blank: bool) -> Labels:
+def match(cells: Sequence[str], classes: tuple[str, str], zero_is_blank: bool, marker: str | None) -> Labels:
     """Labels in terms of the classes of a training set; `kept` is False where a label is neither."""
     sign = {_key(classes[0]): -1, _key(classes[1]): 1}
     rest = sign.get(_key(REST))
-    blank = zero_is_blank and sign.keys() == {_key("-1"), _key("1")}
-    found = [
-        sign.get(_key(cell), 0 if is_missing(cell) or (blank and _key(cell) == _key("0")) else rest) for cell in cells
-    ]
+    if marker is None and zero_is_blank and sign.keys() == {_key("-1"), _key("1")}:
+        marker = "0"
+    if marker is not None:
+        sign[_key(marker)] = 0
+    found = [sign.get(_key(cell), 0 if _means_no_label(cell) else rest) for cell in cells]
     return Labels(np.array([value or 0 for value in found], int), classes, np.array([v is not None for v in found]))

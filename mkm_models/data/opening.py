@@ -31,7 +31,13 @@ def locate(name: str | os.PathLike[str]) -> Path:
     raise InputError("no such file, and no instance has this name (`mkm instances` lists them)")
 
 
-def open_table(origin: Any, header: bool | None, decimal: str | None) -> Table:
+def open_table(
+    origin: Any,
+    header: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Table:
     if decimal not in (None, ".", ","):
         raise InputError(f"{option('decimal')} must be . or , not {decimal!r}")
     if not isinstance(origin, str | os.PathLike):
@@ -39,12 +45,15 @@ def open_table(origin: Any, header: bool | None, decimal: str | None) -> Table:
     notes: list[str] = []
     raw = source.load(locate(origin), notes)
     if raw.startswith(b"PK\x03\x04"):
-        table = read_workbook(raw, header, notes)
-    elif is_arff(text := source.decode(raw, notes)):
+        table = read_workbook(raw, header, notes, sheet)
+    elif is_arff(text := source.decode(raw, notes, encoding)):
         table = read_arff(text, notes)
     else:
         table = read_libsvm(text, notes) if is_libsvm(text) else read_delimited(text, header, notes)
     table.decimal = decimal
+    entry = None if os.path.exists(origin) else catalogue.ENTRIES.get(os.fspath(origin))
+    if entry is not None and len(entry.counts) > 1 and not table.libsvm:
+        table.label = entry.label % len(table.names)
     return table
 
 

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..limits import require
 from ..spelling import option
 from . import labels
-from .formats.table import Table
+from .formats.table import Table, hinting
 from .opening import naming, open_table
 from .transform import Transform
 
@@ -58,15 +58,17 @@ def rows_like(
     every_row: bool = False,
     header: bool | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> Rows:
     """New rows, encoded as a training set was. With `every_row`, none is dropped, and an unknown label is no error."""
-    with naming(source) as name:
-        table = open_table(source, header, decimal)
+    with naming(source) as name, hinting((table := open_table(source, header, decimal, encoding, sheet)).hint):
         require("MKM_MAX_CELLS", len(table) * len(transform.columns), "the features would have {} cells")
         places = transform.locate(table)
+        table.unused = set(range(len(table.names))) - {places[column] for column in transform.columns}
         at = places.get(transform.label) if transform.label else None
         cells = [""] * len(table) if at is None else table.cells(at)
-        found = labels.match(cells, classes, table.libsvm)
+        found = labels.match(cells, classes, table.libsvm, transform.unlabelled)
         if at is not None and not found.kept.all() and not transform.picked:
             row = int(found.kept.argmin())
             problem = (

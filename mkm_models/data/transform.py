@@ -30,6 +30,20 @@ class Transform:
     scaling: str = "none"
     offset: list[float] | None = None
     scale: list[float] | None = None
+    unlabelled: str | None = None  # the label that marks an unlabelled row
+
+    def __post_init__(self) -> None:
+        """A stored transform is tested here, so that damage shows when it is loaded."""
+        if not all(isinstance(name, str) for name in [*self.layout, *self.features]) or {*self.columns} - {
+            *self.layout
+        }:
+            raise ValueError("the columns are not names from the layout")
+        for values in (self.fill, self.offset, self.scale):
+            if values is not None and not np.isfinite(np.array(values, float).reshape(len(self.features))).all():
+                raise ValueError("a number for filling or scaling is missing or not finite")
+        scaled = self.offset is not None
+        if scaled != (self.scale is not None) or scaled != (self.scaling != "none") or min(self.scale or [1]) <= 0:
+            raise ValueError("the scaling lacks its offsets or its positive scales")
 
     @property
     def features(self) -> list[str]:
@@ -40,7 +54,7 @@ class Transform:
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "unlabelled" or value is not None}
 
     def fitted(self, raw: np.ndarray, scaling: str | None = None) -> "Transform":
         """With the means for filling gaps taken from `raw`, and the scaling too if one is named."""
@@ -52,13 +66,14 @@ class Transform:
             return result
         if scaling not in SCALINGS:
             raise InputError(f"unknown scaling {scaling!r}; choose from {', '.join(SCALINGS)}")
-        result = replace(result, scaling=scaling, offset=None, scale=None)
+        result = replace(result, scaling="none", offset=None, scale=None)
         if scaling == "none":
             return result
         x = result.apply(raw)
         low, high = x.min(axis=0), x.max(axis=0)
         offset, scale = (low / 2 + high / 2, high / 2 - low / 2) if scaling == "minmax" else (x.mean(0), x.std(0))
-        return replace(result, offset=offset.tolist(), scale=np.where((high > low) & (scale > 0), scale, 1).tolist())
+        scale = np.where((high > low) & (scale > 0), scale, 1)
+        return replace(result, scaling=scaling, offset=offset.tolist(), scale=scale.tolist())
 
     def apply(self, raw: np.ndarray) -> np.ndarray:
         x = raw if self.fill is None else np.where(np.isnan(raw), self.fill, raw)
@@ -90,9 +105,11 @@ class Transform:
         theirs, width = int(table.names[0]), len(table.names) - 1
         ours = int(names[0]) if self.libsvm else theirs
         shift = theirs - ours
-        if shift and (shift < 0 or width == len(names)):
+        if shift and width == len(names):
             table.warnings.append(f"indices were taken to count from {theirs}, but from {ours} in the training file")
             shift = 0
+        if shift < 0:
+            table.warnings.append("feature 0 was ignored, since the training data has none")
         if width + shift > len(names):
             table.warnings.append(f"features beyond the training data's {len(names)} were ignored")
         found: dict[str, int | None] = {
@@ -116,10 +133,11 @@ class Transform:
 
     @staticmethod
     def _one_hot(table: Table, at: int, levels: list[str]) -> np.ndarray:
-        cells = np.array([cell.casefold() for cell in table.cells(at)], dtype=object)
-        gaps = np.array([is_missing(cell) for cell in cells])
+        known = set(levels)
+        cells = np.array([cell if cell in known else cell.casefold() for cell in table.cells(at)], dtype=object)
+        gaps = np.array([cell not in known and is_missing(cell) for cell in cells])
         part = (cells[:, None] == np.array(levels, dtype=object)).astype(float)
-        if new := sorted(set(cells[~gaps]) - set(levels)):
+        if new := sorted(set(cells[~gaps]) - known):
             table.warnings.append(f"{table.title(at)} has values that the training data lacks: {listing(new)}")
         part[gaps] = np.nan
         return part

@@ -1,6 +1,7 @@
 """Figures in one style, saved atomically."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from ..text import printable
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C8C8C"]
+_MARKERS = "os^DvP*X"
+_DASHES = ["-", "--", ":", "-.", (0, (8, 2)), (0, (3, 1, 1, 1, 1, 1))]
 _FORMATS = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 
 
@@ -17,6 +20,24 @@ def label(text: object) -> str:
     """Users' text, safe from matplotlib's maths and from its rule that hides a legend entry starting with _."""
     shown = printable(text)[:60].replace("$", r"\$")
     return " " + shown if shown.startswith("_") else shown
+
+
+def styles(methods: Sequence[str]) -> list[dict[str, Any]]:
+    """For "formulation / solver": a colour and a marker for the first part, and a dash for the rest.
+
+    So the curves differ in black and white too.
+    """
+    parts = [method.partition(" / ")[::2] for method in methods]
+    formulations, solvers = (list(dict.fromkeys(part)) for part in zip(*parts))
+    return [
+        {
+            "color": COLOURS[formulations.index(formulation) % len(COLOURS)],
+            "marker": _MARKERS[formulations.index(formulation) % len(_MARKERS)],
+            "markersize": 4.5,
+            "linestyle": _DASHES[solvers.index(solver) % len(_DASHES)],
+        }
+        for formulation, solver in parts
+    ]
 
 
 def canvas(width: float, height: float, rows: int = 1, columns: int = 1) -> tuple[Any, list[Any]]:

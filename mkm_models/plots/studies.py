@@ -8,9 +8,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..files import PathLike
-from .canvas import COLOURS, canvas, finish, label
+from .canvas import COLOURS, canvas, finish, label, styles
 
-_DASHES = ["-", "--", ":", "-."]
 PIXELS = 700
 
 
@@ -61,22 +60,20 @@ def sparsity(matrix: Any, rows: Sequence[str], columns: Sequence[str], title: st
     return finish(figure, path)
 
 
-def _styles(methods: Sequence[str]) -> list[dict[str, Any]]:
-    """A colour for each formulation, and a dash for each solver."""
-    parts = [method.rpartition(" / ")[::2] for method in methods]
-    first, second = (list(dict.fromkeys(part)) for part in zip(*parts))
-    return [{"color": COLOURS[first.index(a) % 8], "linestyle": _DASHES[second.index(b) % 4]} for a, b in parts]
-
-
 def profile(shares: Any, path: PathLike | None = None) -> Any:
     """A Dolan-Moré profile, from the table that `performance_profile` gives."""
     if not shares.shape[1]:
         raise InputError("no run finished, so there is no profile to draw")
     figure, (axes,) = canvas(7.0, 4.0)
     factors = np.append(shares.index, max(2, 1.3 * shares.index.max()))
-    for method, style in zip(shares.columns, _styles(shares.columns)):
+    for method, style in zip(shares.columns, styles(shares.columns)):
         axes.step(
-            factors, np.append(shares[method], shares[method].iloc[-1]), where="post", label=label(method), **style
+            factors,
+            np.append(shares[method], shares[method].iloc[-1]),
+            where="post",
+            label=label(method),
+            markevery=0.12,
+            **style,
         )
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}")
@@ -87,20 +84,18 @@ def profile(shares: Any, path: PathLike | None = None) -> Any:
         ylabel="share of cases proven",
     )
     axes.grid(alpha=0.25)
-    figure.legend(loc="outside right center", fontsize=8, frameon=False)
+    figure.legend(loc="outside right center", fontsize=8, frameon=False, handlelength=3.5)
     return finish(figure, path)
 
 
 def sweep(frame: Any, parameter: str, path: PathLike | None = None) -> Any:
-    """The solver's objective, the relaxation and the time along one parameter. Flagged runs are crossed out."""
+    """The solver's objective, the relaxation and the time along one parameter, for each `line`. Flags are crosses."""
     ran = frame[frame["seconds"].notna()]
     if ran.empty:
         raise InputError("no run finished, so there is no sweep to draw")
     numeric = ran[parameter].dtype.kind in "if"
-    method = ran["formulation"] + " / " + ran["solver"]
     ran = ran.assign(
         at=ran[parameter] if numeric else ran[parameter].map(label),
-        method=method if ran["instance"].nunique() == 1 else ran["instance"] + ": " + method,
         claimed=ran["claimed_objective"].fillna(ran["objective"]),
     )
     figure, axes = canvas(9.6, 3.3, columns=3)
@@ -110,9 +105,9 @@ def sweep(frame: Any, parameter: str, path: PathLike | None = None) -> Any:
         "seconds": "seconds",
     }
     for one, (column, title) in zip(axes, titles.items()):
-        for (name, runs), style in zip(ran.groupby("method", sort=False), _styles(ran["method"].unique())):
+        for (name, runs), style in zip(ran.groupby("line", sort=False), styles(ran["line"].unique())):
             means = runs.groupby("at", sort=numeric)[column].mean().replace(-np.inf, np.nan)
-            one.plot(means.index, means, marker="o", markersize=3, label=label(name), **style)
+            one.plot(means.index, means, label=label(name), **style)
         if numeric and ran["at"].min() > 0 and ran["at"].max() > 30 * ran["at"].min():
             one.set_xscale("log")
         if np.ptp(np.nan_to_num(ran[column], neginf=0)) > 300:
@@ -122,7 +117,14 @@ def sweep(frame: Any, parameter: str, path: PathLike | None = None) -> Any:
         one.grid(alpha=0.25)
     if len(wrong := ran[ran["flag"] != ""]):
         axes[0].scatter(wrong["at"], wrong["claimed"], marker="x", s=70, color="#D55E00", zorder=3, label="flagged")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, fontsize=8, frameon=False)
+    figure.legend(
+        *axes[0].get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=3,
+        fontsize=8,
+        frameon=False,
+        handlelength=3.5,
+    )
     return finish(figure, path)
 
 

@@ -1,13 +1,17 @@
 """Clarabel, an interior-point conic solver."""
 
+import math
+
 import clarabel
 import numpy as np
 
 from ..clock import Clock
+from ..limits import require
 from ..standard import Form
 from .base import Outcome, Settings, Stop, bad_option, typed
 from .conic import Conic
 
+ROOM_OF_ENTRY = 6  # cells, for each entry of the dense Hessian of a semidefinite block, with its factors
 _STOPS = {
     "Solved": Stop.CONVERGED,
     "AlmostSolved": Stop.CONVERGED,  # to the reduced tolerances, which are tightened below
@@ -18,6 +22,9 @@ _STOPS = {
 
 
 def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
+    entries = sum(math.comb(cone.size + 1, 2) ** 2 for cone in form.cones)
+    what = "Clarabel would need the room of {} cells for the semidefinite blocks"
+    require("MKM_MAX_CELLS", ROOM_OF_ENTRY * entries, what, "Use scs, or fewer rows")
     conic = Conic(form, by_columns=True)
     chosen = clarabel.DefaultSettings()
     gap = max(settings.gap / 2, 1e-8) if settings.gap else None

@@ -18,7 +18,7 @@ from ..core.latex import latex_of
 from ..errors import MKMError
 from ..files import plain
 from ..standard import Form, extract
-from ..text import html_maths, html_table, number
+from ..text import html_maths, html_table, number, printable
 
 LARGE = 1e6  # a coefficient from which a solver's tolerances turn into real slack
 QUICK_NONZEROS = 200_000  # a continuous model with more is not solved just to be inspected
@@ -85,7 +85,9 @@ class Inspection:
         }
 
     def __repr__(self) -> str:
-        return "\n".join([self.title, *(f"{k}: {number(v)}" for k, v in self.lines().items() if v is not None)])
+        return "\n".join(
+            [printable(self.title), *(printable(f"{k}: {number(v)}") for k, v in self.lines().items() if v is not None)]
+        )
 
     def _repr_html_(self) -> str:
         notes = {f"warning {count}": text for count, text in enumerate(self.warnings, 1)}

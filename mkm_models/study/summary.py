@@ -47,13 +47,24 @@ def primal_dual_integral(trace: Sequence[dict[str, Any]]) -> float:
     return total
 
 
+def method_names(frame: pd.DataFrame) -> pd.Series:
+    return frame["formulation"] + " / " + frame["solver"].replace("", "default")
+
+
+def case_names(frame: pd.DataFrame) -> pd.Series:
+    """The instance, and whatever else tells apart the runs of one method: swept values, and the solver's seed."""
+    names = frame["instance"].astype(str)
+    swept = frame.columns[frame.columns.get_loc("model") + 1 : frame.columns.get_loc("formulation")]
+    for column in [*swept, "seed"] if frame["seed"].any() else swept:
+        names = names + f" {column}=" + frame[column].astype(str)
+    return names
+
+
 def _times(frame: pd.DataFrame) -> pd.DataFrame:
     """Seconds to a proof, with a column for each method that ran and a row for each case; infinite without a proof."""
     ran = frame[frame["status"] != "refused"]
-    method = ran["formulation"] + " / " + ran["solver"].replace("", "default")
+    method, case = method_names(ran), case_names(ran)
     seconds = ran["seconds"].where((ran["status"] == "optimal") & (ran["flag"] == ""), np.inf)
-    keys = list(frame.columns[: frame.columns.get_loc("formulation")]) + ["seed"]  # noqa: RUF005
-    case = ran[keys].astype(str).agg("|".join, axis=1) if len(ran) else method
     table = (
         pd.DataFrame({"case": case, "method": method, "seconds": seconds}).groupby(["case", "method"])["seconds"].min()
     )

@@ -9,6 +9,7 @@ from .. import text
 from ..errors import InputError
 from ..files import PathLike, write
 
+SHORTER = {"first_solution_seconds": "first_seconds", "primal_dual_integral": "integral"}
 SUFFIXES = (".csv", ".md", ".tex")
 
 
@@ -21,7 +22,7 @@ def cells(frame: pd.DataFrame) -> list[list[str]]:
     """For reading: times, gaps and ratios have three digits, other numbers six."""
 
     def cell(name: str, value: Any) -> str:
-        rough = isinstance(value, float) and name.endswith(("seconds", "gap", "ratio"))
+        rough = isinstance(value, float) and name.endswith(("seconds", "gap", "ratio", "integral"))
         return text.number(float(f"{round(value, 6):.3g}") if rough else value)
 
     return [[cell(str(name), value) for name, value in row.items()] for row in records(frame)]
@@ -75,11 +76,13 @@ def for_print(frame: pd.DataFrame) -> pd.DataFrame:
     """A comparison without the columns that are long, empty or the same throughout, and with a star for a flag."""
     if "flag" not in frame:
         return frame
-    frame = frame.assign(status=frame["status"] + frame["flag"].map(lambda flag: "*" * bool(flag)))
-    dropped = ["note", "versions", "flag", "claimed_bound", "build_seconds", "solve_seconds", "gap"]
-    dropped += ["claimed_objective"] * (not frame["status"].str.endswith("*").any())
+    flagged = frame["flag"] != ""
+    frame = frame.assign(status=frame["status"].mask(flagged, frame["status"] + "*"))
+    dropped = ["note", "versions", "flag", "method", "claimed_bound", "build_seconds", "solve_seconds"]
+    if not flagged.any():
+        dropped.append("claimed_objective")
     dropped += [name for name in ("instance", "model", "seed") if frame[name].nunique() == 1]
-    return frame.drop(columns=dropped).dropna(axis=1, how="all")
+    return frame.drop(columns=dropped).dropna(axis=1, how="all").rename(columns=SHORTER)
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:

@@ -12,6 +12,7 @@ from ..core.solution import Solution
 from ..files import plain
 from ..standard import Form, worst_violations
 from ..standard.checks import TOLERANCE
+from ..text import printable
 
 COLUMNS = ("check", "result", "value", "expected", "detail")
 
@@ -60,7 +61,7 @@ class Report:
 
     def __repr__(self) -> str:
         lines = ["  ".join(cell for cell in check.cells() if cell not in ("", "-")) for check in self.checks]
-        return "\n".join([f"Report(ok={self.ok})", *lines])
+        return "\n".join([f"Report(ok={self.ok})", *map(printable, lines)])
 
     def _repr_html_(self) -> str:
         rows = [("th", COLUMNS), *(("td", check.cells()) for check in self.checks)]

@@ -5,11 +5,11 @@ import io
 import re
 
 from ...errors import InputError
-from ...limits import require
 from .layout import Grid, tabulate, usual_width
-from .table import Table, is_missing, looks_numeric
+from .table import Table, is_missing, looks_numeric, require_room
 
 _DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
+_SINGLE_QUOTED = re.compile(r"^'([^']*)'$")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 
 
@@ -29,6 +29,8 @@ def _grid(text: str, delimiter: str) -> Grid:
             grid = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
         except csv.Error as error:
             raise InputError(f"row {reader.line_num} cannot be split into cells ({error}); is a quote open?") from None
+    if "'" in text:
+        grid = [(number, [_SINGLE_QUOTED.sub(r"\1", cell) for cell in cells]) for number, cells in grid]
     filled = [(number, cells) for number, cells in grid if any(cells)]
     width = usual_width(filled) if filled else 0
     return [(number, cells) for number, cells in filled if len(cells) == width or not cells[0].startswith("#")]
@@ -57,6 +59,7 @@ def read_delimited(text: str, header: bool | None, notes: list[str]) -> Table:
     delimiter = max(strong or fits, key=fits.__getitem__)
     if not fits[delimiter][1]:
         delimiter = ";"  # a single column
-    require("MKM_MAX_CELLS", text.count(delimiter), "the table has about {} cells")
+    rows, top = text.count("\n"), _grid(sample, delimiter) if fits[delimiter][1] else []
+    require_room(rows, rows * usual_width(top) if top else rows)
     notes.insert(0, f"{_DELIMITERS[delimiter]}-separated table")
     return tabulate(_grid(text, delimiter), header, notes, spaced=delimiter == " ")

@@ -34,8 +34,10 @@ def from_frame(frame: Any) -> Table:
         column.to_numpy(dtype=float, na_value=np.nan) if column.dtype.kind in "iuf" else label_cells(column)
         for _, column in frame.items()
     ]
+    kinds = enumerate(frame.dtypes)
+    nominal = {at: set(label_cells(kind.categories)) for at, kind in kinds if kind.name == "category"}
     named = not all(isinstance(name, int | np.integer) for name in frame.columns)
-    return Table(names, columns, range(len(frame)), named=named, notes=["DataFrame"])
+    return Table(names, columns, range(len(frame)), named=named, notes=["DataFrame"], nominal=nominal)
 
 
 def from_matrix(values: Any) -> Table:

@@ -93,11 +93,14 @@ def tabulate(grid: Grid, header: bool | None, notes: list[str], spaced: bool = F
     body, warnings = grid[start:], []
     if skipped := [line for at, (line, _) in enumerate(grid[:start]) if at != head]:
         notes.append(f"title on line {listing(skipped)} skipped")
+    for line, cells in (row for at, row in enumerate(grid[:start]) if at != head):
+        if any(map(looks_numeric, cells)) and (not spaced or looks_numeric(cells[0])):
+            warnings.append(f"row {line} holds a number, but does not fit the table, so it was skipped as a title")
     if not body:
         raise InputError("it has a header but no rows of data")
     for line, cells in body:
         if len(cells) != judge.width:
-            hint = " Write ? for an empty cell." * (spaced and len(cells) < judge.width)
+            hint = " Write ? for an empty cell." if spaced and len(cells) < judge.width else ""
             raise InputError(f"row {line} has {len(cells)} cells, but the other rows have {judge.width}.{hint}")
     columns = [list(column) for column in zip(*(cells for _, cells in body))]
     names = [""] * judge.width
@@ -108,6 +111,8 @@ def tabulate(grid: Grid, header: bool | None, notes: list[str], spaced: bool = F
             warnings.append(
                 f"row {grid[head][0]} counts the columns, so it was taken as a header; see {option('no_header')}"
             )
+        elif header is None and any(looks_numeric(name) and not name.isdigit() for name in names):
+            warnings.append(f"row {grid[head][0]} holds a number, but was taken as a header; see {option('no_header')}")
     notes.append("no header" if head is None else f"header on line {grid[head][0]}")
     kept = [at for at in range(judge.width) if names[at] or any(columns[at])]
     while head is not None and len(kept) > 1 and re.fullmatch(r"(Unnamed: \d+(\.\d+)?)?", names[kept[0]]):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...limits import require
-from .table import Column, Table, is_missing
+from .table import Column, Table, is_missing, require_room
 
 _PAIR = re.compile(r"(-?[0-9]{1,30}):(\S*)")
 
@@ -46,6 +46,7 @@ def _entries(words: list[str], number: int) -> dict[int, float]:
 
 def read_libsvm(text: str, notes: list[str]) -> Table:
     """Columns are named by their indices as written. The labels are the last column."""
+    require_room(text.count("\n"), text.count(":"))
     labels, rows, lines = [], [], []
     for number, line in enumerate(text.split("\n"), 1):
         if words := _words(line):

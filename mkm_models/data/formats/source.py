@@ -1,7 +1,6 @@
 """A file's bytes, unpacked within the size limit, and its text in whichever encoding it was saved."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -10,16 +9,30 @@ import zipfile
 import zlib
 from pathlib import Path
 
+import charset_normalizer
+
 from ...errors import InputError
 from ...limits import limit, require
+from ...spelling import option
 
 _PACKERS = {rb"\x1f\x8b": ("gzip", gzip.open), rb"BZh[1-9]": ("bzip2", bz2.open), rb"\xfd7zXZ": ("xz", lzma.open)}
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "UTF-32"),
-    (codecs.BOM_UTF32_BE, "UTF-32"),
-    (codecs.BOM_UTF16_LE, "UTF-16"),
-    (codecs.BOM_UTF16_BE, "UTF-16"),
-]
+# In order of preference. The library's own ranking is for prose, and puts cp1252 before UTF-8 in a small Chinese table.
+_ENCODINGS = {
+    "utf_8": None,
+    "cp1252": "Windows-1252",
+    "utf_16": "UTF-16",
+    "utf_16_le": "UTF-16-LE",
+    "utf_16_be": "UTF-16-BE",
+    "utf_32": "UTF-32",
+}
+ANY_MESS = 10  # charset-normalizer's limit for text that looks unlike prose, as every table does
+_OTHER_FORMATS = {
+    b"MATLAB ": "a MATLAB .mat file",
+    b"\x93NUMPY": "a NumPy file",
+    b"PAR1": "a Parquet file",
+    b"ARROW1": "a Feather file",
+    b"\x89HDF": "an HDF5 file",
+}
 _BROKEN = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError, ValueError)
 
 
@@ -29,6 +42,8 @@ def _unzip(raw: bytes, notes: list[str]) -> bytes:
         require("MKM_MAX_BYTES", sum(member.file_size for member in members), "it unpacks to {} bytes")
         if any(member.filename.startswith("xl/") for member in members):
             return raw
+        if members and members[0].filename.endswith(".npy"):
+            _refuse_other_formats(archive.read(members[0]))
         if len(members) != 1:
             raise InputError(f"it is an archive of {len(members)} files; unpack the one you want")
         notes.append("zip")
@@ -66,20 +81,30 @@ def load(path: Path, notes: list[str]) -> bytes:
     return unpack(raw, notes)
 
 
-def decode(raw: bytes, notes: list[str]) -> str:
-    """Text with Unix line ends."""
+def _refuse_other_formats(raw: bytes) -> None:
     if raw.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("it is an old .xls or a password-protected workbook; save it as .xlsx or CSV")
-    candidates = [name for mark, name in _MARKS if raw.startswith(mark)][:1]
-    head = raw[:2000]
-    if not candidates and head.count(0) > len(head) / 4:
-        candidates = ["UTF-16-LE" if head[1::2].count(0) > head[::2].count(0) else "UTF-16-BE"]
-    for encoding in candidates or ["UTF-8", "Windows-1252"]:
+    for magic, name in _OTHER_FORMATS.items():
+        if raw.startswith(magic) and b"\0" in raw[:1000]:
+            raise InputError(f"it is {name}. Load it in Python, and use `from_arrays` or give `read` a DataFrame.")
+
+
+def decode(raw: bytes, notes: list[str], encoding: str | None = None) -> str:
+    """Text with Unix line ends."""
+    _refuse_other_formats(raw)
+    if encoding is not None:
         try:
-            text = raw.decode(encoding).lstrip("\ufeff").rstrip("\x1a")
-        except UnicodeError:
-            continue
-        if "\0" not in text:
-            notes += [encoding] * (encoding != "UTF-8")
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252, nor an .xlsx workbook")
+            text = raw.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"it cannot be read with {option('encoding', encoding)}: {error}") from None
+    else:
+        found = charset_normalizer.from_bytes(raw, cp_isolation=list(_ENCODINGS), threshold=ANY_MESS)
+        readings = {match.encoding: str(match) for match in found if "\0" not in str(match)}
+        if (chosen := next((name for name in _ENCODINGS if name in readings), None)) is None:
+            raise InputError(
+                f"it is not text in UTF-8, UTF-16 or Windows-1252, nor an .xlsx workbook; see {option('encoding')}"
+            )
+        text, encoding = readings[chosen], _ENCODINGS[chosen]
+    if encoding is not None:
+        notes.append(encoding)
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,13 +1,15 @@
 """A file's columns before they have any meaning, and the reading of one column as numbers."""
 
+import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from ...errors import InputError
+from ...limits import require
 from ...spelling import option
 from ...text import listing
 
@@ -18,6 +20,11 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
 }
 _TRUTH = {"true": 1.0, "false": 0.0}
+_DECORATED = re.compile(
+    r"[-+(]?(?P<before>[$€£¥₹]?)\s?-?\d[\d.,]*((?P<between>[\s'’])\d{3}[\d.,]*)*\s?(?P<after>[$€£¥₹%]?)\)?"
+)
+UNSAVED = "#UNSAVED!"  # stands for a workbook's formula that has no saved value
+ROOM_OF_CELL, ROOM_OF_ROW = 4, 16  # what text takes while it is read, in cells of MKM_MAX_CELLS
 Column = Sequence[str] | np.ndarray
 
 
@@ -27,6 +34,29 @@ def looks_numeric(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
+
+
+def decoration(cell: str) -> str | None:
+    """Advice for a cell that would be a number, but for a currency sign, a per cent sign or spaces between digits."""
+    found = _DECORATED.fullmatch(cell)
+    if sign := found and (found["before"] or found["after"] or found["between"]):
+        named = "the space between its thousands" if sign.isspace() else f"the sign {sign}"
+        return f"{cell[:40]!r} is not a number because of {named}. Save the column as plain numbers."
+    return None
+
+
+def require_room(rows: int, cells: int) -> None:
+    what = f"reading {rows:,} rows as text would take the room of {{}} cells"
+    require("MKM_MAX_CELLS", ROOM_OF_ROW * rows + ROOM_OF_CELL * cells, what, "Use fewer rows, or `from_arrays`")
+
+
+@contextlib.contextmanager
+def hinting(hint: str) -> Iterator[None]:
+    """Add a sentence to any complaint."""
+    try:
+        yield
+    except InputError as error:
+        raise (type(error)(f"{str(error).rstrip('.')}. {hint}") if hint else error) from None
 
 
 @dataclass
@@ -41,6 +71,11 @@ class Table:
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    label: int | None = None  # the column that the source itself names as the label
+    not_inputs: set[int] = field(default_factory=set)  # columns that the source itself says are no features
+    nominal: dict[int, set[str]] = field(default_factory=dict)  # columns declared as categories, with their values
+    unused: set[int] = field(default_factory=set)  # these have no say in the decimal mark
+    hint: str = ""  # for any complaint about the table
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -73,7 +108,7 @@ class Table:
         commas = [
             (row, at, cell)
             for at, column in enumerate(self.columns)
-            if not isinstance(column, np.ndarray) and "," in "".join(column)
+            if at not in self.unused and not isinstance(column, np.ndarray) and "," in "".join(column)
             for row, cell in enumerate(column)
             if "," in cell and looks_numeric(cell)
         ]
@@ -116,12 +151,26 @@ class Table:
     def numbers(self, at: int) -> np.ndarray:
         """A column's values, with NaN for the missing ones."""
         column = self.columns[at]
-        values = column if isinstance(column, np.ndarray) else self._parse(column, at)
+        values = column if isinstance(column, np.ndarray) else self._parse(at)
         if np.isinf(values).any():
             raise InputError(f"{self.place(int(np.isinf(values).argmax()), at)}: the value is infinite")
         return values
 
-    def _parse(self, column: Sequence[str], at: int) -> np.ndarray:
+    def _doubt_dots(self, column: Sequence[str], at: int) -> None:
+        """1.200 beside 950 may be twelve hundred."""
+        if self.decimal or not all(_GROUPED["."].fullmatch(cell) for cell in column if "." in cell):
+            return
+        dotted = next((cell for cell in column if "." in cell), None)
+        if dotted and any(re.fullmatch(r"-?\d{2,3}", cell) for cell in column):
+            self.warnings.append(
+                f"{self.title(at)}: the dot in {dotted!r} was read as a decimal mark. If it separates thousands, give "
+                f"{option('decimal', ',')}"
+            )
+
+    def _parse(self, at: int) -> np.ndarray:
+        column = self.cells(at)
+        if self.mark == ".":
+            self._doubt_dots(column, at)
         if self.mark == "." and "_" not in "".join(column):
             try:
                 return np.array(list(map(float, column)))
@@ -131,8 +180,10 @@ class Table:
         for row, cell in enumerate(column):
             value = np.nan if is_missing(cell) else _TRUTH.get(cell.lower(), self.number(cell))
             if value is None:
-                mixed = f" with the decimal mark '{self.mark}' (see {option('decimal')})" * looks_numeric(cell)
-                raise InputError(f"{self.place(row, at)}: {cell[:40]!r} is not a number{mixed}")
+                cause = decoration(cell) or f"{cell[:40]!r} is not a number"
+                if looks_numeric(cell):
+                    cause += f" with the decimal mark '{self.mark}' (see {option('decimal')})"
+                raise InputError(f"{self.place(row, at)}: {cause}")
             values[row] = value
         return values
 
@@ -141,4 +192,9 @@ class Table:
         column = self.columns[at]
         if isinstance(column, np.ndarray):
             return ["" if value != value else f"{value:.15g}" for value in column.tolist()]
+        if UNSAVED in column:
+            raise InputError(
+                f"{self.place(column.index(UNSAVED), at)}: the formula has no saved value. Open the workbook in a "
+                "spreadsheet program and save it again."
+            )
         return list(column)

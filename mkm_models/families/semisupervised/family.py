@@ -36,6 +36,12 @@ KERNEL_C_GRID = [1.0, 8.0, 64.0]  # few, since each comes with five widths
 HEURISTIC_STARTS, SEARCH_STARTS = 96, 6
 REFIT_SECONDS = 0.2  # that the last convex solve may take, even after the deadline
 TIE = 1e-7  # the refitted point is preferred unless it is worse by more than this
+SECONDS_A_ROW, SECONDS_A_CELL = 1.5e-4, 1e-6  # roughly, to build a model and hand it over, which cannot be cut short
+OVERRUN_SECONDS = 1.0
+
+
+def _seconds_to_build(problem: SemiSupervised) -> float:
+    return SECONDS_A_ROW * len(problem.data) + SECONDS_A_CELL * problem.data.x.size
 
 
 def plain_heuristic(problem: SemiSupervised, run: Run) -> Attempt:
@@ -99,6 +105,12 @@ class SemiSupervisedFamily(Family):
         require_dense_model(problem)
         if run.formulation is not None:
             self._refuse_m(problem, run.formulation)
+        if problem.bounded and not run.relax and _seconds_to_build(problem) > run.clock.remaining + OVERRUN_SECONDS:
+            attempt = plain_heuristic(problem, run)
+            attempt.offer(run.start and problem.point_at(run.start.weights, run.start.bias))
+            attempt.warnings.append("the time limit is too short to build a model of this size, so there is no bound")
+            attempt.make_model = partial(self.model_at, problem, attempt.point)
+            return attempt
         if run.start is not None:
             run = replace(run, start=problem.point_at(run.start.weights, run.start.bias))  # for this balance
         rotatable = isinstance(problem, SMKM) or problem.parameters()["norm"] == 2

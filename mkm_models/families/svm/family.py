@@ -16,28 +16,45 @@ from ...standard import Form
 from ..convex import Certified, ConvexFamily
 from .dual_method import solve_dual
 from .formulations import dual, primal
+from .hard_margin import inseparable, offer_widest_margin
 from .problem import SVM
 
 C_GRID = [2.0**power for power in [*range(-20, -10, 2), *range(-10, 11), *range(12, 21, 2)]]  # Dong et al.'s
 ON_MARGIN = 1e-4
 
 
+def _without_margin(problem: SVM, attempt: Attempt, run: Run) -> None:
+    """No hard margin was found. The verdict needs a proof of our own."""
+    if inseparable(problem, run.clock):
+        attempt.verdict, attempt.bound = "infeasible", None
+        cause = "the classes cannot be separated, so there is no hard margin"
+    else:
+        attempt.verdict = None
+        cause = "no hard margin was found, and no proof that there is none; it may be too narrow for floating point"
+    attempt.warnings.append(f"{cause}; use a finite {option('c')}")
+
+
 class SVMFamily(ConvexFamily):
     def certify(self, problem: SVM, found: Certified, run: Run, guess: Point | None) -> None:
         solve_dual(problem, found, run.clock)
+        if not problem.has_optimum and not found.within(run.settings.target / 2):
+            offer_widest_margin(problem, found, run.clock)
 
     def polish(self, problem: SVM, point: Point, run: Run) -> Point:
         return problem.point_with(point.weights)
+
+    def solve_by_dual(self, problem: SVM, run: Run) -> Attempt:
+        attempt = super().solve_by_dual(problem, run)
+        if attempt.point is None and not problem.has_optimum:
+            _without_margin(problem, attempt, run)
+        return attempt
 
     def interpret(self, problem: SVM, form: Form, result: solvers.Result, run: Run) -> Attempt:
         attempt = super().interpret(problem, form, result, run)
         if attempt.verdict and not problem.has_optimum:  # a hard margin, whose dual is unbounded if there is none
             self.certify(problem, found := Certified(), run, None)
             if found.point is None:
-                attempt.verdict = "infeasible"
-                attempt.warnings.append(
-                    f"the classes cannot be separated, so there is no hard margin; use a finite {option('c')}"
-                )
+                _without_margin(problem, attempt, run)
             else:
                 attempt.overrule()
         return attempt

@@ -1,0 +1,37 @@
+"""The hard margin where the dual method finds none: a proof that there is none, or else the margin after all."""
+
+import math
+
+import numpy as np
+from sklearn.preprocessing import PolynomialFeatures
+
+from ...algorithms.separation import hulls_meet, widest_margin
+from ...clock import Clock
+from ..convex import Certified
+from .problem import SVM
+
+MOST_FEATURES = 500  # of the dense linear programs and least-squares problems
+
+
+def inseparable(problem: SVM, clock: Clock) -> bool:
+    """True only with a proof."""
+    x, y = problem.data.x, problem.data.y
+    if {row.tobytes() for row in x[y > 0] + 0.0} & {row.tobytes() for row in x[y < 0] + 0.0}:
+        return True
+    if problem.kernel == "rbf":  # it separates any distinct points
+        return False
+    if problem.kernel == "poly":
+        if math.comb(x.shape[1] + problem.degree, problem.degree) > MOST_FEATURES:
+            return False
+        x = PolynomialFeatures(problem.degree).fit_transform(x)
+    elif not problem.linear:
+        x = problem.gram
+    return x.shape[1] <= MOST_FEATURES and hulls_meet(x, y, clock)
+
+
+def offer_widest_margin(problem: SVM, found: Certified, clock: Clock) -> None:
+    if clock.expired or problem.features.shape[1] > MOST_FEATURES:
+        return
+    if (margin := widest_margin(problem.features, problem.data.y.astype(float), clock)) is not None:
+        w, multipliers = margin
+        found.offer(problem, problem.point_with(problem.from_primal(w)), np.maximum(multipliers, 0))

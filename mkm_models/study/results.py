@@ -1,0 +1,57 @@
+"""The tables and figures of a comparison, from the DataFrame that `compare` returns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from .. import plots
+from ..core.solution import Solution
+from ..errors import InputError
+from ..files import PathLike, write
+from . import tables
+from .summary import case_names, method_names, performance_profile
+from .wide import wide_table
+
+
+def write_table(frame: pd.DataFrame, path: PathLike, wide: bool = False) -> None:
+    """As .md or .tex for print, with a row for each run or, if `wide`, for each case. A .csv has all of every run."""
+    suffix = tables.check_suffix(path)
+    if wide and suffix != ".csv":
+        table = wide_table(frame)
+        write(path, table.markdown() if suffix == ".md" else table.latex())
+    else:
+        tables.write_table(frame, path)
+
+
+def plot_profile(frame: pd.DataFrame, path: PathLike | None = None) -> Any:
+    """The performance profile, as a matplotlib figure."""
+    return plots.profile(performance_profile(frame), path)
+
+
+def plot_sweep(frame: pd.DataFrame, parameter: str | None = None, path: PathLike | None = None) -> Any:
+    """The runs along one swept option, by default the first, with a line for each value of the others."""
+    swept = frame.attrs.get("sweep", [])
+    if parameter is None and swept:
+        parameter = swept[0]
+    if parameter is None or parameter not in frame:
+        raise InputError("name a column that was swept")
+    others = [f"{name}=" + frame[name].astype(str) for name in swept if name != parameter]
+    if frame["instance"].nunique() > 1:
+        others.insert(0, frame["instance"])
+    return plots.sweep(
+        frame.assign(line=method_names(frame).str.cat(others or [[""] * len(frame)], sep=" ")), parameter, path
+    )
+
+
+def plot_traces(runs: pd.DataFrame | Mapping[str, Solution], path: PathLike | None = None) -> Any:
+    """The incumbent and the bound against time, of a comparison's runs or of named solutions."""
+    if isinstance(runs, Mapping):
+        return plots.traces({"": {name: solution.trace_rows or [] for name, solution in runs.items()}}, path)
+    if "traces" not in runs.attrs:
+        raise InputError("this table has no traces; they are kept only in the DataFrame that `compare` returns")
+    cases: dict[str, dict[str, Any]] = {}
+    for at, case, method in zip(runs.index, case_names(runs), method_names(runs)):
+        if trace := runs.attrs["traces"][at]:
+            cases.setdefault(case, {})[method] = trace
+    return plots.traces(cases, path)
