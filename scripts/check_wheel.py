@@ -19,6 +19,7 @@ CASES = {
     "svm": "svm-iris",
     "smkm": "smkm-wine-10-6",
     "s3vm": "s3vm-wine-10-6",
+    "l2s3vm": "l2s3vm-wine-10-6",
     "mmc": "mmc-circles-12",
 }
 

@@ -115,6 +115,9 @@ LIBRARY: list[tuple[str, str, str, dict[str, Any]]] = [
     ("mmc-wine", "mmc", "wine", {}),
     ("mmc-moons-500", "mmc", "moons-500", {"c": 10, "gamma": 2, "balance": 150}),
     ("mmc-circles-1000", "mmc", "circles-1000", {"c": 10, "gamma": 3, "balance": 300}),
+    ("mmc-digits-c100", "mmc", "digits", {"c": 100, "gamma": 0.02}),
+    ("smkm-wdbc-k40", "smkm", "wdbc-50-50", {"c": 0.4, "k": 40}),
+    ("s3vm-wdbc-50-300", "s3vm", "wdbc-50-300", {"c1": 1, "c2": 0.5}),
     ("mmc-digits", "mmc", "digits", {}),
     ("mmc-wdbc", "mmc", "wdbc", {}),
     ("s3vm-moons-rbf", "s3vm", "moons-20-480", {"c1": 10, "c2": 10, "kernel": "rbf", "gamma": 4}),
@@ -167,7 +170,8 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--check", action="store_true")
     arguments = parser.parse_args()
-    mkm.solve(mkm.problem_of("circles"))  # so that no grade pays for loading the compiled code
+    for name in ("circles", "smkm-wine-10-6"):  # so that no grade pays for loading the compiled code
+        mkm.solve(mkm.problem_of(name))
     library, wrong = dict(mkm.instances()), []
     for name, model, file, parameters in LIBRARY:
         if arguments.names and name not in arguments.names:

@@ -26,6 +26,7 @@ EXAMPLES = {
     "svm": "svm-iris",
     "smkm": "smkm-wine-10-6",
     "s3vm": "s3vm-wine-10-6",
+    "l2s3vm": "l2s3vm-wine-10-6",
     "mmc": "mmc-moons-4-14",
 }
 

@@ -82,14 +82,19 @@ class Proof:
         write(path, orjson.dumps(plain(record) | {"tree": self.tree}, option=orjson.OPT_SERIALIZE_NUMPY))
 
 
+def without_compiled_code(problem: Any, run: Run) -> Attempt:
+    family = family_of(problem)
+    attempt = family.plain_heuristic(problem, run)
+    attempt.warnings.append(COMPILING)
+    attempt.make_model = partial(family.model_at, problem, attempt.point)
+    return attempt
+
+
 def search(problem: Any, run: Run, starts: Starts, work: float = math.inf) -> Attempt:
     """Search until there is a proof, the time is up, or so much `work` is done."""
     family, task = family_of(problem), problem.labelling()
     if not ready(run):
-        attempt = family.plain_heuristic(problem, run)
-        attempt.warnings.append(COMPILING)
-        attempt.make_model = partial(family.model_at, problem, attempt.point)
-        return attempt
+        return without_compiled_code(problem, run)
     from ..algorithms.label_search import LabelSearch
 
     attempt = Attempt.by_method(problem, "search", None)

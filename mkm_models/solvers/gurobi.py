@@ -128,7 +128,7 @@ class _Callback:
             self.root_bound = self.root_bound if nodes else bound
             if watch is not None:
                 watch(finite(model.cbGet(asks.MIP_OBJBST)), bound, nodes)
-        elif self.settings.separate is not None and self.error is None:
+        elif where == asks.MIPSOL and self.settings.separate is not None and self.error is None:
             try:
                 self._add(model, self.settings.separate(np.array(model.cbGetSolution(self.variables))))
             except Exception as error:  # Gurobi would print it and go on

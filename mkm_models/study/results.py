@@ -39,9 +39,10 @@ def plot_sweep(frame: pd.DataFrame, parameter: str | None = None, path: PathLike
     others = [f"{name}=" + frame[name].astype(str) for name in swept if name != parameter]
     if frame["instance"].nunique() > 1:
         others.insert(0, frame["instance"])
-    return plots.sweep(
-        frame.assign(line=method_names(frame).str.cat(others or [[""] * len(frame)], sep=" ")), parameter, path
-    )
+    lines = method_names(frame)
+    for part in others:
+        lines = lines + " " + part
+    return plots.sweep(frame.assign(line=lines), parameter, path)
 
 
 def plot_traces(runs: pd.DataFrame | Mapping[str, Solution], path: PathLike | None = None) -> Any:

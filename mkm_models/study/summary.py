@@ -54,7 +54,7 @@ def method_names(frame: pd.DataFrame) -> pd.Series:
 def case_names(frame: pd.DataFrame) -> pd.Series:
     """The instance, and whatever else tells apart the runs of one method: swept values, and the solver's seed."""
     names = frame["instance"].astype(str)
-    swept = frame.columns[frame.columns.get_loc("model") + 1 : frame.columns.get_loc("formulation")]
+    swept = frame.columns[: frame.columns.get_loc("formulation")].drop(["instance", "model"], errors="ignore")
     for column in [*swept, "seed"] if frame["seed"].any() else swept:
         names = names + f" {column}=" + frame[column].astype(str)
     return names

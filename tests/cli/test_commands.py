@@ -132,7 +132,14 @@ def running(tmp_path, *arguments):
 
 @pytest.mark.parametrize(
     "arguments",
-    ["s3vm s3vm-digits-20-200", "s3vm s3vm-digits-20-200 --norm 1 --solver highs", "mmc moons --formulation sdp"],
+    [
+        "mmc mmc-digits",
+        "l2s3vm l2s3vm-wdbc --c2 1",
+        "smkm smkm-wdbc-50-300 --method search",
+        "s3vm s3vm-digits-20-200 --formulation strong",
+        "s3vm s3vm-digits-20-200 --norm 1 --solver highs",
+        "mmc moons --formulation sdp",
+    ],
 )
 def test_ctrl_c_returns_the_incumbent(tmp_path, arguments):
     process = running(tmp_path, *arguments.split())
@@ -146,7 +153,7 @@ if sys.platform == "linux":
 
     def test_a_solvers_crash_gives_a_message(tmp_path):
         (tmp_path / "s.json").write_text("old")
-        process = running(tmp_path, "s3vm", "s3vm-digits-20-200")
+        process = running(tmp_path, "s3vm", "s3vm-digits-20-200", "--formulation", "strong")
         child = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, check=True).stdout
         os.kill(int(child), signal.SIGSEGV)
         found = json.loads(process.communicate(timeout=60)[0])

@@ -54,7 +54,7 @@ def test_cuts_get_past_the_plateaus_of_a_linear_kernel(shape, solver):
 def test_circles_are_clustered_on_the_defaults():
     x, y = make_circles(60, factor=0.3, noise=0.05, random_state=0)
     solution = mkm.solve(mkm.MMC(mkm.from_arrays(x, y)))
-    assert (solution.formulation, solution.train_accuracy) == ("sdp", 1) and 0 < solution.gap < 0.5
+    assert (solution.method, solution.status, solution.train_accuracy) == ("search", "optimal", 1)
     assert 0.35 < (KMeans(2, n_init=5, random_state=0).fit_predict(x) == y).mean() < 0.65
     new, truth = make_circles(100, factor=0.3, noise=0.05, random_state=1)
     assert (solution.predict(new) == 2 * truth - 1).all()
@@ -71,7 +71,7 @@ def test_scoring_labels_do_not_steer_the_clustering():
     data = blobs(0, 14)
     solutions = [mkm.solve(mkm.MMC(mkm.from_arrays(data.x, y))) for y in (data.y, np.sort(data.y), None)]
     assert [solution.objective for solution in solutions] == near([solutions[0].objective] * 3)
-    assert solutions[0].formulation == "compact" and solutions[2].train_accuracy is None
+    assert solutions[0].status == "optimal" and solutions[2].train_accuracy is None
 
 
 def test_triangles_strengthen_the_relaxation_and_a_whole_model_has_the_same_value():

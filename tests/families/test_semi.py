@@ -55,7 +55,7 @@ def test_the_threshold_shrinks_a_balanced_search():
 def test_more_features_than_rows_are_solved_in_the_row_space():
     data = blobs(0, 6, 4, features=40, scale=0.2)
     for problem in (mkm.SMKM(data, 0.5, k=2), mkm.S3VM(data)):
-        solution = mkm.solve(problem)
+        solution = mkm.solve(problem, method="model")
         assert (solution.status, solution.objective) == ("optimal", near(semi_optimum(problem)))
         assert (len(solution.model.w), len(solution.point.weights)) == (10, 40)
 

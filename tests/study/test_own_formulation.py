@@ -83,8 +83,8 @@ def test_a_trace_is_monotone_valid_and_ends_at_the_solution(name, options):
 def test_a_start_is_the_first_incumbent(solver):
     problem = mkm.problem_of("s3vm-wine-norm1")
     best = mkm.solve(problem)
-    again = mkm.solve(mkm.build(problem, "compact"), solver=solver, start=best, node_limit=1)
-    assert again.objective == near(best.objective)
+    again = mkm.solve(mkm.build(problem, "compact"), solver=solver, start=best, gap=0.99)
+    assert again.objective == near(best.objective) == again.trace["objective"].dropna().iloc[0]
 
 
 def test_the_progress_line_has_the_figures():

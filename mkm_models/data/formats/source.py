@@ -100,10 +100,11 @@ def decode(raw: bytes, notes: list[str], encoding: str | None = None) -> str:
     else:
         found = charset_normalizer.from_bytes(raw, cp_isolation=list(_ENCODINGS), threshold=ANY_MESS)
         readings = {match.encoding: str(match) for match in found if "\0" not in str(match)}
-        if (chosen := next((name for name in _ENCODINGS if name in readings), None)) is None:
+        if not (names := [name for name in _ENCODINGS if name in readings]):
             raise InputError(
                 f"it is not text in UTF-8, UTF-16 or Windows-1252, nor an .xlsx workbook; see {option('encoding')}"
             )
+        chosen = max(names, key=lambda name: "\n" in readings[name] or "\r" in readings[name])  # the right byte order
         text, encoding = readings[chosen], _ENCODINGS[chosen]
     if encoding is not None:
         notes.append(encoding)

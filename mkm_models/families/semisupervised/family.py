@@ -22,7 +22,7 @@ from ...errors import InputError
 from ...limits import limit
 from ...spelling import option
 from .. import searching
-from . import constants, solve_strong
+from . import constants, search_smkm, solve_strong
 from .formulations import compact, eq21, eq22, eq23, gdp, indicator, parts, sos1, strong
 from .heuristic import STEPS, descend, good_point
 from .problem import Bounds, SemiSupervised
@@ -38,6 +38,10 @@ REFIT_SECONDS = 0.2  # that the last convex solve may take, even after the deadl
 TIE = 1e-7  # the refitted point is preferred unless it is worse by more than this
 SECONDS_A_ROW, SECONDS_A_CELL = 1.5e-4, 1e-6  # roughly, to build a model and hand it over, which cannot be cut short
 OVERRUN_SECONDS = 1.0
+
+
+def _about_models(problem: SemiSupervised, run: Run) -> bool:
+    return problem.big_m is not None or bool(run.techniques.keys() - {"start"})
 
 
 def _seconds_to_build(problem: SemiSupervised) -> float:
@@ -177,6 +181,18 @@ class SemiSupervisedFamily(Family):
 
 
 class SMKMFamily(SemiSupervisedFamily):
+    def solve_by_default(self, problem: SMKM, run: Run) -> Attempt:
+        """A short search, which proves most small problems, and then `strong`."""
+        if _about_models(problem, run) or not search_smkm.promising(problem):
+            return self.solve_by_model(problem, run)
+        attempt = search_smkm.search(problem, run.within(search_smkm.SHARE_BY_DEFAULT), search_smkm.BY_DEFAULT)
+        if searching.closed(attempt, run):
+            return attempt
+        other = self.solve_by_model(problem, run)
+        other.offer(attempt.point)
+        other.raise_bound(attempt.bound)
+        return other
+
     def grid(self, data: Dataset, fixed: Mapping[str, Any]) -> dict[str, list[Any]]:
         sizes = sorted({min(round(k), max(1, int((data.y == 0).sum()))) for k in K_GRID})
         return {**width_grid(data, fixed.get("kernel")), "c": C_GRID, "k": sizes}
@@ -188,9 +204,8 @@ class SMKMFamily(SemiSupervisedFamily):
 class S3VMFamily(SemiSupervisedFamily):
     def solve_by_default(self, problem: S3VM, run: Run) -> Attempt:
         """The search, unless the request is about the models, or rounding error keeps it from a proof."""
-        about_models = problem.big_m is not None or run.techniques.keys() - {"start"}
         too_large = problem.linear and len(problem.data) ** 2 > limit("MKM_MAX_CELLS")
-        if about_models or too_large or problem.norm != 2:
+        if _about_models(problem, run) or too_large or problem.norm != 2:
             return self.solve_by_model(problem, run)
         attempt = searching.search(problem, run, _starts, searching.DEFAULT_WORK)
         if attempt.cut_short or searching.closed(attempt, run) or run.clock.expired or attempt.method != "search":
@@ -240,7 +255,7 @@ SEMI_K_MIN = SMKMFamily(
         _bounded("compact", compact.smkm, encode=compact.smkm_encode, latex=compact.smkm_latex, big_m="per-row"),
         *_SHARED,
     ],
-    [Method("heuristic", plain_heuristic, proves=False)],
+    [Method("search", search_smkm.search, load=search_smkm.load), Method("heuristic", plain_heuristic, proves=False)],
 )
 SEMI_SVM = S3VMFamily(
     S3VM,
