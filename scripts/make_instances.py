@@ -116,6 +116,8 @@ LIBRARY: list[tuple[str, str, str, dict[str, Any]]] = [
     ("mmc-moons-500", "mmc", "moons-500", {"c": 10, "gamma": 2, "balance": 150}),
     ("mmc-circles-1000", "mmc", "circles-1000", {"c": 10, "gamma": 3, "balance": 300}),
     ("mmc-digits-c100", "mmc", "digits", {"c": 100, "gamma": 0.02}),
+    ("l2s3vm-digits-heavy", "l2s3vm", "digits-20-200", {"c1": 1, "c2": 0.2}),
+    ("mmc-digits-c5", "mmc", "digits", {"c": 5, "gamma": 0.02}),
     ("smkm-wdbc-k40", "smkm", "wdbc-50-50", {"c": 0.4, "k": 40}),
     ("s3vm-wdbc-50-300", "s3vm", "wdbc-50-300", {"c1": 1, "c2": 0.5}),
     ("mmc-digits", "mmc", "digits", {}),

@@ -18,8 +18,8 @@ from .small_rows_sdp import Iterate, Relaxation, joined
 
 Watch = Callable[[float, float, int], None]  # of the incumbent's value, the bound and the nodes
 
-NEW_CUTS = 1.0  # a round, for each point
-MOST_CUTS = 4.0  # for each point
+# For each point: the new cuts of a round, and all cuts. Few are faster; where they stall, the next pair is taken.
+CUT_BUDGETS = ((1, 4), (2, 7), (3, 10))
 IDLE = 0.03  # a cut whose multiplier is below this share of the mean is dropped
 PROGRESS = 0.08  # a round that closes less than this share of the node's gap is its last
 ACCURACY = 0.1  # a round ends once its own duality gap is below this share of the node's gap
@@ -69,6 +69,7 @@ class BranchAndCut:
         self.waiting: list[Node] = []
         self._present: Node | None = None
         self._floor = math.inf  # the least bound of all that has been discarded
+        self._budget = 0  # the place in CUT_BUDGETS
         self._tried: set[bytes] = set()
 
     @property
@@ -136,11 +137,11 @@ class BranchAndCut:
     def _renew_cuts(self, node: Node) -> int:
         """Drop the idle cuts, add violated ones, and return how many are new."""
         assert node.x is not None
-        size = len(node.low)
+        size, (fresh, most) = len(node.low), CUT_BUDGETS[self._budget]
         weights = node.multipliers[size:]
-        kept = np.argsort(-weights, kind="stable")[: int((MOST_CUTS - NEW_CUTS) * size)]
+        kept = np.argsort(-weights, kind="stable")[: (most - fresh) * size]
         kept = kept[weights[kept] > IDLE * weights.sum() / max(1, len(weights))]
-        new = sign_cuts.violated(node.x, node.low, node.high, node.cuts[kept], int(NEW_CUTS * size))
+        new = sign_cuts.violated(node.x, node.low, node.high, node.cuts[kept], fresh * size)
         node.cuts = np.concatenate([node.cuts[kept], new])
         node.multipliers = np.concatenate([node.multipliers[:size], weights[kept], np.zeros(len(new))])
         return len(new)
@@ -165,6 +166,8 @@ class BranchAndCut:
             if node.bound >= self.cutoff:
                 break
             stalled = node.bound - before < PROGRESS * (self.cutoff - before) or node.bound <= before
+            if stalled and self._budget + 1 < len(CUT_BUDGETS):
+                self._budget, stalled = self._budget + 1, False
             if not node.open.any() and stalled:
                 break
             if node.open.any() and (not self._renew_cuts(node) or stalled):

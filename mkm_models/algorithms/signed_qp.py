@@ -92,7 +92,7 @@ class SignedQP:
                 curvature = diagonal[up, None] + diagonal[down] - 2 * self.q[np.ix_(up, down)]
                 cost = step * (slope[up, None] - slope[down]) + step**2 * curvature / 2
                 i, j = np.unravel_index(cost.argmin(), cost.shape)
-                points, changes, gain = [up[i], down[j]], [step[i, j], -step[i, j]], -cost[i, j]
+                points, changes, gain = [int(up[i]), int(down[j])], [step[i, j], -step[i, j]], -cost[i, j]
             if gain <= GAIN * abs(v @ slope):
                 break
             v[points] += changes

@@ -168,7 +168,18 @@ class WorstSearch:
         rows[known + 1 :, -1], targets[known + 1] = -1, -sway
         caps[known : known + SIGN_ROWS] = known + 2 * c * k  # more than their multipliers can need
         cost, reach = np.append(np.zeros(size - 1), -c * k), np.array([bias_reach, bias_reach + lengths[-1]])
-        self._program = Program(rows, targets, caps, cost, reach, np.zeros(size), *np.zeros((3, count)), np.ones(2))
+        self._program = Program(
+            rows,
+            targets,
+            caps,
+            cost,
+            reach,
+            np.zeros(size),
+            np.zeros(count),
+            np.zeros(count),
+            np.zeros(count),
+            np.ones(2),
+        )
         self._tree = Tree(
             points=np.ascontiguousarray(points[y == 0]),
             known=int(known),

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import asdict, is_dataclass
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,7 @@ def _manifest(form: Form, path: Path, relax: bool, data_options: Mapping[str, An
         "relax": relax,
         "parameters": {name: "callable" if callable(value) else value for name, value in problem.parameters().items()},
         "data": {"name": data.name, "sha256": data.digest, "options": data_options or {}, "rows": data.rows},
-        "bounds": asdict(origin.bounds) if is_dataclass(origin.bounds) else origin.bounds,
+        "bounds": vars(origin.bounds) if is_dataclass(origin.bounds) else origin.bounds,
         "formulation_options": {name: value for name, value in origin.options.items() if name != "triangles"},
         "params": changed_params(block),  # set since it was built
         "class": form.kind,

@@ -28,8 +28,8 @@ def _is_param(k: Any) -> bool:
 
 
 def _check_k(k: Any, size: int) -> None:
-    value = pyo.value(k, exception=False) if _is_param(k) else k
-    if not isinstance(value, numbers.Real) or not 1 <= value <= size or value != int(value):
+    value: Any = pyo.value(k, exception=False) if _is_param(k) else k
+    if not isinstance(value, numbers.Real) or not 1 <= float(value) <= size or not float(value).is_integer():
         raise InputError(f"K must be a whole number from 1 to {size}, the number of entries; got {value}")
 
 

@@ -114,7 +114,7 @@ def export(
         form = extract(built).relaxed() if relax else extract(built)
         files = write_model(form, output, relax, reading.given())
     warnings = warnings_of(built)
-    record = {"model": model, "formulation": formulation, "class": form.kind}
+    record: dict[str, Any] = {"model": model, "formulation": formulation, "class": form.kind}
     record |= {"variables": form.size, "constraints": len(form.rows)}
     lines = {
         "data": problem.data,

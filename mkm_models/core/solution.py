@@ -8,7 +8,7 @@ import numpy as np
 
 from .._version import __version__
 from ..clock import Ending
-from ..data import Dataset, Similarity, Transform
+from ..data import Dataset, Transform
 from ..data.rows import rows_like
 from ..data.similarity import Kernel
 from ..errors import InputError
@@ -16,6 +16,7 @@ from ..files import PathLike, plain, stored, to_json, write
 from ..limits import DEFAULT_GAP
 from ..text import html_table
 from .problem import Classifier, Point, Problem, sign
+from .stored_numbers import finite_numbers, stored_classifier
 
 VERSION = 1
 STATUSES = ("optimal", "feasible", "infeasible", "unbounded", "unknown")
@@ -232,7 +233,7 @@ class Solution:
                 solution.point = Point(
                     finite_numbers(point["weights"], 1), float(finite_numbers(point["bias"], 0)), labels
                 )
-                solution.classifier = _classifier(record["classifier"], kernel)
+                solution.classifier = stored_classifier(record["classifier"], kernel)
                 solution._check_shapes()
             return solution
 
@@ -290,26 +291,3 @@ def _stored_fields() -> dict[str, Any]:
     renamed, deferred = {"model_name": "model", "trace_rows": "trace"}, ("model", "conflict")
     kept = [item for item in fields(Solution) if item.metadata.get("saved", True) and item.name not in deferred]
     return {renamed.get(item.name, item.name): item for item in kept}
-
-
-def finite_numbers(values: Any, dimensions: int) -> np.ndarray:
-    array = np.array(values, dtype=float)
-    if array.ndim != dimensions or not np.isfinite(array).all() or (not dimensions and isinstance(values, str)):
-        raise ValueError("a number is missing or not finite")
-    return array
-
-
-def _forgotten(x: np.ndarray, points: np.ndarray) -> np.ndarray:
-    raise InputError("this solution's similarity was a Python function; give it again with Solution.load(path, kernel)")
-
-
-def _classifier(record: dict[str, Any], kernel: Kernel | None) -> Classifier:
-    similarity = None
-    if saved := record["similarity"]:
-        arrays = {
-            "points": finite_numbers(saved["points"], 2),
-            "columns": saved["columns"] and np.array(saved["columns"]),
-        }
-        name = (kernel or _forgotten) if saved["kernel"] == "callable" else saved["kernel"]
-        similarity = Similarity(**{**saved, **arrays, "kernel": name})
-    return Classifier(finite_numbers(record["weights"], 1), float(finite_numbers(record["bias"], 0)), similarity)

@@ -147,7 +147,7 @@ class Dataset:
         """With the labels that were hidden given back, and with them the rows that were held out at the same time."""
         parts = [self] if self.test is None or np.isin(self.test.rows, self.rows).any() else [self, self.test]
         order = np.argsort(np.concatenate([part.rows for part in parts]))
-        joined = {
+        joined: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts])[order] for name in ("raw", "truth", "rows")
         }
         return replace(self, y=joined["truth"], test=self.test if len(parts) == 1 else None, **joined)

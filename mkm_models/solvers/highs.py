@@ -75,8 +75,8 @@ def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
 
         def report(event: Any) -> None:
             state = event.data_out
-            values = (finite(form.sense * value) for value in (state.mip_primal_bound, state.mip_dual_bound))
-            watch(*values, state.mip_node_count)  # type: ignore[call-arg]
+            objective, bound = (finite(form.sense * value) for value in (state.mip_primal_bound, state.mip_dual_bound))
+            watch(objective, bound, state.mip_node_count)
 
         highs.cbMipInterrupt.subscribe(report)
         highs.cbMipImprovingSolution.subscribe(report)

@@ -4,7 +4,7 @@ import importlib.util
 import math
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import InputError, UnsupportedError
@@ -184,7 +184,5 @@ def described(solver: Any) -> Outside:
     name = solver if isinstance(solver, str) else str(getattr(interface, "name", None) or type(interface).__name__)
     for who in KNOWN.values():
         if name in (who.interface, f"{who.name}_persistent") or (name == who.name and who.package is None):
-            return Outside(
-                **vars(who) | {"name": f"pyomo:{name}", "interface": solver, "package": None, "program": None}
-            )
+            return replace(who, name=f"pyomo:{name}", interface=solver, package=None, program=None)
     return Outside(f"pyomo:{name}", solver, _takes(name, interface))

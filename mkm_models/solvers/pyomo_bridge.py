@@ -88,7 +88,8 @@ def quiet() -> Iterator[None]:
 def _limits(who: Outside, interface: Any, settings: Settings, clock: Clock) -> tuple[dict, dict, list[str]]:
     """Our settings as solver options, and as keywords of Pyomo's newer interface; and those that neither can carry."""
     wanted = {"time limit": finite(clock.remaining), "gap": settings.gap, "threads": settings.threads}
-    options, keywords = who.options(wanted["time limit"], settings.solver_gap, settings.threads), {}
+    options = who.options(wanted["time limit"], settings.solver_gap, settings.threads)
+    keywords: dict[str, Any] = {}
     if who.known:
         return options, keywords, ["threads"] if who.single_threaded and (settings.threads or 1) > 1 else []
     config = interface.config if isinstance(interface, SolverBase) else ()

@@ -2,7 +2,8 @@
 
 from .checks import Violation, worst_violations
 from .extract import extract
-from .form import Cone, Feature, Form
+from .features import Feature
+from .form import Cone, Form
 from .quadratic import Quadratic
 
 __all__ = ["Cone", "Feature", "Form", "Quadratic", "Violation", "extract", "worst_violations"]

@@ -1,6 +1,5 @@
 """The matrix form of a model, and its problem class."""
 
-import enum
 import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,24 +11,11 @@ from pyomo.core.expr.visitor import identify_variables
 from scipy import sparse
 
 from .cones import SecondOrder, as_cone
+from .features import Feature
 from .quadratic import Quadratic
 
 OBJECTIVE = -1  # the objective's key among the rows
 WELL_SCALED = 1e3  # coefficients within this factor of 1 have given no solver trouble in our tests
-
-
-class Feature(enum.Enum):
-    """What a model can hold beyond a linear program. A solver or file format lists those that it takes."""
-
-    INTEGER = "integer variables"
-    QUADRATIC_OBJECTIVE = "a quadratic objective"
-    QUADRATIC_ROWS = "quadratic constraints"
-    INTEGER_QUADRATIC = "integer variables with quadratic terms"
-    NONCONVEX = "non-convex quadratic terms"
-    NONLINEAR = "general nonlinear terms"
-    SOS = "SOS constraints"
-    INDICATOR = "indicator constraints"
-    PSD = "semidefinite (PSD) constraints"
 
 
 class Cone(NamedTuple):

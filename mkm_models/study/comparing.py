@@ -130,9 +130,9 @@ def _contestants(
 ) -> list[Contestant]:
     found = []
     if not methods or "model" in methods or formulations or solvers:
-        backends = [solver_named(name) for name in solvers] or [None]
+        backends: list[Any] = [solver_named(name) for name in solvers]
         chosen = [family.formulation(name) for name in formulations or family.formulations]
-        found += [Contestant("model", formulation, solver) for formulation in chosen for solver in backends]
+        found += [Contestant("model", formulation, solver) for formulation in chosen for solver in backends or [None]]
     return found + [Contestant(family.method(name).name) for name in methods if name != "model"]
 
 

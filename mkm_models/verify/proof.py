@@ -15,7 +15,8 @@ from ..core.check import conclude
 from ..core.labelled import CERTIFICATE, CERTIFICATE_VERSION, ChoosesLabels
 from ..core.problem import Point, Problem
 from ..core.run import Attempt, Run
-from ..core.solution import Solution, finite_numbers
+from ..core.solution import Solution
+from ..core.stored_numbers import finite_numbers
 from ..errors import InputError
 from ..files import PathLike, plain, stored
 from ..solvers import Settings
