@@ -1,7 +1,7 @@
 """Ours against each peer in one run, one thread each. Prints the tables of docs/performance.md.
 
     python scripts/benchmark.py [semi] [fresh] [search] [kernels] [compiled] [nmkm] [build] [mmc] [help] [ablation]
-                                [balanced]
+                                [balanced] [relaxation]
 
 It needs the `test` extra, and the reference cases and data in MKM_SHARED_DIR. It stops if two answers disagree.
 """
@@ -107,6 +107,13 @@ def kernels() -> Rows:
             yield [f"`{row['model']}`", row["file"], solution.status, solution.nodes, seconds]
 
 
+def relaxation() -> Rows:
+    for name in (*SIXTY_POINTS, "mmc-wine"):
+        problem = mkm.problem_of(name)
+        optimum, bound = mkm.solve(problem).objective, mkm.solve(problem, "sdp", time_limit=LIMIT).bound
+        yield [f"`{name}`", problem.size, bound, optimum, f"{1 - bound / optimum:.0%}"]
+
+
 def nmkm() -> Rows:
     data = mkm.read(SHARED / "data" / "german.numer_scale")
     for k in (100, 400):
@@ -200,7 +207,7 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    chosen = sys.argv[1:] or [*PARTS, "kernels", "ablation", "balanced"]
+    chosen = sys.argv[1:] or [*PARTS, "kernels", "relaxation", "ablation", "balanced"]
     warm = mkm.generate("gaussians", 20).hide_labels(10, 10)  # so that neither side pays for imports
     ours("s3vm", warm, {})
     ours("smkm", warm, {"c": 0.5, "k": 2})
@@ -211,6 +218,8 @@ if __name__ == "__main__":
     print_table("Against the peers", ["Work", "Ours (s)", "Peer (s)", "Ratio", "Notes"], rows)
     if "kernels" in chosen:
         print_table("The kernel cases, by default", ["Model", "Case", "Status", "Nodes", "Seconds"], kernels())
+    if "relaxation" in chosen:
+        print_table("The relaxation of Xu et al.", ["Instance", "N", "`sdp`", "Optimum", "Gap"], relaxation())
     if "ablation" in chosen:
         header = ["Techniques", "`smkm` mean (s)", "slowest", "`s3vm` mean (s)", "slowest"]
         print_table("Ablation, with a limit of 15 s", header, ablation())

@@ -44,7 +44,7 @@ def _failure(error: BaseException) -> tuple[str, int]:
     if isinstance(error, KeyboardInterrupt) or interrupted.is_set():  # a library may disguise it, as an ImportError
         return "interrupted", 130
     if isinstance(error, MemoryError):
-        return "out of memory; use fewer rows, or --heuristic", 1
+        return "out of memory; use fewer rows", 1
     if isinstance(error, MKMError | OSError):
         return str(error), 2 if isinstance(error, InputError) else 1
     return f"unexpected {type(error).__name__}: {error}. This is a bug; MKM_DEBUG=1 shows where.", 1

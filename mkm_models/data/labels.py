@@ -1,5 +1,6 @@
 """From a column of labels as people write them to ±1, with 0 for an unlabelled row."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -30,7 +31,7 @@ def _key(cell: str) -> Key:
             return 0, float(cell.replace(",", ".").replace("−", "-")), ""
         except ValueError:
             pass
-    return 1, 0.0, " ".join(cell.casefold().split())
+    return 1, 0.0, " ".join(unicodedata.normalize("NFC", cell).casefold().split())
 
 
 def _means_no_label(cell: str) -> bool:

@@ -14,7 +14,7 @@ from ..core.problem import Problem
 from ..core.solution import Solution, relative_gap
 from ..errors import InputError, SolverError
 from ..solvers import SOLVERS, solver_named
-from ..standard import extract
+from ..standard import Feature, extract
 from .block import verify_block
 from .report import Report
 
@@ -43,7 +43,10 @@ class _Comparison:
         return None
 
     def _unproven(self, title: str, solution: Solution, best: float) -> None:
-        if solution.ending is Ending.FINISHED:
+        local = solution.objective is not None and solution.model_bound is None and solution.model is not None
+        if local and Feature.NONCONVEX in extract(solution.model).features:
+            self.report.skip(title, f"{solution.solver} finds only a local optimum", solution.model_objective)
+        elif solution.ending is Ending.FINISHED:
             self.report.add(title, False, solution.status, best, "; ".join(solution.warnings[-1:]))
         else:
             self.report.skip(title, f"no proof in {self.time_limit:g} s", solution.model_objective)

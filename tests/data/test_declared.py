@@ -137,3 +137,7 @@ def test_a_named_set_knows_its_label(shared, monkeypatch):
 def test_many_short_rows_are_refused_before_they_are_split(read):
     with pytest.raises(mkm.LimitError, match="8,000,000 rows"):
         read("1,2,a\n" * 8_000_000)
+
+
+def test_two_spellings_of_an_accent_are_one_label(read):
+    assert read("1,caf\u00e9\n2,cafe\u0301\n3,tea\n").y.tolist() == [-1, -1, 1]

@@ -135,3 +135,9 @@ def test_the_defaults_classify_and_a_saved_solution_predicts(cli):
     assert (code, found["status"]) == (0, "optimal") and found["test_accuracy"] > 0.85
     assert cli("predict", "s.json", "wine", "--json")[1]["accuracy"] > 0.85
     assert cli("check", "l2s3vm", "wine", "s.json")[0] == 0
+
+
+def test_verify_skips_a_local_solver_and_compares_the_rest():
+    report = mkm.verify_problem(mkm.problem_of("l2s3vm-wine-10-6"))
+    states = {check.name: check.ok for check in report.checks}
+    assert report.ok and states["qcqp on ipopt"] is None and states["qcqp on scip"] and states["the method search"]

@@ -24,7 +24,7 @@ _DECORATED = re.compile(
     r"[-+(]?(?P<before>[$€£¥₹]?)\s?-?\d[\d.,]*((?P<between>[\s'’])\d{3}[\d.,]*)*\s?(?P<after>[$€£¥₹%]?)\)?"
 )
 UNSAVED = "#UNSAVED!"  # stands for a workbook's formula that has no saved value
-ROOM_OF_CELL, ROOM_OF_ROW = 4, 16  # what text takes while it is read, in cells of MKM_MAX_CELLS
+ROOM_OF_CELL, ROOM_OF_ROW = 4, 24  # what text takes while it is read, in cells of MKM_MAX_CELLS
 Column = Sequence[str] | np.ndarray
 
 
