@@ -120,10 +120,15 @@ def pool_of(file: str) -> mkm.Dataset:
 
 def ladder(model: str) -> Iterator[list[Any]]:
     parameters = PARAMETERS[model]
+    options = {"method": "search"} if model == "s3vm" else {}  # the default would give up after half a minute
     for file, counts in LADDERS[model].items():
         data = pool_of(file)
         for count in counts:
-            yield (row := measure(f"`{model}`, `{file}`, U = {count}", model, data.hide_labels(50, count), parameters))
+            yield (
+                row := measure(
+                    f"`{model}`, `{file}`, U = {count}", model, data.hide_labels(50, count), parameters, **options
+                )
+            )
             if row[1] != "optimal":
                 break
 

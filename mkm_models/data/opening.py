@@ -46,6 +46,8 @@ def open_table(
     raw = source.load(locate(origin), notes)
     if raw.startswith(b"PK\x03\x04"):
         table = read_workbook(raw, header, notes, sheet)
+    elif sheet is not None:
+        raise InputError(f"{option('sheet')} was given, but it is no .xlsx workbook")
     elif is_arff(text := source.decode(raw, notes, encoding)):
         table = read_arff(text, notes)
     else:

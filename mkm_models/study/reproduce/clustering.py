@@ -134,7 +134,7 @@ def _table2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
     # Spectral clustering takes no labels; they choose its width, and name its clusters.
     clusterings = [labels * (np.sign(labels @ data.y) or 1) for labels in (_spectral(data, g, seed) for g in gammas)]
     spectral = clusterings[best_of([[float(labels @ data.y) for labels in clusterings]])[0]]
-    final = solve(S3VM(data, **tsvm), time_limit=2 if quick else 10)
+    final = solve(S3VM(data, **tsvm), "strong", time_limit=2 if quick else 10)
     return {
         "Maximum margin": error(signs(solve(MMC(data, **ours), "sdp"))),
         "Spectral": error(spectral),
