@@ -15,6 +15,7 @@ from .problem import Point, Problem
 from .trace import Trace
 
 BUILTIN = "builtin"  # the `solver` of a method of our own
+LOG_SECONDS = 1.0  # the longest that a method's log stays silent
 TECHNIQUES = {
     "start": "begin from a heuristic solution, and derive the bounds of `strong` from it",
     "tighten": "shrink the bounds of `strong` by a small semidefinite relaxation",
@@ -68,7 +69,9 @@ class Run:
 
     def report(self, objective: float, bound: float, nodes: int, method: str) -> None:
         """The progress of a method of our own, for the trace and the log."""
-        if self.trace.note(objective, bound, nodes) and self.settings.log:
+        news = self.trace.note(objective, bound, nodes)
+        if self.settings.log and (news or self.clock.elapsed > self.trace.logged_at + LOG_SECONDS):
+            self.trace.logged_at = self.clock.elapsed
             figures = f"{nodes:12,} nodes  incumbent {objective:<14.9g} bound {bound:<14.9g}"
             print(f"{method} {self.clock.elapsed:8.2f} s {figures}", flush=True)
 

@@ -17,7 +17,7 @@ class Trace:
     def __init__(self, clock: Clock, progress: Callable[[str], None] | None = None) -> None:
         self.clock, self.progress = clock, progress
         self.sense = 1  # -1 for a model that maximises
-        self.build_seconds = 0.0
+        self.build_seconds = self.logged_at = 0.0
         self._rows: list[dict[str, Any]] = []
         self._latest: dict[str, Any] = {"objective": None, "bound": None, "nodes": None}
         self._stage, self._shown_at = "solving", -math.inf

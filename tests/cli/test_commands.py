@@ -116,7 +116,7 @@ def running(tmp_path, *arguments):
     """A long solve, once its solver has started to log."""
     with open(tmp_path / "log", "w") as log:
         process = subprocess.Popen(
-            [*MKM, "solve", *arguments, "--log", "--json", "-o", "s.json"],
+            [*MKM, "solve", *arguments, "--time-limit", "200", "--log", "--json", "-o", "s.json"],
             cwd=tmp_path,
             stdout=subprocess.PIPE,
             stderr=log,
