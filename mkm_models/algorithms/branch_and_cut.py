@@ -81,14 +81,16 @@ class BranchAndCut:
         nodes = [*self.waiting[:1], *filter(None, [self._present])]
         return min(self._floor, self.objective, *(node.bound for node in nodes)) if self.nodes else 0.0
 
+    def _offer(self, v: np.ndarray | None) -> None:
+        if v is not None and self.problem.value(v) < self.objective:
+            self.best, self.objective = v, self.problem.value(v)
+
     def try_starts(self, starts: Iterable[np.ndarray], shifted: bool = True) -> None:
         for scores in starts:
             signs = self.problem.signs_of(scores, shifted)
             if signs.tobytes() not in self._tried and not (self.clock.expired and self.best is not None):
                 self._tried.add(signs.tobytes())
-                v = self.problem.descend(signs, self.clock)
-                if v is not None and self.problem.value(v) < self.objective:
-                    self.best, self.objective = v, self.problem.value(v)
+                self._offer(self.problem.descend(signs, self.clock))
         self.watch(self.objective, self.bound, self.nodes)
 
     def _round_off(self, x: np.ndarray, count: int) -> None:
@@ -159,23 +161,32 @@ class BranchAndCut:
     def _process(self, node: Node) -> list[Node]:
         """The nodes that take this one's place."""
         before = -self.objective  # so that a first round is never the last
-        while not self._is_empty(node) and self.solve_round(node):
+        while not self._is_empty(node) and node.open.any() and self.solve_round(node):
             if self.clock.expired or node.x is None:
-                return [node] if self.clock.expired else self._give_up(node)
+                return [node] if self.clock.expired else self._close(node)
             self._round_off(node.x, ROUNDINGS if self.nodes == 1 else 1)
-            if node.bound >= self.cutoff:
+            if node.bound >= self.cutoff or not node.open.any():
                 break
             stalled = node.bound - before < PROGRESS * (self.cutoff - before) or node.bound <= before
             if stalled and self._budget + 1 < len(CUT_BUDGETS):
                 self._budget, stalled = self._budget + 1, False
-            if not node.open.any() and stalled:
-                break
-            if node.open.any() and (not self._renew_cuts(node) or stalled):
+            if not self._renew_cuts(node) or stalled:
                 return self._children(node)
             before = node.bound
-        return [] if self._is_empty(node) else self._give_up(node)
+        if self._is_empty(node):
+            return []
+        if not node.open.any():
+            self._solve_leaf(node)
+        return self._close(node)
 
-    def _give_up(self, node: Node) -> list[Node]:
+    def _solve_leaf(self, node: Node) -> None:
+        """With every sign fixed, the node is a convex QP."""
+        v = self.problem.with_signs(np.sign(node.low))
+        if v is not None:
+            self._offer(v)
+            node.bound = max(node.bound, self.problem.bound_with_signs(v))
+
+    def _close(self, node: Node) -> list[Node]:
         self._floor = min(self._floor, node.bound)
         return []
 

@@ -14,6 +14,7 @@ PATIENCE = 5  # exchanges of whole blocks that bring no progress, before single 
 MOST_EXCHANGES = 500
 FLIPS = 4  # that are tried with an exact solve, on each side, when no swap helps
 GAIN = 1e-9  # relative; a move must gain more than this
+EPSILON = float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +67,25 @@ class SignedQP:
             return v if abs(short) < GAIN else None
         v[takers] += short / takers.sum()
         return v
+
+    def bound_with_signs(self, v: np.ndarray) -> float:
+        """A safe bound on all points with the signs of v. It is tight if v is the best of them."""
+        if self.total is None:
+            return self._dual_value(v, 0.0)
+        # At the best v, the equation's multiplier is the largest slope of a negative point or the least of a positive.
+        slope = self.q @ v
+        negative, positive = slope[self.is_open & (v < 0)], slope[self.is_open & (v > 0)]
+        candidates = [*np.sort(negative)[-1:], *np.sort(positive)[:1]]
+        return max(self._dual_value(v, multiplier) for multiplier in candidates)
+
+    def _dual_value(self, v: np.ndarray, on_equation: float) -> float:
+        """The Lagrangian's minimum, with this multiplier on the equation and those that v suggests on the signs."""
+        signs = np.sign(v)
+        on_signs = np.maximum(signs * (self.q @ v - on_equation * self.is_open), 0)
+        pull = signs * on_signs + on_equation * self.is_open
+        lowest = linalg.cho_solve(linalg.cho_factor(self.q), pull)
+        rounding = 4 * len(v) * EPSILON * np.trace(self.q) * (lowest @ lowest)
+        return float(on_signs.sum() + on_equation * (self.total or 0) - pull @ lowest / 2 - rounding)
 
     def signs_of(self, scores: np.ndarray, shifted: bool = True) -> np.ndarray:
         """The signs of the scores; if `shifted`, about the threshold at which they nearly meet the equation."""

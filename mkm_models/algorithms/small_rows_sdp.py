@@ -14,13 +14,12 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from .schur import fill_schur
-from .signed_qp import SignedQP
+from .signed_qp import EPSILON, SignedQP
 
 MOST_STEPS = 60
 BACKTRACK, SHORTEST = 0.8, 1e-4  # a step is shortened by this factor until it stays inside the cone
 INSIDE = 0.95  # of the way to the boundary
 MEMORY = 0.9  # the weight of the last solution in a warm start
-EPSILON = float(np.finfo(float).eps)
 
 
 class Rows(NamedTuple):

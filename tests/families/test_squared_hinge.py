@@ -35,7 +35,7 @@ def random_problem(seed):
     return mkm.L2S3VM(data, c1, c2, ["rbf", "rbf", "linear"][seed % 3], no_balance=seed % 4 == 0)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", [*range(17), 249, 270, 311])  # 11 and the last three end at nodes with no open sign
 def test_the_methods_match_enumeration_and_no_box_excludes_the_optimum(seed, tmp_path):
     problem = random_problem(seed)
     optimum, v = by_enumeration(problem)
@@ -53,6 +53,16 @@ def test_the_methods_match_enumeration_and_no_box_excludes_the_optimum(seed, tmp
             assert tree.solve_round(node) and node.bound <= optimum + 1e-6
             assert (node.low - 1e-4 <= v).all() and (v <= node.high + 1e-4).all()
             tree._renew_cuts(node)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_bound_for_fixed_signs_is_tight_at_their_optimum_and_valid_from_any_point(seed):
+    problem, rng = random_problem(seed), np.random.default_rng(seed)
+    qp = problem.signed_qp
+    signs = qp.signs_of(rng.normal(size=len(qp.q)))
+    optimum, _ = by_enumeration(problem, allowed=lambda labels: (labels == signs).all())
+    assert qp.bound_with_signs(qp.with_signs(signs)) == pytest.approx(optimum, rel=1e-5)
+    assert qp.bound_with_signs(signs * rng.uniform(1, 1.2, len(signs))) <= optimum * (1 + 1e-7)
 
 
 @pytest.mark.parametrize("seed", range(4))
