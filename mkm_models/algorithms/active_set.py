@@ -9,11 +9,9 @@ which every step keeps, and it makes the block positive definite.
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
-# Sums may be reordered so that they vectorise. Infinities keep their meaning.
-compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+from .compiling import compiled, inner
 
 ON_MARGIN = 1e-9  # by how much a margin may miss 1
 DEPENDENT = 1e-11  # a point with less of its squared length outside the free points' span counts as inside it
@@ -43,7 +41,7 @@ class Machine(NamedTuple):
     by_point: np.ndarray
 
 
-@compiled
+@inner
 def _left_over(s: Machine, j: int) -> None:
     """Into `by_point`: row j of the kernel, less the factor's rows weighted by `by_row`."""
     out, size = s.by_point, len(s.y)
@@ -58,7 +56,7 @@ def _left_over(s: Machine, j: int) -> None:
     s.counts[WORK] += (s.counts[FREE] + 4) * size
 
 
-@compiled
+@inner
 def make_free(s: Machine, j: int) -> None:
     """One more row of the factor, unless the point depends on those that are free already."""
     count = s.counts[FREE]
@@ -74,7 +72,7 @@ def make_free(s: Machine, j: int) -> None:
     s.counts[FREE] = count + 1
 
 
-@compiled
+@inner
 def make_bound(s: Machine, place: int) -> None:
     """Take the free point at `place` out of the factor, by Givens rotations."""
     count = s.counts[FREE] - 1
@@ -91,7 +89,7 @@ def make_bound(s: Machine, place: int) -> None:
     s.counts[WORK] += 2 * (count - place) * len(s.y)
 
 
-@compiled
+@inner
 def _direction(s: Machine, j: int) -> float:
     """The rates, for a unit rise of a_j that keeps the free points on the margin, of f and of minus the free a.
 
@@ -116,7 +114,7 @@ def _direction(s: Machine, j: int) -> float:
     return rate
 
 
-@compiled
+@inner
 def _room(s: Machine, j: int, rate: float) -> float:
     """How far a step can go until a_j, which moves at this rate, meets an end of its box."""
     multiplier, growth = s.y[j] * s.a[j], s.y[j] * rate
@@ -125,7 +123,7 @@ def _room(s: Machine, j: int, rate: float) -> float:
     return max(0.0, (s.caps[j] - multiplier) / growth if growth > 0 else -multiplier / growth)
 
 
-@compiled
+@inner
 def _step(s: Machine, j: int) -> bool:
     """Move a_j towards its best value. Returns whether j is settled, or a free point met its bound first."""
     miss = s.y[j] - s.f[j]
@@ -162,7 +160,7 @@ def _step(s: Machine, j: int) -> bool:
     return blocker < 0
 
 
-@compiled
+@inner
 def _most_violating(s: Machine) -> int:
     """The labelled point that is furthest on the wrong side of the margin for its multiplier, or -1."""
     worst, chosen = ON_MARGIN, -1

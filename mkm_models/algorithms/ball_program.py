@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .active_set import compiled
+from .compiling import inner
 
 FREE_NUMBERS = 2
 PULL, ROOM = range(2)  # the places in `ball`: its multiplier, and its slack (1 - ‖w‖²) / 2
@@ -33,7 +33,7 @@ class Program(NamedTuple):
     ball: np.ndarray
 
 
-@compiled
+@inner
 def dot(first: np.ndarray, second: np.ndarray, size: int) -> float:
     total = 0.0
     for i in range(size):
@@ -41,7 +41,7 @@ def dot(first: np.ndarray, second: np.ndarray, size: int) -> float:
     return total
 
 
-@compiled
+@inner
 def centre(p: Program, count: int, barrier: float) -> None:
     """From z and the ball's multiplier, put the first `count` rows on the central path at this barrier weight."""
     p.ball[ROOM] = barrier / p.ball[PULL]
@@ -52,7 +52,7 @@ def centre(p: Program, count: int, barrier: float) -> None:
         p.multiplier[r] = p.caps[r] * p.shortfall[r] / total
 
 
-@compiled
+@inner
 def _pushed(p: Program, count: int) -> np.ndarray:
     """cost - Σ λ_r rows_r."""
     left = p.cost.copy()
@@ -62,7 +62,7 @@ def _pushed(p: Program, count: int) -> np.ndarray:
     return left
 
 
-@compiled
+@inner
 def bound(p: Program, count: int) -> float:
     """The Lagrangian's least value over the ball and the `reach`. It is valid for any multipliers in their boxes."""
     left, size = _pushed(p, count), len(p.z) - FREE_NUMBERS
@@ -72,7 +72,7 @@ def bound(p: Program, count: int) -> float:
     return value - ROUNDING * p.multiplier[:count].sum() * (1 + p.reach.sum())
 
 
-@compiled
+@inner
 def _factor(p: Program, count: int, weights: np.ndarray) -> np.ndarray:
     """The lower Cholesky factor of the normal equations."""
     size = len(p.z)
@@ -94,7 +94,7 @@ def _factor(p: Program, count: int, weights: np.ndarray) -> np.ndarray:
     return matrix
 
 
-@compiled
+@inner
 def _solve(factor: np.ndarray, x: np.ndarray) -> None:
     for i in range(len(x)):
         x[i] = (x[i] - dot(factor[i], x, i)) / factor[i, i]
@@ -104,7 +104,7 @@ def _solve(factor: np.ndarray, x: np.ndarray) -> None:
             x[j] -= factor[i, j] * x[i]
 
 
-@compiled
+@inner
 def step(p: Program, count: int) -> None:
     """One predictor and one corrector, after Mehrotra."""
     size, w_size, pull, room = len(p.z), len(p.z) - FREE_NUMBERS, p.ball[PULL], p.ball[ROOM]

@@ -14,12 +14,12 @@ from .active_set import (
     VALUE,
     WORK,
     Machine,
-    compiled,
     make_bound,
     make_free,
     safe_value,
     solve,
 )
+from .compiling import compiled, inner
 
 EXHAUSTED, PAUSED, FOUND = range(3)  # why `explore` returns
 DEPTH, POSITIVE, NODES, AT_LEAF, NOTED, NOTED_POINTS = range(6)  # the places in `Tree.counts`
@@ -50,7 +50,7 @@ class Tree(NamedTuple):
     noted_multipliers: np.ndarray
 
 
-@compiled
+@inner
 def _rise(miss: float, variance: float, cap: float) -> float:
     """About how much the bound rises when a point that misses its margin by so much gets its label."""
     if miss <= 0:
@@ -58,7 +58,7 @@ def _rise(miss: float, variance: float, cap: float) -> float:
     return miss * miss / variance if miss < cap * variance else cap * (2 * miss - cap * variance)
 
 
-@compiled
+@inner
 def _choose(s: Machine, tree: Tree, gap: float) -> int:
     """The open point whose two labels raise the bound most, or -1 if the signs of f cost nothing more."""
     size, count = len(s.y), s.counts[FREE]
@@ -90,7 +90,7 @@ def _choose(s: Machine, tree: Tree, gap: float) -> int:
     return chosen
 
 
-@compiled
+@inner
 def _note(tree: Tree, first: int, second: int, value: float) -> None:
     if len(tree.notes):
         tree.notes[tree.counts[NOTED], 0], tree.notes[tree.counts[NOTED], 1] = first, second
@@ -98,7 +98,7 @@ def _note(tree: Tree, first: int, second: int, value: float) -> None:
         tree.counts[NOTED] += 1
 
 
-@compiled
+@inner
 def _close(s: Machine, tree: Tree, value: float) -> None:
     """Make the node a leaf with this bound."""
     tree.floor[0], tree.counts[AT_LEAF] = min(tree.floor[0], value), 1
@@ -111,7 +111,7 @@ def _close(s: Machine, tree: Tree, value: float) -> None:
     _note(tree, tree.counts[NOTED_POINTS] - first, 0, value)
 
 
-@compiled
+@inner
 def _branch(s: Machine, tree: Tree, j: int) -> None:
     """Keep the node's state, and go to the child with the likelier label."""
     depth, label = tree.counts[DEPTH], 1 if s.f[j] >= 0 else -1
@@ -126,7 +126,7 @@ def _branch(s: Machine, tree: Tree, j: int) -> None:
     _note(tree, j, label, 0.0)
 
 
-@compiled
+@inner
 def _next_sibling(s: Machine, tree: Tree) -> bool:
     """Go up to the last node with a child left, restore its state, and enter that child. False if there is none."""
     while tree.counts[DEPTH] and tree.on_second_child[tree.counts[DEPTH] - 1]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .active_set import compiled
+from .compiling import compiled
 
 
 @compiled

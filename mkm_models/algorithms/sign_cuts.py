@@ -6,7 +6,7 @@ Indices are those of X = [1 vᵀ; v V], so point p has the index p + 1.
 
 import numpy as np
 
-from .active_set import compiled
+from .compiling import compiled
 from .small_rows_sdp import Rows
 
 PRODUCT, TRIANGLE = 0, 1

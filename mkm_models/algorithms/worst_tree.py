@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from . import ball_program
-from .active_set import compiled
 from .ball_program import FREE_NUMBERS, PULL, Program, dot
+from .compiling import compiled, inner
 
 DEPTH, NODES, STEPS, FINISHED = range(4)  # the places in `counts`
 OBJECTIVE, FLOOR = range(2)  # the places in `numbers`: the incumbent's value, and the least bound of any leaf
@@ -45,12 +45,12 @@ class Tree(NamedTuple):
     numbers: np.ndarray
 
 
-@compiled
+@inner
 def cutoff_of(tree: Tree) -> float:
     return tree.numbers[OBJECTIVE] - tree.gap * max(1.0, abs(tree.numbers[OBJECTIVE]))
 
 
-@compiled
+@inner
 def _write_branch(p: Program, tree: Tree, depth: int) -> None:
     label, b, s = tree.label[depth], len(p.z) - 2, len(p.z) - 1
     if depth == 0:
@@ -62,11 +62,13 @@ def _write_branch(p: Program, tree: Tree, depth: int) -> None:
     tree.labels[j] = label
 
 
-@compiled
+@inner
 def _judge(p: Program, tree: Tree, count: int, f: np.ndarray) -> float:
     """The node's objective at z, with w drawn into the ball. If that is promising, fill `f` and offer the point."""
     z, size = p.z.copy(), len(p.z)
-    z[: size - FREE_NUMBERS] /= math.sqrt(max(1.0, dot(z, z, size - FREE_NUMBERS)))
+    length = math.sqrt(max(1.0, dot(z, z, size - FREE_NUMBERS)))
+    for i in range(size - FREE_NUMBERS):
+        z[i] /= length
     labelled, others = 0.0, dot(p.cost, z, size)
     for r in range(count):
         loss = p.caps[r] * max(0.0, p.targets[r] - dot(p.rows[r], z, size))
@@ -83,7 +85,7 @@ def _judge(p: Program, tree: Tree, count: int, f: np.ndarray) -> float:
     return labelled + others
 
 
-@compiled
+@inner
 def _solve_node(p: Program, tree: Tree, f: np.ndarray) -> float:
     """Returns a bound: one that reaches the cutoff, or one that is near enough to the node's value to branch."""
     depth = tree.counts[DEPTH]
@@ -109,7 +111,7 @@ def _solve_node(p: Program, tree: Tree, f: np.ndarray) -> float:
     return bound
 
 
-@compiled
+@inner
 def _choose(tree: Tree, f: np.ndarray) -> int:
     """The open point that is nearest to the boundary, since both its labels cost most; -1 if none is open."""
     least, chosen = math.inf, -1
@@ -119,7 +121,7 @@ def _choose(tree: Tree, f: np.ndarray) -> int:
     return chosen
 
 
-@compiled
+@inner
 def _next_sibling(p: Program, tree: Tree) -> None:
     while tree.counts[DEPTH] and tree.on_second_child[tree.counts[DEPTH] - 1]:
         tree.counts[DEPTH] -= 1

@@ -155,6 +155,6 @@ def test_checking_and_the_other_commands_load_no_search(tmp_path):
     program = (
         "import sys, mkm_models as mkm; assert mkm.check(mkm.problem_of('moons'), certificate='c.json').ok; "
         "mkm.solve(mkm.problem_of('wine')); mkm.build(mkm.problem_of('moons'), 'compact'); "
-        "assert not {'numba', 'mkm_models.algorithms.label_search', 'pyscipopt'} & set(sys.modules)"
+        "assert not {'numba', 'mkm_models.algorithms.label_search', 'pyscipopt', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)

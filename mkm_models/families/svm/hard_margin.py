@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from sklearn.preprocessing import PolynomialFeatures
 
 from ...algorithms.separation import hulls_meet, widest_margin
 from ...clock import Clock
@@ -21,6 +20,8 @@ def inseparable(problem: SVM, clock: Clock) -> bool:
     if problem.kernel == "rbf":  # it separates any distinct points
         return False
     if problem.kernel == "poly":
+        from sklearn.preprocessing import PolynomialFeatures
+
         if math.comb(x.shape[1] + problem.degree, problem.degree) > MOST_FEATURES:
             return False
         x = PolynomialFeatures(problem.degree).fit_transform(x)
