@@ -236,6 +236,8 @@ def _prove_edited(attempt: Attempt, built: Built, run: Run) -> Attempt:
         form.load(held)
         if reached <= value + DEFAULT_GAP * max(1, abs(value)):
             best.bound, best.cut_short = again.bound, again.cut_short
+            if again.bound is None or relative_gap(again.objective, again.bound) > run.settings.target:
+                best.warnings = best.warnings + again.warnings  # they say why the wider model gave no proof
             return best
         value = reached
     form.load(held)

@@ -54,6 +54,13 @@ def test_added_rows(seed, scale, edit):
             assert problem.objective(solution.point) == near(optimum, 3e-4)
 
 
+def test_a_widened_model_that_gives_no_proof_says_why():
+    problem, (row, same) = semi(244, 3e3), EDITS["mixed"]
+    model = mkm.build(problem, "compact")
+    model.mine = pyo.Constraint(expr=row(model))
+    sound(mkm.solve(model), semi_optimum(problem, **same))
+
+
 def test_the_readmes_edit_is_proven_with_no_warning():
     model = mkm.build(mkm.SMKM(mkm.read("wine").hide_labels(labelled=20, unlabelled=20), c=0.5, k=4), "paper")
     model.no_alcohol = pyo.Constraint(expr=model.w[0] == 0)
