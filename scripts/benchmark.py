@@ -18,14 +18,16 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
+import numpy as np
 import peers
-from sklearn.datasets import make_circles
+from sklearn.datasets import load_digits, make_blobs, make_circles, make_moons
 
 import mkm_models as mkm
 from mkm_models.api import make_problem
 
 LIMIT = 60.0
 FRESH_SEED = 2000  # the techniques were tuned on the reference cases and on splits with seeds 100 to 102
+FRESH_SAMPLES = 10
 SOURCES = {"heart": ("heart_scale", []), "pima": ("diabetes_scale", []), "cancer": ("breast-cancer_scale", ["1"])}
 SIXTY_POINTS = ("gaussians", "circles", "ai", "joined-circles", "moons")
 Rows = Iterator[list[Any]]
@@ -105,6 +107,35 @@ def kernels() -> Rows:
             seconds, solution = timed(ours, row["model"], mkm.read(SHARED / "cases" / row["file"]), row["params"])
             agree(solution.objective, row["objective"], 1e-3, row["file"])
             yield [f"`{row['model']}`", row["file"], solution.status, solution.nodes, seconds]
+
+
+def fresh_kernel_problems(seed: int) -> dict[str, Any]:
+    """New samples with the sizes, the noise and the parameters of the kernel cases."""
+    images, digits = load_digits(return_X_y=True)
+    pair = np.random.default_rng(seed).choice(10, 2, replace=False)
+    clusterings = {
+        "moons": make_moons(500, noise=0.085, random_state=seed)[0],
+        "rings": make_circles(1000, factor=0.4, noise=0.06, random_state=seed)[0],
+        "blobs": make_blobs(500, centers=[[0] * 5, [2.2] * 5], random_state=seed)[0],
+        "digits": images[np.isin(digits, pair)] / 8 - 1,
+    }
+    partly_labelled = {
+        "moons": make_moons(500, noise=0.1, random_state=seed),
+        "rings": make_circles(1000, factor=0.4, noise=0.07, random_state=seed),
+    }
+    problems: dict[str, Any] = {f"`mmc`, {name}": mkm.MMC(mkm.from_arrays(x)) for name, x in clusterings.items()}
+    for name, (x, y) in partly_labelled.items():
+        data = mkm.from_arrays(x, y).hide_labels(20, seed=seed)
+        problems[f"`s3vm`, {name}"] = mkm.S3VM(data, 10, 10, kernel="rbf", gamma=4)
+    return problems
+
+
+def fresh_kernels() -> Rows:
+    samples = [fresh_kernel_problems(seed) for seed in range(FRESH_SEED, FRESH_SEED + FRESH_SAMPLES)]
+    for kind in samples[0]:
+        runs = [timed(mkm.solve, sample[kind], time_limit=LIMIT) for sample in samples]
+        seconds = [spent for spent, _ in runs]
+        yield [kind, sum(found.status == "optimal" for _, found in runs), median(seconds), max(seconds)]
 
 
 def relaxation() -> Rows:
@@ -218,6 +249,8 @@ if __name__ == "__main__":
     print_table("Against the peers", ["Work", "Ours (s)", "Peer (s)", "Ratio", "Notes"], rows)
     if "kernels" in chosen:
         print_table("The kernel cases, by default", ["Model", "Case", "Status", "Nodes", "Seconds"], kernels())
+        header = ["Kind", f"Proven, of {FRESH_SAMPLES}", "Median (s)", "Slowest (s)"]
+        print_table("Fresh samples of their kinds", header, fresh_kernels())
     if "relaxation" in chosen:
         print_table("The relaxation of Xu et al.", ["Instance", "N", "`sdp`", "Optimum", "Gap"], relaxation())
     if "ablation" in chosen:

@@ -110,6 +110,8 @@ def clusterings() -> Iterator[list[Any]]:
         yield measure(f"`{file}`, N = {len(pool_of(file))}", "mmc", pool_of(file), {}, **options)
     data = mkm.read(SHARED / "data" / "usps-test.csv.gz", label="1", classes=["0", "1"]).scale("minmax")
     yield measure(f"USPS 0 and 1, N = {len(data)}", "mmc", data, {}, **options)
+    for name in ("mmc-digits", "mmc-wdbc"):
+        yield measure(f"`{name}`", "mmc", mkm.problem_of(name).data, {}, **options)
 
 
 def pool_of(file: str) -> mkm.Dataset:
