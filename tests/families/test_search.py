@@ -16,6 +16,7 @@ from mkm_models.algorithms.spectral import eigenvalue_bound
 from mkm_models.api import make_problem
 from mkm_models.clock import Clock
 from mkm_models.families import searching
+from mkm_models.families.clustering import solve_default
 
 
 def clustering(seed):
@@ -74,6 +75,25 @@ def test_the_default_gives_up_the_same_way_each_time(monkeypatch):
         second.nodes,
     )
     assert "`method='search'`" in first.warnings[-1] and first.train_accuracy > 0.9 and first.gap < 0.7
+
+
+@pytest.mark.parametrize(("size", "c", "formulation"), [(80, 0.03, "search"), (80, 0.3, "sdp"), (110, 0.1, "sdp")])
+def test_at_a_small_c_the_default_proves_what_the_search_cannot(size, c, formulation):
+    problem = mkm.MMC(mkm.from_arrays(mkm.problem_of("mmc-digits").data.x[:size]), c)
+    solution = mkm.solve(problem)
+    assert (solution.status, solution.formulation, solution.warnings) == ("optimal", formulation, [])
+    assert solution.record.get("work", 0) < searching.DEFAULT_WORK / 10
+    assert solution.objective == near(mkm.solve(problem, heuristic=True).objective)
+    assert solution.trace["bound"].dropna().is_monotonic_increasing
+
+
+@pytest.mark.parametrize("c", [0.01, 0.1, 0.5])
+def test_the_bounds_for_a_small_c_match_enumeration(c, monkeypatch):
+    monkeypatch.setattr(searching, "FIRST_DIVE", 1)
+    monkeypatch.setattr(solve_default, "BRIEF_WORK", 1)
+    problem = mkm.MMC(blobs(3, 0, 9), c)
+    solution, optimum = mkm.solve(problem), mmc_optimum(problem)
+    assert (solution.status, solution.objective) == ("optimal", near(optimum)) and solution.bound <= optimum + 1e-6
 
 
 @pytest.mark.parametrize("c", [0.05, 10])

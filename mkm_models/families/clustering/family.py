@@ -1,14 +1,12 @@
 """How `mmc` is built, solved, checked, tuned and drawn."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...algorithms.spectral import eigenvalue_bound
 from ...core.family import Family, Method
 from ...core.formulation import Formulation, built_block, origin_of
 from ...core.kernels import require_dense_model, width_grid
@@ -23,30 +21,23 @@ from ...standard import Feature
 from .. import big_m, searching
 from . import solve_models
 from .formulations import compact, cuts, margins, pairs, sdp, triangle
-from .heuristic import Candidates, repair, searched, starts
+from .heuristic import Candidates, repair, searched
 from .problem import GROUPS, MMC
 from .solve_cuts import solve_cuts
+from .solve_default import search_starts, solve_by_default
 from .solve_sdp import solve_sdp
 
 EXACT_UP_TO = 20  # unlabelled points; `compact` then takes SCIP a second or two
 BRIEF_SDP, BRIEF_CUTS = (100, 8), (40, 30)  # see `solve_relaxation`
 SMALL = 200  # points; up to here the heuristic needs no compiled code
-TABU_STARTS = 12  # that the search tries
-SEARCH_SHARE = 0.8  # of a time limit; the rest is for a bound if the search stalls
 C_GRID = [0.1, 1.0, 10.0]
 LEAN_SCIP = {"heuristics/emphasis": "off", "conflict/enable": False, "nlp/disable": True, "separating/maxrounds": 1}
-
-
-def _starts(problem: MMC, run: Run) -> Iterator[np.ndarray]:
-    """With the first point in the positive cluster, where the search has it if no labels are given."""
-    for labels in starts(problem, run.clock, np.random.default_rng(run.seed), TABU_STARTS):
-        yield labels if problem.data.y.any() else labels * labels[0]
 
 
 def heuristic(problem: MMC, run: Run) -> Attempt:
     if problem.size <= SMALL:
         return CLUSTERING.plain_heuristic(problem, run)
-    return searching.as_heuristic(problem, run, _starts)
+    return searching.as_heuristic(problem, run, search_starts)
 
 
 class ClusteringFamily(Family):
@@ -78,24 +69,9 @@ class ClusteringFamily(Family):
         return Attempt.by_method(problem, "heuristic", problem.oriented(found.best))
 
     def solve_by_default(self, problem: MMC, run: Run) -> Attempt:
-        """The search. Where that stalls, the relaxation on a small problem, and a cheaper bound on a large one."""
         if problem.without or problem.rounding != "best" or problem.triangles != "lazy":  # these are about the models
             return self.solve_by_model(problem, run)
-        attempt = searching.search(problem, run.within(SEARCH_SHARE), _starts, searching.DEFAULT_WORK)
-        if attempt.point is None or searching.closed(attempt, run):
-            return attempt
-        run.say("looking for a better bound")
-        attempt.raise_bound(eigenvalue_bound(problem.gram, problem.cap, run.clock))
-        if problem.size <= BRIEF_SDP[0] and not run.clock.expired and not searching.closed(attempt, run):
-            other = self.solve_by_model(problem, replace(run, start=attempt.point))
-            attempt.offer(other.point)
-            attempt.raise_bound(other.bound)
-            attempt.make_model = partial(self.model_at, problem, attempt.point)
-        if attempt.record.get("work", 0) >= searching.DEFAULT_WORK:
-            searching.advise(attempt, run, "search")
-        elif attempt.cut_short and not searching.closed(attempt, run):
-            run.clock.give_up()
-        return attempt
+        return solve_by_default(problem, run)
 
     def choose_formulation(self, problem: MMC, run: Run) -> Formulation:
         takes = frozenset(Feature) if run.solver is None else run.solver.takes
@@ -193,7 +169,7 @@ CLUSTERING = ClusteringFamily(
         ),
     ],
     [
-        Method("search", partial(searching.search, starts=_starts), certifies=True, load=searching.load),
+        Method("search", partial(searching.search, starts=search_starts), certifies=True, load=searching.load),
         Method("heuristic", heuristic, proves=False),
     ],
 )
