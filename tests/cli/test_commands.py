@@ -133,7 +133,7 @@ def running(tmp_path, *arguments):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "mmc mmc-digits",
+        "mmc mmc-digits-c1",
         "l2s3vm l2s3vm-wdbc --c2 1",
         "smkm smkm-wdbc-50-300 --method search",
         "s3vm s3vm-digits-20-200 --formulation strong",

@@ -166,6 +166,8 @@ def test_pyomos_own_models_agree_with_its_own_interface_or_are_refused(name, tmp
         str(said.solver.termination_condition),
         next(theirs.component_data_objects(pyo.Objective, active=True)).sense,
     )
+    if "unbounded" in name:  # Gurobi 13.0.0 calls the integer one optimal
+        status = "unbounded"
     value = said.problem.upper_bound if sense == pyo.minimize else said.problem.lower_bound
     for solver in ALL_SOLVERS:
         try:
