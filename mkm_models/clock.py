@@ -14,6 +14,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+SECOND_PRESS_SECONDS = 1.0  # a Ctrl-C that follows the first sooner than this counts as the same one
+
 _Inbox = queue.SimpleQueue[Callable[[], None]]
 _idle: list[_Inbox] = []
 _own = threading.local()
@@ -96,20 +98,23 @@ class Clock:
         """Let Ctrl-C stop the run in good order. A second one, a second or more later, aborts it."""
 
         def handle(number: int, frame: FrameType | None) -> None:
-            if self._interrupted_at is not None and self.elapsed > self._interrupted_at + 1:
+            if self._interrupted_at is not None and self.elapsed > self._interrupted_at + SECOND_PRESS_SECONDS:
                 raise KeyboardInterrupt
             self.interrupt()
 
-        before = signal.getsignal(signal.SIGINT)  # an application's own handler is left in charge
-        ordinary = before is signal.default_int_handler or hasattr(before, "raises_keyboard_interrupt")
-        if not ordinary or threading.current_thread() is not threading.main_thread():
+        before = signal.getsignal(signal.SIGINT)
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if in_main_thread and before is signal.default_int_handler:
+            signal.signal(signal.SIGINT, handle)
+            try:
+                yield
+            finally:
+                signal.signal(signal.SIGINT, before)
+        elif in_main_thread and (stopping_run := getattr(before, "stopping_run", None)):  # the command line's handler
+            with stopping_run(self):
+                yield
+        else:  # an application's own handler is left in charge
             yield
-            return
-        signal.signal(signal.SIGINT, handle)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, before)
 
     def watch(self, work: Callable[[], T], stop: Callable[[], object]) -> T:
         """Run native code beside this thread, which stays free to hear Ctrl-C and then calls `stop`."""

@@ -15,7 +15,7 @@ from ..errors import InputError, MKMError
 from ..files import to_json
 from ..spelling import on_command_line
 from . import terminal
-from .guard import interrupted
+from .interrupts import interrupted
 from .options import option
 from .plugins import run_plugin
 

@@ -7,10 +7,8 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any
 
-interrupted = threading.Event()
-RETRY_SECONDS = 0.05
+from .interrupts import Listener, Presses, interrupted
 
 
 def _usable_streams() -> None:
@@ -22,35 +20,13 @@ def _usable_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def _child(work: Callable[[], None], lifeline: int) -> None:
+def _child(work: Callable[[], None], lifeline: int, presses: Presses) -> None:
     def die_with_parent() -> None:
         os.read(lifeline, 1)
         os._exit(1)
 
-    def first_interrupt(number: int, frame: object) -> None:
-        """A terminal's Ctrl-C arrives more than once: directly, and passed on by the parent."""
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        interrupted.set()
-        raise KeyboardInterrupt
-
-    def relayed(number: int, frame: Any) -> None:
-        """SCS takes SIGINT for itself and can lose it between two checks, so the parent also sends this signal."""
-        if callable(handler := signal.getsignal(signal.SIGINT)):
-            handler(signal.SIGINT, frame)
-
-    def swallowed(report: Any) -> None:
-        """Python drops an exception that is raised inside a finaliser, so Ctrl-C is then sent again."""
-        if report.exc_type is KeyboardInterrupt:
-            signal.signal(signal.SIGINT, first_interrupt)
-            threading.Timer(RETRY_SECONDS, os.kill, (os.getpid(), signal.SIGINT)).start()
-        else:
-            sys.__unraisablehook__(report)
-
-    sys.unraisablehook = swallowed
-    signal.signal(signal.SIGUSR1, relayed)
     threading.Thread(target=die_with_parent, daemon=True).start()
-    first_interrupt.raises_keyboard_interrupt = True  # type: ignore[attr-defined]
-    signal.signal(signal.SIGINT, first_interrupt)
+    Listener(presses).install()
     try:
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         work()
@@ -69,13 +45,16 @@ def supervised(work: Callable[[], None]) -> int:
         return 0
     signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGUSR1))  # until each process has its handlers
     lifeline, held = os.pipe()
+    presses = Presses()
     sys.stdout.flush()
     if not (child := os.fork()):
         os.close(held)
-        _child(work, lifeline)
+        _child(work, lifeline, presses)
         return 0
 
     def pass_on(number: int, frame: object) -> None:
+        if number == signal.SIGINT:
+            presses.note()
         with contextlib.suppress(ProcessLookupError):
             os.kill(child, number)
             if number == signal.SIGINT:
@@ -87,8 +66,6 @@ def supervised(work: Callable[[], None]) -> int:
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
-    if code == -signal.SIGUSR1:  # Ctrl-C, relayed while the child was shutting down
-        return 128 + signal.SIGINT
     if code >= 0 or -code in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE):
         return code if code >= 0 else 128 - code
     cause = "it was killed, perhaps for lack of memory" if -code == signal.SIGKILL else "a solver crashed"
