@@ -89,6 +89,26 @@ def test_every_cut_holds_at_every_feasible_point():
     assert least == near(0, 1e-12)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_separation_finds_only_violated_cuts_and_the_worst_triangle(seed):
+    rng, points = np.random.default_rng(seed), 7
+    x = np.corrcoef(rng.normal(size=(points + 1, 3)))  # vectors in a plane, which break many triangles
+    lengths = np.r_[1, rng.uniform(1, 1.02, points)]
+    x *= np.outer(lengths, lengths)
+    low, high = -rng.uniform(1.02, 1.2, points), rng.uniform(1.02, 1.2, points)
+
+    def violations(keys):
+        rows = sign_cuts.cut_rows(np.array(keys), low, high)
+        return rows.sides - rows.at(x)
+
+    triples = itertools.combinations(range(points + 1), 3)
+    every_triangle = [(sign_cuts.TRIANGLE, *triple, j, k) for triple in triples for j in (-1, 1) for k in (-1, 1)]
+    found = sign_cuts.violated(x, low, high, present=np.empty((0, 6), int), most=500)
+    triangles = found[found[:, 0] == sign_cuts.TRIANGLE]
+    assert violations(found).min() > sign_cuts.VIOLATED
+    assert violations(triangles).max() == pytest.approx(violations(every_triangle).max())
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_formulations_match_enumeration(seed):
     problem = random_problem(seed)
