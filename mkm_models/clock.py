@@ -13,6 +13,8 @@ from types import FrameType
 from typing import TypeVar
 
 T = TypeVar("T")
+OVERRUN_SECONDS = 1.0  # by which a step that cannot be cut short may pass the deadline
+CUBES_A_SECOND = 5e9  # N³ over the seconds of one eigendecomposition, roughly
 
 SECOND_PRESS_SECONDS = 1.0  # a Ctrl-C that follows the first sooner than this counts as the same one
 
@@ -63,6 +65,14 @@ class Clock:
     @property
     def remaining(self) -> float:
         return 0.0 if self.interrupted else max(0.0, self._seconds - self.elapsed)
+
+    def allows(self, seconds: float) -> bool:
+        """Whether a step that cannot be cut short, and should take about so long, may begin."""
+        return seconds <= self.remaining + OVERRUN_SECONDS
+
+    def allows_decomposing(self, order: int) -> bool:
+        """The same for the eigenvectors or the inverse of a dense matrix."""
+        return self.allows(order**3 / CUBES_A_SECOND)
 
     @property
     def expired(self) -> bool:

@@ -15,6 +15,7 @@ from typing import Any
 from .errors import InputError
 
 PathLike = str | os.PathLike[str]
+Content = str | bytes | Iterable[str] | Iterable[bytes]
 
 
 def _temporary(path: Path) -> Path:
@@ -81,7 +82,7 @@ def _staging() -> Iterator[dict[Path, Path]]:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-def write_all(contents: Mapping[Path, str | bytes | Iterable[str]]) -> None:
+def write_all(contents: Mapping[Path, Content]) -> None:
     """Write files that belong together. None is replaced until all are safely on disk."""
     with _staging() as staged:
         for path, content in contents.items():
@@ -102,7 +103,7 @@ def write_all(contents: Mapping[Path, str | bytes | Iterable[str]]) -> None:
                 os.replace(where, path.resolve())
 
 
-def write(path: PathLike, content: str | bytes | Iterable[str]) -> None:
+def write(path: PathLike, content: Content) -> None:
     """Write one file atomically."""
     write_all({Path(path): content})
 

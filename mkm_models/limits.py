@@ -1,10 +1,14 @@
 """The gap of a proof, and the size limits, which are checked before memory is spent and can each be overridden."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 
 from .errors import InputError, LimitError
 
 DEFAULT_GAP = 1e-4  # within which an answer counts as optimal
+EPSILON = 2.0**-52  # the relative error of two roundings of a double
+ROUNDING = 1e-12  # relative; two numbers that one formula gave, by different routes, are the same if this close
 DEFAULTS = {
     "MKM_MAX_BYTES": 300_000_000,  # a file, once unpacked
     "MKM_MAX_CELLS": 150_000_000,  # a dense array: rows x features, or N x N
@@ -38,3 +42,12 @@ def require(name: str, amount: int, what: str, advice: str = "") -> None:
 
 def require_coefficients(count: int) -> None:
     require("MKM_MAX_NONZEROS", count, "the model would have {} coefficients", "Use fewer rows")
+
+
+@contextlib.contextmanager
+def within_memory() -> Iterator[None]:
+    """The limits are estimates, and a machine may have less room than they allow."""
+    try:
+        yield
+    except MemoryError as error:
+        raise LimitError(f"there is not enough memory for this ({error or 'it ran out'}). Use fewer rows.") from None

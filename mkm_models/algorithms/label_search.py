@@ -6,7 +6,7 @@ The thresholds are chosen so that each pass costs a few times the last, which ke
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,10 @@ from ..clock import Clock
 from . import active_set, label_tree
 from .active_set import BIAS, LABELLED, WORK, Machine
 from .label_tree import BALANCE_LEAF, EXHAUSTED, FOUND, NODES, NOTED, NOTED_POINTS, Tree
-from .labelling import Labelling
+from .labelling import Labelling, TreeLog
 
-Judge = Callable[
-    [np.ndarray, float, np.ndarray], float
-]  # the true objective from a = λ ∘ y, b and y; inf if infeasible
+# The true objective from a = λ ∘ y, b and y; inf if they are not feasible.
+Judge = Callable[[np.ndarray, float, np.ndarray], float]
 Watch = Callable[[float, float, int], None]  # of the incumbent's value, the bound and the nodes
 
 SLICE = 10**8  # work between two looks at the clock: a few hundredths of a second
@@ -34,12 +33,12 @@ NOTES, NOTED_MULTIPLIERS = 1 << 14, 1 << 20  # that the compiled search can hold
 class LabelSearch:
     """`objective` is the least value that `judge` has given, and `bound` is valid at all times."""
 
-    def __init__(self, task: Labelling, judge: Judge, gap: float, watch: Watch, keep_tree: bool = False) -> None:
-        self.task, self.judge, self.gap, self.watch, self.keep_tree = task, judge, gap, watch, keep_tree
+    def __init__(self, task: Labelling, judge: Judge, gap: float, watch: Watch, log: TreeLog | None = None) -> None:
+        self.task, self.judge, self.gap, self.watch = task, judge, gap, watch
+        self.log = log  # has the tree of the last pass, in preorder
         self.objective, self.bound, self.nodes = math.inf, task.constant, 0
         self.finished = False  # the tree is exhausted, so more work cannot change the answer
-        self.tree_notes: list[Any] = []  # of the last pass, in preorder
-        self._machine, self._tree = _machine(task), _tree(task, keep_tree)
+        self._machine, self._tree = _machine(task), _tree(task, log is not None)
         self._tried: set[bytes] = set()
         self._passes: list[tuple[float, int]] = []  # the threshold and the work of each finished pass
 
@@ -101,12 +100,15 @@ class LabelSearch:
         """Search all nodes below the threshold and the cutoff. Returns whether that was finished."""
         s, tree = self._machine, self._tree
         self._fit(self.task.given, clock)
-        tree.counts[:], tree.floor[0], self.tree_notes, before = 0, math.inf, [], self.nodes
+        tree.counts[:], tree.floor[0], before = 0, math.inf, self.nodes
+        if self.log is not None:
+            self.log.clear()
         while self.work < until_work and not clock.expired:
             cutoff = min(threshold, self._cutoff(relative), self._ceiling())
             stop = label_tree.explore(s, tree, cutoff, int(min(until_work, self.work + SLICE)))
             self.nodes = before + int(tree.counts[NODES])
-            self._take_notes()
+            if self.log is not None:
+                self.log.extend(self._take_notes())
             if stop == FOUND:
                 self._offer()
             elif stop == EXHAUSTED:
@@ -122,18 +124,16 @@ class LabelSearch:
             return float(self.task.caps.max())
         return 2 * float(self.task.caps @ (1 + np.abs(self.task.offset))) + 1
 
-    def _take_notes(self) -> None:
+    def _take_notes(self) -> Iterator[dict[str, Any]]:
         tree, at = self._tree, 0
         for (first, label), value in zip(tree.notes[: tree.counts[NOTED]].tolist(), tree.noted_values):
             if label:
-                self.tree_notes.append({"point": first, "label": label})
+                yield {"point": first, "label": label}
             elif first == BALANCE_LEAF:
-                self.tree_notes.append({"balance": True})
+                yield {"balance": True}
             else:
                 points, multipliers = tree.noted_points[at : at + first], tree.noted_multipliers[at : at + first]
-                self.tree_notes.append(
-                    {"points": points.copy(), "multipliers": multipliers.copy(), "value": float(value)}
-                )
+                yield {"points": points.copy(), "multipliers": multipliers.copy(), "value": float(value)}
                 at += first
         tree.counts[NOTED] = tree.counts[NOTED_POINTS] = 0
 

@@ -1,9 +1,31 @@
 """The problem that the label search solves, and that its certificate is checked against."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
+
+
+def labels_within(scores: np.ndarray, fewest: int, most: int) -> np.ndarray:
+    """The signs of the scores, with the least certain ones changed until `fewest` to `most` are +1.
+
+    A matrix of scores has a candidate in each column.
+    """
+    if fewest <= 0 and most >= len(scores):
+        return np.where(scores >= 0, 1, -1)
+    labels, count = np.empty(scores.shape, int), np.clip((scores >= 0).sum(axis=0), fewest, most)
+    places = np.arange(len(scores)).reshape(-1, *[1] * (scores.ndim - 1))
+    np.put_along_axis(labels, np.argsort(-scores, axis=0, kind="stable"), np.where(places < count, 1, -1), axis=0)
+    return labels
+
+
+class TreeLog(Protocol):
+    """Where a search puts the nodes of its tree, for a certificate."""
+
+    def clear(self) -> None: ...
+    def extend(self, nodes: Iterable[dict[str, Any]], /) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +55,6 @@ class Labelling:
 
     def labels_from(self, scores: np.ndarray) -> np.ndarray:
         """The signs of the scores, but for the given labels, and the least certain points moved for the balance."""
-        ranked = self.open[np.argsort(-scores[self.open], kind="stable")]
-        labels = np.where(self.given == 0, -1, self.given)
-        labels[ranked[: np.clip((scores[self.open] >= 0).sum(), *self.positives)]] = 1
+        labels = self.given.copy()
+        labels[self.open] = labels_within(scores[self.open], *self.positives)
         return labels

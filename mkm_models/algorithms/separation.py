@@ -7,8 +7,8 @@ import numpy as np
 from scipy import optimize
 
 from ..clock import Clock
+from ..limits import EPSILON
 
-EPSILON = np.finfo(float).eps
 MOST_FOR_FRACTIONS = 60  # points, beyond which exact elimination takes too long
 STEPS_A_FEATURE = 50
 NO_MOVE = 1e-9  # a change in a margin that is only rounding error
@@ -54,15 +54,26 @@ def _cancel_robustly(rows: np.ndarray) -> bool:
     return bool(np.linalg.solve(system, np.eye(len(rows))[-1]).min() > error)
 
 
+def _support(rows: np.ndarray, clock: Clock) -> np.ndarray:
+    """The few rows that a linear program finds to cancel; none if it finds no such rows."""
+    system = np.vstack([rows.T, np.ones(len(rows))])
+    weights = _solve_lp(clock, len(rows), A_eq=system, b_eq=np.append(np.zeros(rows.shape[1]), 1))
+    return np.zeros(0, int) if weights is None else np.flatnonzero(weights > 0)
+
+
+def rows_cancel(rows: np.ndarray, clock: Clock) -> bool:
+    """True only with a proof that some convex combination of these rows of Fractions is 0."""
+    rounded = rows.astype(float)
+    used = _support(rounded / np.maximum(np.abs(rounded).max(axis=0, initial=0), 1e-300), clock) if len(rows) else []
+    return 0 < len(used) <= MOST_FOR_FRACTIONS and _cancel_exactly(rows[used])
+
+
 def hulls_meet(x: np.ndarray, y: np.ndarray, clock: Clock) -> bool:
     """True only with a proof: a point that is a convex combination of each class. False proves nothing."""
     x = x[:, np.ptp(x, axis=0) > 0]
     rows = _signed_rows(_standardised(x)[0], y)
-    system = np.vstack([rows.T, np.ones(len(y))])
-    weights = _solve_lp(clock, len(y), A_eq=system, b_eq=np.append(np.zeros(rows.shape[1]), 1))
-    if weights is None:
+    if not len(used := _support(rows, clock)):
         return False
-    used = np.flatnonzero(weights > 0)
     if _cancel_robustly(rows[used]):
         return True
     return len(used) <= MOST_FOR_FRACTIONS and _cancel_exactly(_signed_rows(x[used], y[used]))

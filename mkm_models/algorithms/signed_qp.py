@@ -8,13 +8,22 @@ import numpy as np
 from scipy import linalg
 
 from ..clock import Clock
+from ..limits import EPSILON
+from .labelling import labels_within
 
 PENALTY = 1e6  # on the equation, relative to the quadratic; what is left of it is repaired exactly
 PATIENCE = 5  # exchanges of whole blocks that bring no progress, before single exchanges, which cannot cycle
 MOST_EXCHANGES = 500
 FLIPS = 4  # that are tried with an exact solve, on each side, when no swap helps
 GAIN = 1e-9  # relative; a move must gain more than this
-EPSILON = float(np.finfo(float).eps)
+
+
+def signs_near_total(scores: np.ndarray, total: float | None) -> np.ndarray:
+    """The signs of the scores about the threshold at which they nearly sum to `total`, with both signs in use."""
+    if total is None:
+        return np.where(scores >= 0, 1, -1)
+    count = int(np.clip(round((len(scores) + total) / 2), min(1, len(scores) - 1), max(1, len(scores) - 1)))
+    return labels_within(scores, count, count)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +98,9 @@ class SignedQP:
 
     def signs_of(self, scores: np.ndarray, shifted: bool = True) -> np.ndarray:
         """The signs of the scores; if `shifted`, about the threshold at which they nearly meet the equation."""
-        signs, points = np.where(scores >= 0, 1.0, -1.0), np.flatnonzero(self.is_open)
-        if self.total is not None and shifted:
-            count = np.clip(round((len(points) + self.total) / 2), min(1, len(points) - 1), max(1, len(points) - 1))
-            signs[points] = -1
-            signs[points[np.argsort(-scores[points], kind="stable")[:count]]] = 1
-        return np.where(self.is_open, signs, self.given)
+        signs = self.given.astype(float)
+        signs[self.is_open] = signs_near_total(scores[self.is_open], self.total if shifted else None)
+        return signs
 
     def _cheap_moves(self, v: np.ndarray) -> np.ndarray:
         """Moves that need no new solve, while they gain: flips, or under the equation swaps of two values."""

@@ -13,7 +13,6 @@ DENSE_UP_TO = 500  # points; beyond them a few eigenvectors come from Lanczos's 
 NEIGHBOURS, NEIGHBOURS_IF_LARGE, LARGE = (3, 6, 12), (10,), 1500
 BACKGROUND = 1e-4  # the weight that joins each point to all others, so that the graph is connected
 ANCHOR = 1e3  # how firmly a given label holds its point
-CUBES_A_SECOND = 5e9  # N³ over the seconds of one eigendecomposition, roughly
 BOUND_CUBES, MOST_EVALUATIONS = 3e10, 80  # the work allowed for the bound, in units of N³
 SHARPNESS = 200  # the power of the norm that stands in for the largest eigenvalue
 
@@ -38,10 +37,12 @@ def _neighbour_graph(gram: np.ndarray, neighbours: int) -> sparse.csc_matrix:
     return graph + graph.T
 
 
-def graph_scores(gram: np.ndarray, given: np.ndarray) -> Iterator[np.ndarray]:
+def graph_scores(gram: np.ndarray, given: np.ndarray, clock: Clock) -> Iterator[np.ndarray]:
     """From neighbour graphs: the given labels spread along them, and their Fiedler vectors."""
     size = len(gram)
     for neighbours in NEIGHBOURS if size < LARGE else NEIGHBOURS_IF_LARGE:
+        if not clock.allows_decomposing(size // 2):  # in many dimensions the graph's factors are nearly dense
+            return
         graph = _neighbour_graph(gram, neighbours)
         degrees = np.asarray(graph.sum(axis=1)).ravel() + BACKGROUND
         laplacian = sparse.diags(degrees) - graph
@@ -73,7 +74,7 @@ def eigenvalue_bound(gram: np.ndarray, c: float, clock: Clock) -> float:
     def negated(logarithms: np.ndarray) -> tuple[float, np.ndarray]:
         nonlocal best, evaluations
         evaluations -= 1
-        if evaluations < 0 or clock.remaining < size**3 / CUBES_A_SECOND:
+        if evaluations < 0 or clock.expired or not clock.allows_decomposing(size):
             raise StopIteration
         root = np.exp(logarithms / 2)
         values, vectors = np.linalg.eigh(gram * np.outer(root, root))

@@ -8,6 +8,7 @@ from ..core.formulation import Formulation, built_block, current_problem, origin
 from ..core.problem import Problem
 from ..core.registry import family_of
 from ..core.run import Run
+from ..limits import within_memory
 
 
 def build(
@@ -19,7 +20,8 @@ def build(
     leads back to the problem, so that `solve` and `check` can make a classifier of its values.
     """
     family = family_of(problem)
-    return family.build(problem, family.formulation(formulation), Run(techniques=techniques or {}))
+    with within_memory():
+        return family.build(problem, family.formulation(formulation), Run(techniques=techniques or {}))
 
 
 def warnings_of(model: Any) -> list[str]:

@@ -45,7 +45,7 @@ def _manifest(form: Form, path: Path, relax: bool, data_options: Mapping[str, An
         "model": problem.name,
         "formulation": origin.name,
         "relax": relax,
-        "parameters": {name: "callable" if callable(value) else value for name, value in problem.parameters().items()},
+        "parameters": problem.stored_parameters(),
         "data": {"name": data.name, "sha256": data.digest, "options": data_options or {}, "rows": data.rows},
         "bounds": vars(origin.bounds) if is_dataclass(origin.bounds) else origin.bounds,
         "formulation_options": {name: value for name, value in origin.options.items() if name != "triangles"},

@@ -14,13 +14,15 @@ from ..core.check import conclude
 from ..core.family import Family
 from ..core.formulation import Formulation, built_block, is_model, origin_of
 from ..core.problem import Point, Problem
+from ..core.proof_file import Leaves
 from ..core.registry import family_of
 from ..core.run import Attempt, Run
 from ..core.solution import Solution
 from ..core.trace import Trace
 from ..data.dataset import generator
 from ..errors import InputError
-from ..files import PathLike, check_writable
+from ..files import PathLike
+from ..limits import within_memory
 from ..spelling import option
 
 
@@ -67,13 +69,14 @@ def solve(
         techniques=techniques or {},
         start=None if start is None else _start_of(start, target),
         separate=separate,
-        certify=certificate is not None,
         clock=clock,
         trace=Trace(clock, progress),
     )
-    if certificate is not None:
-        check_writable(certificate)
-    with clock.catching_ctrl_c(), threadpool_limits(threads) if threads else contextlib.nullcontext():
+    with within_memory(), clock.catching_ctrl_c(), contextlib.ExitStack() as stack:
+        if threads:
+            stack.enter_context(threadpool_limits(threads))
+        if certificate is not None:
+            run = replace(run, leaves=stack.enter_context(contextlib.closing(Leaves(certificate))))
         if is_model(target):
             if formulation or heuristic or techniques or certificate or method not in (None, "model"):
                 raise InputError("a model is solved as it stands; a formulation, method or technique needs a problem")
@@ -83,9 +86,10 @@ def solve(
             raise InputError("`separate` needs a model, from `build`, or a registered formulation that carries it")
         run = replace(run, formulation=None if formulation is None else family.formulation(formulation))
         attempt = _attempt(family, target, "heuristic" if heuristic else method, run)
-        if certificate is not None:
-            _write_proof(attempt, certificate)
-        return conclude(attempt, run)
+        solution = conclude(attempt, run)
+        if run.leaves is not None:
+            _write_proof(attempt, solution, run.leaves, run.settings.target)
+        return solution
 
 
 def _start_of(start: Solution, target: Any) -> Point | None:
@@ -101,7 +105,7 @@ def _start_of(start: Solution, target: Any) -> Point | None:
 
 
 def _attempt(family: Family, problem: Problem, method: str | None, run: Run) -> Attempt:
-    if run.certify:
+    if run.leaves is not None:
         able = [name for name, other in family.methods.items() if other.certifies]
         if not able or (method is not None and method not in able):
             who = f"only the method {able[0]} writes one" if able else f"no method of {family.name} writes one"
@@ -118,11 +122,15 @@ def _attempt(family: Family, problem: Problem, method: str | None, run: Run) -> 
     return chosen.solve(problem, run)
 
 
-def _write_proof(attempt: Attempt, path: PathLike) -> None:
-    if attempt.proof is None:
-        attempt.warnings.append(f"there is no proof, so {path} was not written")
-    else:
-        attempt.proof.save(path)
+def _write_proof(attempt: Attempt, solution: Solution, leaves: Leaves, gap: float) -> None:
+    """A file that cannot be written must not cost the answer."""
+    if not attempt.certified or solution.status != "optimal" or solution.problem is None or solution.point is None:
+        solution.warnings.append(f"there is no proof, so {leaves.path} was not written")
+        return
+    try:
+        leaves.save(solution.problem, solution.point, gap)
+    except InputError as error:
+        solution.warnings.append(f"the proof is lost: {error}")
 
 
 def solve_path(problem: Problem, ks: Iterable[int], **options: Any) -> list[Solution]:

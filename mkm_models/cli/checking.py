@@ -92,6 +92,7 @@ def check(
     ] = None,
     certificate: Annotated[str | None, o.option("A proof that `solve` wrote.", metavar="FILE")] = None,
     manifest: Annotated[str | None, o.option("The export's manifest, in place of its options.", metavar="FILE")] = None,
+    gap: Annotated[float | None, o.option("The gap that a certificate must close. Default: 1e-4.")] = None,
     formulation: o.Formulation = None,
     relax: o.Relax = False,
     output: o.Output = None,
@@ -121,7 +122,7 @@ def check(
     problem = make_problem(model, rows, **recorded | parameters.given())
     with terminal.activity():
         report = checker.check(
-            problem, solution, formulation=formulation, manifest=manifest, relax=relax, certificate=certificate
+            problem, solution, formulation=formulation, manifest=manifest, relax=relax, certificate=certificate, gap=gap
         )
     reply = _reply(report)
     if report.solution is not None:

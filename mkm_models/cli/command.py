@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -95,6 +95,11 @@ def command(function: Callable[..., Reply]) -> Callable[..., None]:
     if "model" in inspect.signature(function).parameters:
         files = option("Run this Python file first, for its formulations; repeatable.", "--plugin", metavar="FILE")
         parameters.append(keyword("plugins", default=None, annotation=Annotated[list[str] | None, files]))
+
+    for parameter in parameters:
+        kind, declared = get_args(parameter.annotation)
+        if kind in (bool, bool | None):
+            declared.metavar = ""  # a flag takes no value, so its help shows none
 
     def run(as_json: bool, plugins: list[str] | None = None, **given: Any) -> None:
         def work() -> Reply:

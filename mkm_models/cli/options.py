@@ -52,10 +52,11 @@ def value_of(text: str) -> Any:
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
-def assignments(texts: list[str] | None, flag: str) -> dict[str, str]:
+def assignments(texts: list[str] | None, flag: str, switches: bool = False) -> dict[str, str]:
+    """With `switches`, `NAME=` stands for a name that takes no value."""
     pairs = [text.partition("=") for text in texts or ()]
-    if broken := [name + sign for name, sign, value in pairs if not name or not value]:
-        raise InputError(f"{flag} takes NAME=VALUE; got {broken[0]!r}")
+    if broken := [name + sign for name, sign, value in pairs if not name or not (value or (switches and sign))]:
+        raise InputError(f"{flag} takes NAME=VALUE{', or NAME= with no value' * switches}; got {broken[0]!r}")
     return {name.strip(): value.strip() for name, _, value in pairs}
 
 
@@ -161,7 +162,13 @@ def problem_from(model: str, source: str, parameters: ModelOptions, data: DataOp
     from ..api import make_problem, parameters_of
 
     parameters_of(model)
-    return make_problem(model, data.load(source), **parameters.over_defaults(model, source) | more)
+    rows, chosen = data.load(source), parameters.over_defaults(model, source) | more
+    try:
+        return make_problem(model, rows, **chosen)
+    except InputError as error:
+        inherited = [f"--{name} {value}" for name, value in chosen.items() if name not in parameters.given() | more]
+        origin = f" The instance {source} brings {', '.join(inherited)}, unless you give your own." if inherited else ""
+        raise type(error)(f"{str(error).rstrip('.')}.{origin}" if origin else str(error)) from None
 
 
 @dataclass
@@ -177,7 +184,7 @@ class SolverOptions:
     def arguments(self) -> dict[str, Any]:
         chosen = {
             "gap": self.gap,
-            "options": assignments(self.option, "--option"),
+            "options": assignments(self.option, "--option", switches=True),
             "techniques": switches(self.on, self.off),
         }
         return chosen | ({} if self.threads is None else {"threads": self.threads})

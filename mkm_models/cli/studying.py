@@ -14,6 +14,7 @@ from . import terminal
 from .command import Reply, saving
 from .solving import Plot, check_outputs, deliver
 
+SHOWN_POINTS = 5  # of a tuning grid
 Journal = Annotated[
     str | None, o.option("Save results here as they finish, and resume from it.", panel="Running", metavar="FILE")
 ]
@@ -205,7 +206,10 @@ def tune(
         print(
             f"The best of {len(found.table)} grid points on {found.folds} folds; {found.skipped} unbounded ones skipped"
         )
-        terminal.frame(found.table.nlargest(5, "accuracy"))
+        axes = [name for name in found.table.columns if name in found.best]
+        chosen = (found.table[axes] == [found.best[name] for name in axes]).all(axis=1)
+        table = found.table.assign(chosen=chosen.map({True: "*", False: ""}))
+        terminal.frame(table.sort_values(["chosen", "accuracy"], ascending=False, kind="stable").head(SHOWN_POINTS))
         print()
         terminal.solution(solution)
 

@@ -12,6 +12,7 @@ from ..text import number, printable
 
 _STYLES = {"optimal": "green", "ok": "green", "FAILED": "bold red", "skipped": "dim", "feasible": "yellow"}
 HEARTBEAT = 10.0
+WIDTH_OF_PIPE, BETWEEN_COLUMNS = 240, 3  # characters
 NOISE_DIGITS = 10  # decimals beyond which a term of the objective is rounding error
 
 
@@ -87,15 +88,28 @@ def table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
     from rich.text import Text
 
     cells = [[printable(number(value)) for value in row] for row in rows]
-    grid = Table(box=box.SIMPLE_HEAD if header else None, show_header=bool(header), show_edge=False, pad_edge=False)
-    for at in range(len(header or cells[0])):
-        grid.add_column(Text(printable(header[at]).replace("_", " ") if header else ""), overflow="fold")
-    for row in cells:
-        grid.add_row(*(Text(cell, style=_STYLES.get(cell, "")) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else 240)
-    with console.capture() as captured:
-        console.print(grid)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    titles = [printable(title).replace("_", " ") for title in header] if header else [""] * len(cells[0])
+    console = Console(width=None if sys.stdout.isatty() else WIDTH_OF_PIPE)
+    longest_words = [max(map(len, " ".join(column).split()), default=0) for column in zip(titles, *cells)]
+    for part, columns in enumerate(_side_by_side(longest_words, console.width) if header else [range(len(titles))]):
+        grid = Table(box=box.SIMPLE_HEAD if header else None, show_header=bool(header), show_edge=False, pad_edge=False)
+        for at in columns:
+            grid.add_column(Text(titles[at]), overflow="fold", min_width=longest_words[at] if header else None)
+        for row in cells:
+            grid.add_row(*(Text(row[at], style=_STYLES.get(row[at], "")) for at in columns))
+        with console.capture() as captured:
+            console.print(grid, crop=False)
+        print("\n" * bool(part) + "\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def _side_by_side(widths: list[int], room: int) -> list[list[int]]:
+    """The columns in groups that fit the screen with no word split. Each group repeats the first two."""
+    groups = [list(range(min(2, len(widths))))]
+    for at in range(2, len(widths)):
+        if sum(widths[column] + BETWEEN_COLUMNS for column in [*groups[-1], at]) > room and len(groups[-1]) > 2:
+            groups.append([0, 1])
+        groups[-1].append(at)
+    return groups
 
 
 def facts(lines: Mapping[str, Any]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import solvers
-from ..errors import InputError, MKMError
+from ..errors import MKMError
 from ..limits import DEFAULT_GAP
 from ..standard import Form, extract
 from ..standard.checks import TOLERANCE
@@ -69,9 +69,7 @@ def solve_model(model: Any, run: Run) -> Attempt:
     if block is not None:
         origin = origin_of(block)
         run = replace(run, separate=run.separate or (origin.wrapper or origin.formulation).separate)
-    if run.start is not None:
-        if block is None or (encode := encoder(block)) is None:
-            raise InputError("this model has no way to take a solution as its start; see `register_formulation`")
+    if run.start is not None and block is not None and (encode := encoder(block)) is not None:
         encode(block, current_problem(block), run.start)
         changes["start"] = form.point()
     attempt = _solve(form, run, **changes)
@@ -155,6 +153,8 @@ def read_edited(attempt: Attempt, built: Built, run: Run) -> Attempt:
     point = decode(built.block, problem)
     rounded = not origin.formulation.exact
     attempt.point = built.family.polish(problem, point, run) if rounded else built.family.present(problem, point)
+    if attempt.bound is not None and not (edits.altered or origin.formulation.dual):
+        attempt.bound -= problem.bound_error(attempt.bound - edits.offset, on_features=True)
     if not (edits.altered or edits.removed or rounded or origin.formulation.dual or run.relax):
         attempt.objective = max(attempt.objective, problem.objective(point) + edits.offset)
     return attempt

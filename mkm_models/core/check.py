@@ -64,6 +64,8 @@ def _status(attempt: Attempt, objective: float | None, run: Run) -> Solution:
             status = "optimal"
         if DEFAULT_GAP < gap <= run.settings.target:
             warnings.append(f"optimal only to within the gap that was asked for; the gap is {gap:.2g}")
+    if status == "feasible":
+        warnings += attempt.doubts
     ending = Ending.FINISHED
     if status != "optimal" and not attempt.verdict:
         ending = run.clock.ending or (Ending.OWN_LIMIT if attempt.cut_short else Ending.FINISHED)

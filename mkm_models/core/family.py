@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,8 +15,10 @@ from .finding import Check
 from .formulation import Formulation, assemble, built_block, decode, encoder, origin_of
 from .lazy_rows import solve_with_lazy_rows
 from .problem import Point, Problem
-from .run import Attempt, Run
+from .run import BUILTIN, Attempt, Run
 from .solution import Solution
+
+SECONDS_A_ROW, SECONDS_A_CELL = 1.5e-4, 1e-6  # roughly, to build a model and hand it over, which cannot be cut short
 
 
 @dataclass(frozen=True)
@@ -117,10 +120,25 @@ class Family:
     def solve_by_model(self, problem: Any, run: Run) -> Attempt:
         """The method `model`: a formulation on a solver."""
         formulation = run.formulation or self.choose_formulation(problem, run)
+        if not run.relax and problem.has_optimum and not run.clock.allows(_seconds_to_build(problem)):
+            if formulation.check_size is not None:
+                formulation.check_size(problem)
+            return self.without_model(problem, run)
         if formulation.solve is not None:
             return formulation.solve(problem, formulation, run)
         start = run.start or self.start_for(problem, run)
         return self.solve_built(problem, self.build(problem, formulation, run), run, start)
+
+    def without_model(self, problem: Any, run: Run) -> Attempt:
+        """What can be had if a model would not be built in time: a heuristic's answer, unless there is none."""
+        if "heuristic" in self.methods:
+            attempt = self.plain_heuristic(problem, run)
+        else:
+            attempt = Attempt(problem, "model", run.formulation and run.formulation.name, BUILTIN, run.start)
+        attempt.warnings.append("the time limit is too short to build a model of this size, so there is no bound")
+        attempt.make_model = partial(self.model_at, problem, attempt.point)
+        run.clock.give_up()
+        return attempt
 
     def start_for(self, problem: Any, run: Run) -> Point | None:
         """A warm start, if the family has a way to one and the run wants it."""
@@ -155,7 +173,7 @@ class Family:
         if doubt is not None:
             attempt.warnings.append(doubt)
         elif proven is not None:
-            attempt.bound = formulation.to_problem(proven)
+            attempt.prove(formulation.to_problem(proven), on_features=True)
         if result.x is not None:
             attempt.point = self.polish(problem, decode(block, problem), run)
         return attempt
@@ -221,6 +239,12 @@ class Family:
     def pair_matrix(self, solution: Solution) -> tuple[np.ndarray, str] | None:
         """An N x N matrix to draw beside the points, and its title."""
         return None
+
+
+def _seconds_to_build(problem: Problem) -> float:
+    """With a kernel, a row has an entry for every point."""
+    rows, width = problem.data.x.shape
+    return SECONDS_A_ROW * rows + SECONDS_A_CELL * rows * (rows if problem.dense else width)
 
 
 def _watcher(run: Run, formulation: Formulation) -> solvers.Watch:

@@ -1,17 +1,20 @@
-"""A problem's similarity from its options, and what a positive semidefinite one allows."""
+"""What the problems with a kernel share: the similarity from their options, and their classifier."""
 
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..data import Dataset, Similarity
+from ..data.similarity import Kernel
 from ..errors import InputError
-from ..limits import require_coefficients
+from ..limits import EPSILON, require_coefficients
 from ..spelling import option
+from .gram import Gram
+from .problem import Classifier, Point, Problem
 
 WIDTH_FACTORS = (0.25, 1.0, 4.0, 16.0, 64.0)  # times the default gamma of 1 / features
-NOISE = 1e-11  # an eigenvalue below this share of the largest is rounding error
-ASYMMETRY = 1e-6  # by how much, relative to its largest entry, a user's kernel may miss being symmetric and PSD
 
 
 def similarity_of(data: Dataset, kernel: Any, gamma: float | None, degree: int, neighbours: int = 5) -> Similarity:
@@ -30,32 +33,79 @@ def similarity_of(data: Dataset, kernel: Any, gamma: float | None, degree: int, 
     return Similarity(kernel, data.x, 1 / data.x.shape[1] if gamma is None else gamma, degree, neighbours, columns)
 
 
-def kernel_matrix(similarity: Similarity, model: str) -> np.ndarray:
-    """The training matrix of a similarity that has to be a kernel."""
-    if similarity.kernel == "knn":
-        raise InputError(f"{model} needs a positive semidefinite kernel, which knn is not; nmkm takes any similarity")
-    matrix = similarity.training()
-    if similarity.kernel not in ("rbf", "linear", "poly"):
-        room = ASYMMETRY * np.abs(matrix).max()
-        if np.abs(matrix - matrix.T).max() > room or np.linalg.eigvalsh(matrix)[0] < -room * len(matrix):
-            raise InputError(f"{model} needs a symmetric positive semidefinite kernel; nmkm takes any similarity")
-    return (matrix + matrix.T) / 2
+@dataclass(frozen=True, eq=False, repr=False)
+class KernelProblem(Problem):
+    """A problem with the fields `kernel`, `gamma` and `degree`, about f(x) = wᵀφ(x) + b.
 
+    A Point's weights are w for the linear kernel, and otherwise the α of f(x) = Σ α_i k(x, x_i) + b.
+    """
 
-def feature_map(matrix: np.ndarray) -> np.ndarray:
-    """Φ with ΦΦᵀ = K, from K's eigenvectors: largest first, each with a fixed sign, and none for rounding noise."""
-    values, vectors = np.linalg.eigh(matrix)
-    kept = np.flatnonzero(values > NOISE * max(values[-1], 1e-300))[::-1]
-    if not len(kept):
-        return np.zeros((len(matrix), 1))
-    vectors = vectors[:, kept]
-    vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(kept))])
-    return vectors * np.sqrt(values[kept])
+    if TYPE_CHECKING:
 
+        @property
+        def kernel(self) -> Kernel: ...
+        @property
+        def gamma(self) -> float | None: ...
+        @property
+        def degree(self) -> int: ...
 
-def expansion(features: np.ndarray, w: np.ndarray) -> np.ndarray:
-    """The α with Φᵀα = w, for a Φ from `feature_map`, whose columns are orthogonal."""
-    return features @ (w / np.maximum((features**2).sum(axis=0), np.finfo(float).tiny))
+    @property
+    def linear(self) -> bool:
+        return self.kernel == "linear"
+
+    @property
+    def dense(self) -> bool:
+        return not self.linear
+
+    @cached_property
+    def similarity(self) -> Similarity:
+        return similarity_of(self.data, self.kernel, self.gamma, self.degree)
+
+    @cached_property
+    def computed(self) -> Gram:
+        """The kernel with its errors. The linear one is centred, which the bias makes up for."""
+        return Gram.of_centred(self.data.x) if self.linear else Gram.of(self.similarity, self.name)
+
+    @property
+    def gram(self) -> np.ndarray:
+        return self.computed.matrix
+
+    @property
+    def features(self) -> np.ndarray:
+        """The points in the space where w lives: x itself, or the rows of a Φ with ΦΦᵀ = K."""
+        return self.data.x if self.linear else self.computed.features
+
+    def weights_from(self, w: np.ndarray) -> np.ndarray:
+        """A Point's weights from the w of `features`."""
+        return w if self.linear else self.computed.expansion(w)
+
+    def w_of(self, point: Point) -> np.ndarray:
+        return point.weights if self.linear else point.weights @ self.features
+
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        """f at every training row, less the bias."""
+        return (self.data.x if self.linear else self.gram) @ weights
+
+    def score_error(self, weights: np.ndarray) -> float:
+        """The most by which rounding can have moved one of the `scores`."""
+        if self.linear:
+            return len(weights) * EPSILON * float((np.abs(self.data.x) @ np.abs(weights)).max())
+        return self.computed.entry_error * float(np.abs(weights).sum())
+
+    def squared_norm(self, weights: np.ndarray) -> float:
+        return max(0.0, float(weights @ (weights if self.linear else self.gram @ weights)))
+
+    def margin_error(self, value: float, cap: float, on_features: bool) -> float:
+        """What the kernel's errors can have added to a bound `value` on ‖w‖² + 2 Σ cap_i hinge_i, with cap_i ≤ `cap`.
+
+        The dual is 2 Σλ - aᵀKa with |a| = λ. At its optimum aᵀKa ≤ Σλ, so some multiple of the best λ reaches `value`
+        with Σλ ≤ `value`. On the true kernel that λ loses no more than the error of aᵀKa.
+        """
+        exact = self.linear and on_features
+        return 0.0 if exact else self.computed.form_error(max(value, 0.0), cap, on_features)
+
+    def classifier(self, point: Point) -> Classifier:
+        return Classifier(point.weights, point.bias, None if self.linear else self.similarity)
 
 
 def require_dense_model(problem: Any) -> None:

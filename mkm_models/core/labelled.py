@@ -1,4 +1,4 @@
-"""What a problem offers if it can be solved by a search over labels, and the name of that search's certificate."""
+"""What a problem offers if it can be solved by a search over labels."""
 
 from typing import Protocol, runtime_checkable
 
@@ -6,8 +6,6 @@ import numpy as np
 
 from ..algorithms.labelling import Labelling
 from .problem import Point
-
-CERTIFICATE, CERTIFICATE_VERSION = "search-certificate", 1
 
 
 @runtime_checkable

@@ -4,7 +4,7 @@ import abc
 import math
 import numbers
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -75,6 +75,11 @@ class Problem(abc.ABC):
     def __post_init__(self) -> None:
         if not isinstance(self.data, Dataset):
             raise InputError(f"{self.name} needs a Dataset, from mkm_models.read or mkm_models.from_arrays")
+        for field in fields(self):
+            if isinstance(value := getattr(self, field.name), np.ndarray) and "ndarray" not in str(field.type):
+                if value.ndim:
+                    raise InputError(f"{option(field.name)} takes one value, not an array; `compare` can sweep several")
+                self._set(field.name, value.item())
 
     def __repr__(self) -> str:
         shown = ", ".join(f"{name}={value!r}" for name, value in self.parameters().items() if value is not None)
@@ -90,7 +95,11 @@ class Problem(abc.ABC):
     def parameters(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "data"}
 
-    def with_parameters(self, **changes: Any) -> "Problem":
+    def stored_parameters(self) -> dict[str, Any]:
+        """As a file holds them. A function cannot be stored."""
+        return {name: "callable" if callable(value) else value for name, value in self.parameters().items()}
+
+    def with_parameters(self, **changes: Any) -> Self:
         """The problem on the same data with other parameters, which are checked as usual."""
         return replace(self, **changes)
 
@@ -114,6 +123,11 @@ class Problem(abc.ABC):
         return False
 
     @property
+    def dense(self) -> bool:
+        """Whether a row of its models has an entry for every training point, as with a kernel."""
+        return False
+
+    @property
     def has_optimum(self) -> bool:
         """Whether that is known without solving. A hard margin, for one, may not exist."""
         return True
@@ -121,6 +135,13 @@ class Problem(abc.ABC):
     def infeasibility(self, point: Point) -> str | None:
         """The constraint that `point` breaks, if any."""
         return None
+
+    def bound_error(self, bound: float, on_features: bool) -> float:
+        """By how much a bound on the problem as computed may exceed the optimum of the problem as asked.
+
+        A kernel is rounded, and `on_features` says that the bound rests on a factor of it, which is truncated too.
+        """
+        return 0.0
 
     def predictions(self, point: Point) -> np.ndarray:
         """The ±1 label of each training row."""
@@ -149,7 +170,7 @@ class Problem(abc.ABC):
 
     def _positive(self, name: str, *, zero: bool = False, infinite: bool = False) -> None:
         value = getattr(self, name)
-        value = math.inf if value == "inf" else value
+        value = math.inf if isinstance(value, str) and value == "inf" else value
         if not is_number(value) or not (value > 0 or (zero and value == 0)):
             allowed = "a positive number or 0" if zero else "a positive number"
             raise InputError(f"{option(name)} must be {allowed}; got {value}")

@@ -1,6 +1,7 @@
 """One call to `solve`: what was asked for, and what a method hands back for the final check."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,9 +10,12 @@ from typing import Any
 from .. import solvers
 from ..clock import Clock
 from ..errors import InputError
+from ..limits import DEFAULT_GAP
+from ..spelling import option
 from ..standard import Form, extract
 from .formulation import Formulation, built_block, origin_of
 from .problem import Point, Problem
+from .proof_file import Leaves
 from .trace import Trace
 
 BUILTIN = "builtin"  # the `solver` of a method of our own
@@ -44,7 +48,7 @@ class Run:
     techniques: Mapping[str, bool] = field(default_factory=dict)  # forced on or off; the rest is left to the method
     start: Point | None = None
     separate: Callable[[Any], Any] | None = None
-    certify: bool = False  # keep the proof, so that it can be written
+    leaves: Leaves | None = None  # where a search writes its tree, if a certificate is wanted
     clock: Clock = field(default_factory=Clock)
     trace: Trace = field(default_factory=lambda: Trace(Clock()))
 
@@ -111,8 +115,9 @@ class Attempt:
     nodes: int | None = None
     cut_short: bool = False  # it stopped at a limit of its own, or did not converge
     warnings: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # warnings that matter only if there is no proof in the end
     record: dict[str, Any] = field(default_factory=dict)
-    proof: Any = None  # for a certificate
+    certified: bool = False  # the run's `leaves` prove it
     mirrored: bool = False  # report the classifier negated, as the formulation has it
     # If a solver ran:
     form: Form | None = None
@@ -148,6 +153,16 @@ class Attempt:
         none_yet = self.point is None or problem.infeasibility(self.point)
         if none_yet or problem.objective(point) < problem.objective(self.point) - margin:  # type: ignore[arg-type]
             self.point = point
+
+    def prove(self, bound: float | None, on_features: bool = False) -> None:
+        """Take a bound on the problem as it was computed, less all that was lost on the way there."""
+        if bound is None or self.problem is None or not math.isfinite(bound):
+            return
+        error = self.problem.bound_error(bound, on_features)
+        self.raise_bound(bound - error)
+        if error > DEFAULT_GAP / 2 * max(1, abs(bound)):
+            advice = f"Scale the data, as with {option('scale')}, or use a smaller C"
+            self.doubts.append(f"rounding error in the kernel takes {error:.2g} off the bound. {advice}.")
 
     def raise_bound(self, bound: float | None) -> None:
         if bound is not None and (self.bound is None or bound > self.bound):

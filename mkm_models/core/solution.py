@@ -1,5 +1,6 @@
 """A checked answer, and its JSON file."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -16,12 +17,14 @@ from ..files import PathLike, plain, stored, to_json, write
 from ..limits import DEFAULT_GAP
 from ..text import html_table
 from .problem import Classifier, Point, Problem, sign
-from .stored_numbers import finite_numbers, stored_classifier
+from .stored_numbers import finite_numbers, stored_classifier, stored_point
 
 VERSION = 1
 STATUSES = ("optimal", "feasible", "infeasible", "unbounded", "unknown")
 TRACE_COLUMNS = ["seconds", "objective", "bound", "nodes"]
 SHOWN_WEIGHTS = 15
+FAR_OUT = 3.0  # a mean square; that of scaled training rows is at most 1
+FEWEST_TO_JUDGE, AS_SCALED = 3, 1e-6  # rows; and how little scaling them afresh changes rows that are scaled already
 _LOOSE_GAP = "optimal only to within the gap"
 _UNSAVED = {"saved": False}
 _OPTIONAL = {"optional": True}  # a file of version 1 may lack it
@@ -122,7 +125,7 @@ class Solution:
         """Record the problem, and with a point also its classifier, labels and accuracies. `mirrored` negates it."""
         data = problem.data
         self.problem, self.model_name, self.transform = problem, problem.name, data.transform
-        self.parameters = {key: "callable" if callable(v) else v for key, v in problem.parameters().items()}
+        self.parameters = problem.stored_parameters()
         self.data = {
             "name": data.name,
             "sha256": data.digest,
@@ -172,9 +175,25 @@ class Solution:
 
     def decision_function(self, x: Any) -> np.ndarray:
         """f(x) for unscaled rows: an array, a DataFrame, a Dataset or a file."""
-        features = self.encode(x).x
+        rows = self.encode(x)
+        if not isinstance(x, Dataset) and self._looks_scaled(rows):
+            advice = "Give the Dataset itself, or the rows as they were before scaling"
+            warnings.warn(f"these rows look scaled already, and are scaled again. {advice}.", stacklevel=3)
         assert self.classifier is not None
-        return self.classifier(features)
+        return self.classifier(rows.x)
+
+    @staticmethod
+    def _looks_scaled(rows: Dataset) -> bool:
+        """Whether the rows lie near 0, as scaled training rows do, and scaling would throw them far out."""
+        if rows.transform.offset is None:
+            return False
+        before, after = (float(np.nanmean(values**2)) for values in (rows.raw, rows.x))
+        if len(rows) >= FEWEST_TO_JUDGE:  # then even a slight second scaling shows
+            again = rows.transform.fitted(rows.raw, rows.transform.scaling)
+            unchanged = np.allclose(again.apply(rows.raw), rows.raw, atol=AS_SCALED)
+            if unchanged and not np.allclose(rows.x, rows.raw, atol=AS_SCALED):
+                return True
+        return before < FAR_OUT < after / FAR_OUT
 
     def predict(self, x: Any) -> np.ndarray:
         """The class of each row, as -1 or +1; `names` gives these in the data's own spelling."""
@@ -229,10 +248,7 @@ class Solution:
             if record["transform"]:
                 solution.transform = Transform(**record["transform"])
             if point := record["point"]:
-                labels = None if point["labels"] is None else finite_numbers(point["labels"], 1)
-                solution.point = Point(
-                    finite_numbers(point["weights"], 1), float(finite_numbers(point["bias"], 0)), labels
-                )
+                solution.point = stored_point(point)
                 solution.classifier = stored_classifier(record["classifier"], kernel)
                 solution._check_shapes()
             return solution

@@ -7,7 +7,7 @@ import numpy as np
 from ..data import Similarity
 from ..data.similarity import Kernel
 from ..errors import InputError
-from .problem import Classifier
+from .problem import Classifier, Point
 
 
 def finite_numbers(values: Any, dimensions: int) -> np.ndarray:
@@ -15,6 +15,11 @@ def finite_numbers(values: Any, dimensions: int) -> np.ndarray:
     if array.ndim != dimensions or not np.isfinite(array).all() or (not dimensions and isinstance(values, str)):
         raise ValueError("a number is missing or not finite")
     return array
+
+
+def stored_point(record: dict[str, Any]) -> Point:
+    labels = None if record["labels"] is None else finite_numbers(record["labels"], 1)
+    return Point(finite_numbers(record["weights"], 1), float(finite_numbers(record["bias"], 0)), labels)
 
 
 def _forgotten(x: np.ndarray, points: np.ndarray) -> np.ndarray:

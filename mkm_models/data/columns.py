@@ -14,6 +14,7 @@ from .transform import Transform
 
 NEARLY_UNIQUE = 0.9  # distinct values for each row
 FEWEST_TO_JUDGE = 10  # rows
+FEWEST_TO_SUM, AS_PRINTED = 4, 1e-3  # rows above a total; and how closely it matches their sum
 
 
 def label_column(table: Table, label: str | int | None) -> int | None:
@@ -112,3 +113,17 @@ def identifiers(transform: Transform, raw: np.ndarray) -> list[str]:
         if called or np.ptp(column) < 1.1 * len(column) or np.median(column) > 1e5:
             found.append(f"column {name!r} looks like an ID, not a measurement; {option('drop', name)} leaves it out")
     return found
+
+
+def totals(table: Table, raw: np.ndarray) -> list[str]:
+    """A warning about a last row that is the sum of the others."""
+    if len(raw) <= FEWEST_TO_SUM:
+        return []
+    sums = np.nansum(raw[:-1], axis=0)
+    telling = ~np.isnan(raw[-1]) & (np.abs(sums) > np.nanmax(np.abs(np.nan_to_num(raw[:-1])), axis=0))
+    if not telling.any() or np.isclose(raw[-1], sums, rtol=AS_PRINTED)[telling].mean() <= 0.5:
+        return []
+    return [
+        f"row {table.lines[-1]} looks like a total of the rows above. It is read as data, and even without a label it "
+        "sets the scaling; delete it."
+    ]

@@ -75,7 +75,7 @@ def _dataset(
     if not table.libsvm:
         table.notes.append("no labels" if at is None else f"label in {table.title(at)}")
     raw = transform.encode(table, {table.names[column]: column for column in used})
-    table.warnings += columns.identifiers(transform, raw)
+    table.warnings += columns.identifiers(transform, raw) + columns.totals(table, raw)
     data = Dataset.of(usable_rows(table, transform, raw, found, name), found.classes, transform)
     return replace(data, transform=transform.fitted(data.raw))
 

@@ -4,16 +4,25 @@ import math
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..limits import require
+from ..limits import EPSILON, require
 from ..spelling import option
 
 KERNELS = ("rbf", "linear", "poly", "knn", "precomputed")
 Kernel = str | Callable[[np.ndarray, np.ndarray], np.ndarray]
+WIDEST_FOR_PRODUCTS = 50.0  # of gamma times the squared radius; beyond it, distances from inner products lose digits
+
+
+def _by_differences(x: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Squared distances to full precision, which is slower than by inner products."""
+    from scipy.spatial.distance import cdist
+
+    return cdist(x, points, "sqeuclidean")
 
 
 def squared_distances(x: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -68,6 +77,20 @@ class Similarity:
         require("MKM_MAX_CELLS", count**2, f"{count:,} rows need a similarity matrix of {{}} cells", "Use fewer rows")
         return self._nearest(self.points, skip_self=True) if self.kernel == "knn" else self(self.points)
 
+    @cached_property
+    def _width(self) -> float:
+        """The squared radius of the points, in the units of the RBF kernel."""
+        return self.gamma * float(((self.points - self.points.mean(axis=0)) ** 2).sum(axis=1).max())
+
+    def entry_error(self, matrix: np.ndarray) -> float:
+        """A bound on the rounding error in each entry of the `training` matrix. The user's own is taken as given."""
+        roundings = 2.0 + (self.points.shape[1] / 2 if self.kernel in ("rbf", "linear", "poly") else 0)
+        if self.kernel == "poly":
+            roundings *= self.degree
+        if self.kernel == "rbf" and self._width <= WIDEST_FOR_PRODUCTS:
+            roundings *= 1 + 4 * self._width  # a squared distance is at most four squared radii
+        return roundings * EPSILON * float(max(matrix.max(), -matrix.min()))
+
     def _compute(self, x: np.ndarray) -> np.ndarray:
         if callable(self.kernel):
             return np.array(self.kernel(x, self.points), dtype=float)
@@ -76,21 +99,25 @@ class Similarity:
         if self.kernel == "knn":
             return self._nearest(x, skip_self=False)
         if self.kernel == "rbf":
-            result = squared_distances(x, self.points)
+            by_products = self._width <= WIDEST_FOR_PRODUCTS
+            result = squared_distances(x, self.points) if by_products else _by_differences(x, self.points)
             result *= -self.gamma
             return np.exp(result, out=result)
         products = x @ self.points.T
-        return products if self.kernel == "linear" else (self.gamma * products + 1) ** self.degree
+        if self.kernel == "poly":
+            products *= self.gamma
+            products += 1
+            products **= self.degree
+        return products
 
     def _nearest(self, x: np.ndarray, skip_self: bool) -> np.ndarray:
         """Of points at the same distance, the earlier row is the nearer."""
-        from scipy.spatial.distance import cdist
-
-        distances = cdist(x, self.points, "sqeuclidean")
+        distances = _by_differences(x, self.points)
         if skip_self:
             np.fill_diagonal(distances, np.inf)
         for row in distances:
-            nearest = np.argsort(row, kind="stable")[: self.neighbours]
+            near = np.flatnonzero(row <= np.partition(row, self.neighbours - 1)[self.neighbours - 1])
+            nearest = near[np.argsort(row[near], kind="stable")[: self.neighbours]]
             row[:] = 0
             row[nearest] = 1
         return distances

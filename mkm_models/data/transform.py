@@ -1,5 +1,6 @@
 """The way from a file's columns to a model's features, kept so that new data takes the same way."""
 
+import unicodedata
 import warnings
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -12,6 +13,10 @@ from ..text import listing
 from .formats.table import Table, is_missing
 
 SCALINGS = ("none", "minmax", "standard")
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 @dataclass(frozen=True)
@@ -85,8 +90,8 @@ class Transform:
             return self._by_index(table)
         if table.named and self.named:
             exact = {name: at for at, name in enumerate(table.names)}
-            folded = {name.casefold(): at for name, at in exact.items()}
-            found = {name: exact.get(name, folded.get(name.casefold())) for name in self.layout}
+            folded = {_folded(name): at for name, at in exact.items()}
+            found = {name: exact.get(name, folded.get(_folded(name))) for name in self.layout}
             if absent := [name for name in self.columns if found[name] is None]:
                 raise InputError(f"it lacks the training data's columns {listing(map(repr, absent))}")
             return found
@@ -133,6 +138,7 @@ class Transform:
 
     @staticmethod
     def _one_hot(table: Table, at: int, levels: list[str]) -> np.ndarray:
+        levels = [unicodedata.normalize("NFC", level) for level in levels]  # an earlier release stored them as written
         known = set(levels)
         cells = np.array([cell if cell in known else cell.casefold() for cell in table.cells(at)], dtype=object)
         gaps = np.array([cell not in known and is_missing(cell) for cell in cells])

@@ -74,6 +74,8 @@ class Estimator(BaseEstimator):
     def model_(self) -> Any:
         """The model that was solved. If the method needed none, one is built."""
         check_is_fitted(self)
+        if hasattr(self, "estimators_"):
+            raise AttributeError("with more than two classes, each of `estimators_` has its own `model_`")
         if self.solution_.model is None:
             self.solution_.model = family_of(self.problem_).model_at(self.problem_, self.solution_.point)
         return self.solution_.model
@@ -90,9 +92,29 @@ class Estimator(BaseEstimator):
         return tags
 
 
+class _Gap:
+    """Stands for None or NaN among the labels, which scikit-learn's validation refuses."""
+
+
+def _gaps_marked(y: Any) -> Any:
+    import pandas as pd
+
+    if y is None or sparse.issparse(y):
+        return y
+    labels = np.array(np.asarray(y) if hasattr(y, "__array__") else y, dtype=object)
+    gaps = pd.isna(labels)
+    if not np.any(gaps) or np.all(gaps):
+        return y
+    labels[gaps] = _Gap
+    return labels
+
+
 def _places(y: np.ndarray, semi_supervised: bool) -> tuple[np.ndarray, np.ndarray]:
     """The classes, and each row's place among them, or UNLABELLED. In a -1/+1 target, -1 is a class."""
     marked = np.array([value in (-1, "-1") for value in y.tolist()]) & semi_supervised
+    gaps = np.array([value is _Gap for value in y.tolist()])
+    if marked.any() and len(set(y[~marked & ~gaps].tolist())) == 1 and gaps.any():
+        marked[:] = False
     if marked.any() and len(set(y[~marked].tolist())) == 1:
         warnings.warn(
             "y holds -1 and one other value, so -1 is taken as a class and no row as unlabelled. To mark unlabelled "
@@ -101,6 +123,7 @@ def _places(y: np.ndarray, semi_supervised: bool) -> tuple[np.ndarray, np.ndarra
             stacklevel=4,
         )
         marked[:] = False
+    marked |= gaps
     known = np.array(y[~marked].tolist()) if marked.any() else y
     check_classification_targets(known)
     classes, known_places = np.unique(known, return_inverse=True)
@@ -124,7 +147,7 @@ class Classifier(ClassifierMixin, Estimator):
         """For a semi-supervised model -1 marks an unlabelled row, and `transduction_` has a label for every row."""
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
-        X, y = validate_data(self, X, y, **FEATURES)
+        X, y = validate_data(self, X, _gaps_marked(y) if self.semi_supervised else y, **FEATURES)
         x = dense(X)
         self.classes_, places = _places(y, self.semi_supervised)
         known = places != UNLABELLED

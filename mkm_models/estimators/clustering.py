@@ -52,6 +52,6 @@ class MaxMarginClustering(ClusterMixin, Estimator):
         """The cluster of each new point: its side of the margin."""
         return (self.decision_function(X) >= 0).astype(int)
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the mean hinge loss of each point on its own side, so that a wider margin scores higher."""
-        return -float(np.maximum(0, 1 - np.abs(self.decision_function(X))).mean())
+        return -float(np.average(np.maximum(0, 1 - np.abs(self.decision_function(X))), weights=sample_weight))

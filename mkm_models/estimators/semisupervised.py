@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
 from ..core.problem import Problem
@@ -51,7 +52,8 @@ class _SemiSupervised(Classifier):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the labelled rows, so that cross-validation can be given unlabelled ones too."""
         predicted, y = self.predict(X), column_or_1d(y)
-        known = np.array([value not in (-1, "-1") or value in self.classes_.tolist() for value in y.tolist()])
+        known = ~pd.isna(y)
+        known[known] = [value not in (-1, "-1") or value in self.classes_.tolist() for value in y[known].tolist()]
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return float(np.average(predicted[known] == y[known], weights=weights)) if known.any() else math.nan
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ..limits import ROUNDING
 from ..spelling import option
 
 UNSAFE = 1e5  # times an integrality tolerance of 1e-6, such an M switches a tenth of the margin off for free
-ROUNDING = 1e-12  # relative
 
 
 def doubt(used: np.ndarray, valid: np.ndarray) -> str | None:

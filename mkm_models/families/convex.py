@@ -61,7 +61,9 @@ class ConvexFamily(Family, abc.ABC):
     def solve_by_dual(self, problem: Any, run: Run) -> Attempt:
         run.say("solving the dual")
         self.certify(problem, found := Certified(log=run.settings.log, trace=run.trace), run, run.start)
-        return Attempt.by_method(problem, "dual", found.point, bound=found.bound, record={"iterations": found.steps})
+        attempt = Attempt.by_method(problem, "dual", found.point, record={"iterations": found.steps})
+        attempt.prove(found.bound)
+        return attempt
 
     def solve_by_default(self, problem: Any, run: Run) -> Attempt:
         """The method `dual`, and a solver only if that leaves a gap."""
@@ -104,8 +106,7 @@ class ConvexFamily(Family, abc.ABC):
             )
             return attempt
         attempt.offer(sharp.point, margin=-TIE)
-        if formulation.dual or sharp.within(run.settings.target / 2, floor=run.settings.target / 2):
-            attempt.bound = sharp.bound
-        else:
-            attempt.raise_bound(sharp.bound)
+        if formulation.dual or form.badly_scaled or sharp.within(run.settings.target / 2, run.settings.target / 2):
+            attempt.bound = None  # the solver's word is either not needed, or not good enough
+        attempt.prove(sharp.bound)
         return attempt

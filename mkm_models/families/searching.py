@@ -1,24 +1,18 @@
-"""The method `search`, for every family whose problem is a `Labelling`, and the file that holds its proof."""
+"""The method `search`, for every family whose problem is a `Labelling`."""
 
 import math
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
-import orjson
 
-from .._version import __version__
 from ..algorithms.labelling import Labelling
 from ..clock import Clock
-from ..core.labelled import CERTIFICATE, CERTIFICATE_VERSION
-from ..core.problem import Point
 from ..core.registry import family_of
 from ..core.run import Attempt, Run
 from ..core.solution import relative_gap
-from ..files import PathLike, plain, write
 from ..spelling import option
 
 # Work is counted in multiplications, so that a run is the same on every machine. About 4e9 take a second.
@@ -28,7 +22,10 @@ SECOND_DIVE = 1e9
 DEFAULT_WORK = 8e10  # after which the default gives up
 COMPILING_SHARE = 0.7  # of the time left, to wait for the compiler on first use
 LOADING_SECONDS = 1.5  # and at least this long, which is enough to load what is already compiled
-COMPILING = "the method was still being compiled, which happens once after installation; run this again"
+COMPILING = (
+    "the method was still being compiled, which happens once after installation; run this once with half a minute "
+    "more, or with no time limit"
+)
 SHARE_OF_GAP = 0.9  # that a method may use up; the rest is room for recomputing the objective and the bound
 
 Starts = Callable[[Any, Run], Iterable[np.ndarray]]  # scores for all points, whose signs are labellings worth trying
@@ -46,40 +43,15 @@ def load() -> None:
 
 
 def ready(run: Run, loader: Callable[[], None] = load) -> bool:
-    """Whether compiled code was loaded in time. If not, the compiler goes on beside this thread, for the next run."""
+    """Whether compiled code was loaded in time. If not, the compiler goes on for as long as the program does."""
     if loader not in _loaders:
         run.say("loading compiled code; on first use that compiles it")
-        _loaders[loader] = threading.Thread(target=loader)
+        _loaders[loader] = threading.Thread(target=loader, daemon=True)
         _loaders[loader].start()
     patience = Clock(max(COMPILING_SHARE * run.clock.remaining, LOADING_SECONDS), run.clock)
     while _loaders[loader].is_alive() and not patience.expired:
         _loaders[loader].join(0.02)
     return not _loaders[loader].is_alive()
-
-
-@dataclass
-class Proof:
-    """The tree of the last pass, with the solution whose value it proves."""
-
-    problem: Any
-    point: Point
-    gap: float
-    tree: list[Any]
-
-    def save(self, path: PathLike) -> None:
-        parameters = {name: "callable" if callable(v) else v for name, v in self.problem.parameters().items()}
-        record = {
-            "format": f"mkm-{CERTIFICATE}",
-            "version": CERTIFICATE_VERSION,
-            "written_by": __version__,
-            "model": self.problem.name,
-            "parameters": parameters,
-            "data": {"name": self.problem.data.name, "sha256": self.problem.data.digest},
-            "gap": self.gap,
-            "objective": self.problem.objective(self.point),
-            "point": vars(self.point),
-        }
-        write(path, orjson.dumps(plain(record) | {"tree": self.tree}, option=orjson.OPT_SERIALIZE_NUMPY))
 
 
 def without_compiled_code(problem: Any, run: Run) -> Attempt:
@@ -108,7 +80,7 @@ def search(problem: Any, run: Run, starts: Starts, work: float = math.inf) -> At
 
     run.say("searching the labellings")
     watch = partial(run.report, method="search")
-    found = LabelSearch(task, judge, run.settings.target / 2, watch, keep_tree=run.certify)
+    found = LabelSearch(task, judge, run.settings.target / 2, watch, run.leaves)
     first = [found.supervised_scores(run.clock)]
     if run.uses("start"):
         found.try_starts(first if run.start is None else [problem.predictions(run.start), *first], run.clock)
@@ -120,15 +92,14 @@ def search(problem: Any, run: Run, starts: Starts, work: float = math.inf) -> At
         found.dive(min(work, SECOND_DIVE), run.clock)
         found.deepen(work - found.work, run.clock)
     attempt.point = attempt.point and family.present(problem, attempt.point)
-    attempt.bound, attempt.nodes, attempt.cut_short = found.bound, found.nodes, not found.finished
+    attempt.prove(found.bound)
+    attempt.nodes, attempt.cut_short = found.nodes, not found.finished
     attempt.record["work"] = found.work
     attempt.make_model = partial(family.model_at, problem, attempt.point)
     if attempt.point is not None and found.finished and closed(attempt, run):
-        attempt.proof = Proof(problem, attempt.point, run.settings.target, found.tree_notes)
-    elif attempt.point is None and found.finished:
-        attempt.warnings.append(f"no labelling with a hard margin was found; use a finite {option('c')}")
+        attempt.certified = True
     elif found.finished:
-        attempt.warnings.append(f"rounding error keeps the search from a proof; use {option('scale')}")
+        attempt.doubts.append(f"rounding error keeps the search from a proof; use {option('scale')}")
     return attempt
 
 

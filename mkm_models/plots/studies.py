@@ -98,12 +98,13 @@ def sweep(frame: Any, parameter: str, path: PathLike | None = None) -> Any:
         at=ran[parameter] if numeric else ran[parameter].map(label),
         claimed=ran["claimed_objective"].fillna(ran["objective"]),
     )
-    figure, axes = canvas(9.6, 3.3, columns=3)
     titles = {
         "claimed": "objective that the solver claims",
         "relaxation": "continuous relaxation",
         "seconds": "seconds",
     }
+    titles = {column: title for column, title in titles.items() if np.isfinite(ran[column]).any()}
+    figure, axes = canvas(3.2 * max(2, len(titles)), 3.3, columns=len(titles))
     for one, (column, title) in zip(axes, titles.items()):
         for (name, runs), style in zip(ran.groupby("line", sort=False), styles(ran["line"].unique())):
             means = runs.groupby("at", sort=numeric)[column].mean().replace(-np.inf, np.nan)
@@ -111,7 +112,7 @@ def sweep(frame: Any, parameter: str, path: PathLike | None = None) -> Any:
         if numeric and ran["at"].min() > 0 and ran["at"].max() > 30 * ran["at"].min():
             one.set_xscale("log")
         if np.ptp(np.nan_to_num(ran[column], neginf=0)) > 300:
-            one.set_yscale("symlog")
+            one.set_yscale("log" if ran[column].min() > 0 else "symlog")
         one.set_xlabel(label(parameter).replace("big_m", "M"), fontsize=9)
         one.set_title(title, fontsize=10)
         one.grid(alpha=0.25)

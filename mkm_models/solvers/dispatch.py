@@ -74,7 +74,8 @@ def _plainly_infeasible(form: Form) -> bool:
     crossed = form.row_lower > form.row_upper
     crossed[list(form.indicators)] = False
     broken = empty & ((form.row_lower > TOLERANCE) | (form.row_upper < -TOLERANCE))
-    return bool((form.lower > form.upper).any() or crossed.any() or broken.any())
+    lower, upper = form.whole_bounds()
+    return bool((lower > upper).any() or crossed.any() or broken.any())
 
 
 def _call(solver: Solver, form: Form, settings: Settings, clock: Clock) -> Outcome:
@@ -82,6 +83,8 @@ def _call(solver: Solver, form: Form, settings: Settings, clock: Clock) -> Outco
         return Outcome(Stop.LIMIT, "no time was left for the solver", settings.start)
     if (infeasible := _plainly_infeasible(form)) or not form.size:
         return Outcome(Stop.INFEASIBLE if infeasible else Stop.CONVERGED, "decided without a solver", np.zeros(0))
+    if settings.start is not None and solver.name != "gurobi":  # which alone completes a start with gaps
+        settings = replace(settings, start=np.where(np.isnan(settings.start), inside_bounds(form, 0.0), settings.start))
     try:
         return solver.solve(form, settings, clock)
     except (MKMError, MemoryError):

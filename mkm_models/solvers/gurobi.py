@@ -147,7 +147,7 @@ def _optimise(model: Any, form: Form, settings: Settings, clock: Clock) -> Outco
     _configure(model, form, settings, clock)
     variables, made = _load(model, form)
     if settings.start is not None and form.discrete:
-        model.setAttr("Start", variables, settings.start.tolist())
+        model.setAttr("Start", variables, np.nan_to_num(settings.start, nan=GRB.UNDEFINED).tolist())
     for variable in settings.first:
         variables[form.column[id(variable)]].BranchPriority = 1
     if settings.resume is not None:

@@ -19,6 +19,7 @@ from ..files import write
 from ..standard import Form
 from ..writers import nl
 from ..writers.answers import read_ampl
+from . import isolated
 from .base import Outcome, Settings, Stop, bad_option, finite
 
 # The hundreds of AMPL's solve result. Diverging iterates suggest a ray, but prove no feasibility.
@@ -99,7 +100,9 @@ def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
     options = settings.merged("ipopt", ours)
     start = np.nan_to_num(form.point()) if settings.start is None else settings.start
     if executable := shutil.which("ipopt"):
-        outcome = _run(executable, form, options, start, settings.log, clock)
+        work = functools.partial(_run, executable, form, options, start, settings.log, clock)
+        found = isolated.isolated(work, clock.interrupt, "ipopt", clock) if isolated.AVAILABLE else work()
+        outcome = found or Outcome(Stop.LIMIT, "killed")
     else:
         from . import ipopt_library
 

@@ -1,9 +1,12 @@
 """What we know of the solvers that are reached through Pyomo: what each takes, and how it spells our settings."""
 
+import contextlib
 import importlib.util
+import logging
 import math
 import shutil
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +19,19 @@ _LINEAR = frozenset({Feature.INTEGER})
 _QUADRATIC = frozenset({Feature.QUADRATIC_OBJECTIVE, Feature.QUADRATIC_ROWS})
 _MIXED = _LINEAR | _QUADRATIC | {Feature.INTEGER_QUADRATIC}
 _LOCAL = frozenset({Feature.NONCONVEX, Feature.NONLINEAR})
+
+
+@contextlib.contextmanager
+def quiet() -> Iterator[None]:
+    """Pyomo logs what we report ourselves."""
+    logger = logging.getLogger("pyomo")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)
 
 
 @dataclass(frozen=True)
@@ -32,14 +48,11 @@ class Outside:
     package: str | None = None  # if that is installed, `interface` uses it; otherwise Pyomo looks for an executable
     program: str | None = None
     duals: bool = False
-    reports_bound: bool = True
     stops_as_feasible: bool = False  # at the gap limit
     single_threaded: bool = False
 
     def create(self) -> Any:
         import pyomo.environ as pyo
-
-        from .pyomo_bridge import quiet
 
         if not isinstance(self.interface, str):
             return self.interface
@@ -49,8 +62,6 @@ class Outside:
 
     @property
     def installed(self) -> bool:
-        from .pyomo_bridge import quiet
-
         if self.program is not None:  # without loading the solver, which can take a second and print a licence notice
             return bool(shutil.which(self.program) or (self.package and importlib.util.find_spec(self.package)))
         interface = self.create()
@@ -62,8 +73,6 @@ class Outside:
 
     @property
     def version(self) -> str:
-        from .pyomo_bridge import quiet
-
         with quiet():
             numbers = self.create().version() or ()
         return f"{self.name} {'.'.join(map(str, numbers)) or 'of unknown version'} (through Pyomo)"
@@ -91,7 +100,7 @@ def _bonmin(seconds: float | None, gap: float, threads: int | None) -> dict[str,
 
 
 _MIQCP = "LP, convex QP and QCP, each with integers and SOS"
-_NO_BOUND: dict[str, Any] = {"known": True, "reports_bound": False, "single_threaded": True}
+_SERIAL: dict[str, Any] = {"known": True, "single_threaded": True}
 KNOWN = {
     who.name: who
     for who in [
@@ -130,7 +139,7 @@ KNOWN = {
             program="glpsol",
             duals=True,
             stops_as_feasible=True,
-            **_NO_BOUND,
+            **_SERIAL,
         ),
         Outside(
             "bonmin",
@@ -140,7 +149,7 @@ KNOWN = {
             "put bonmin on PATH",
             _bonmin,
             program="bonmin",
-            **_NO_BOUND,
+            **_SERIAL,
         ),
     ]
 }

@@ -42,7 +42,7 @@ def row_violations(form: Form, x: np.ndarray) -> np.ndarray:
     return breach
 
 
-def inside_bounds(form: Form, x: np.ndarray) -> np.ndarray:
+def inside_bounds(form: Form, x: np.ndarray | float) -> np.ndarray:
     """The nearest point within the variables' bounds. A large coefficient turns a tiny step outside into real slack."""
     return np.minimum(np.maximum(x, form.lower), form.upper)
 

@@ -154,6 +154,12 @@ class Form:
         large = max(entries.max(initial=0), others.max(initial=0)) > WELL_SCALED
         return bool(large or (len(entries) and np.quantile(entries, 0.25) < 1 / WELL_SCALED))
 
+    def whole_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The variables' bounds, with those of an integer drawn in to whole numbers."""
+        room = 1e-9  # by which a bound that was computed may miss the whole number that it means
+        lower, upper = np.ceil(self.lower - room), np.floor(self.upper + room)
+        return np.where(self.integer, lower, self.lower), np.where(self.integer, upper, self.upper)
+
     def columns_in(self, row: int) -> list[int]:
         """The columns that a row depends on."""
         columns = self.linear_terms(row)[0]

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..api import family_of, register_family, solve
 from ..core.family import Family
-from ..core.formulation import Formulation
+from ..core.formulation import Formulation, is_model
 from ..core.problem import Problem
 from ..core.run import TECHNIQUES
 from ..core.solution import Solution
@@ -65,17 +65,29 @@ def _claims(found: Solution, problem: Problem, formulation: Formulation, time_li
 def run_one(family: Family, problem: Problem, changes: dict[str, Any], who: Contestant, options: dict[str, Any]) -> Row:
     """One row. `claimed_*` is what the solver said; `objective` and `bound` are checked."""
     register_family(family)  # in a worker, this brings along whatever the user has registered
-    try:
-        problem = problem.with_parameters(**changes)
+
+    def solved() -> Solution:
         if who.formulation is None:
             family.method(who.method).load()
         for solver in [who.solver] if who.solver else SOLVERS.values():
             solver.load()  # before the clock starts
-        found = solve(problem, who.formulation, method=who.method, solver=who.solver, **options)
+        return solve(
+            problem.with_parameters(**changes), who.formulation, method=who.method, solver=who.solver, **options
+        )
+
+    row, found = _row(solved)
+    if found is None or found.problem is None or who.formulation is None:
+        return row
+    return row | _claims(found, found.problem, who.formulation, options["time_limit"])
+
+
+def _row(solved: Callable[[], Solution]) -> tuple[Row, Solution | None]:
+    try:
+        found = solved()
     except InputError as error:
-        return {"status": "refused", "note": str(error)}
+        return {"status": "refused", "note": str(error)}, None
     except SolverError as error:
-        return {"status": "error", "note": str(error)}
+        return {"status": "error", "note": str(error)}, None
     row: Row = {name: getattr(found, name) for name in ("solver", "status", "objective", "bound", "gap", "nodes")}
     row |= {"build_seconds": found.seconds["build"], "solve_seconds": found.seconds["solve"]}
     row |= {"seconds": found.seconds["total"], "note": " ".join(found.warnings), "trace": found.trace_rows}
@@ -83,15 +95,24 @@ def run_one(family: Family, problem: Problem, changes: dict[str, Any], who: Cont
     row["primal_dual_integral"] = primal_dual_integral(found.trace_rows or [])
     versions = [f"{name} {found.record[name]}" for name in ("mkm-models", "pyomo")]
     row["versions"] = ", ".join(filter(None, [*versions, found.record.get("version")]))
-    return row if who.formulation is None else row | _claims(found, problem, who.formulation, options["time_limit"])
+    return row, found
+
+
+def run_model(model: Any, solver: Any, options: dict[str, Any]) -> Row:
+    """One row for a model as it stands."""
+    return _row(lambda: solve(model, solver=solver, **options))[0]
+
+
+def _is_one(problems: Any) -> bool:
+    return is_model(problems) or isinstance(problems, str) or not isinstance(problems, Iterable)
 
 
 def _named(problems: Problems) -> dict[str, Any]:
     if isinstance(problems, Mapping):
         return dict(problems)
-    named: dict[str, Problem] = {}
-    for problem in [problems] if isinstance(problems, Problem) else problems:
-        name = problem.data.name
+    named: dict[str, Any] = {}
+    for problem in problems if isinstance(problems, list | tuple) else [problems] if _is_one(problems) else problems:
+        name = problem.name if is_model(problem) else family_of(problem) and problem.data.name
         named[name if name not in named else f"{name} ({len(named) + 1})"] = problem
     return named
 
@@ -138,11 +159,19 @@ def _contestants(
 
 def _identity(family: Family, who: Contestant) -> list[Any]:
     """All that a run depends on beside its problem and settings. The user's functions count by their source."""
-    registered = [formulation for formulation in family.formulations.values() if formulation.registered]
-    parts = [part for f in registered for part in (f.build, f.decode, f.encode, f.separate)]
-    code = [getattr(part, "function", part) for part in parts] if who.formulation in registered else None
-    solver = who.solver and [who.solver.name, who.solver.installed and who.solver.version]
-    return [who.name, solver, code]
+    return [
+        who.name,
+        who.solver and [who.solver.name, who.solver.installed and who.solver.version],
+        outside_code(family),
+    ]
+
+
+def outside_code(family: Family) -> list[Any]:
+    """The functions and classes of a family that are not the package's own, whose source a journal must follow."""
+    parts = [type(family), family.problem, *(method.solve for method in family.methods.values())]
+    parts += [part for f in family.formulations.values() for part in (f.build, f.decode, f.encode, f.separate)]
+    parts = [getattr(part, "function", getattr(part, "func", part)) for part in parts if part is not None]
+    return [part for part in parts if not getattr(part, "__module__", "").startswith("mkm_models.")]
 
 
 def compare(
@@ -182,6 +211,26 @@ def compare(
     columns = {name: "data_seed" if name == "seed" else name for name in sweep}  # `seed` is the solver's
     heads, groups, tasks = [], [], []
     for (instance, source), sample in itertools.product(_named(problems).items(), _product(data_axes)):
+        if is_model(source):
+            if sweep or formulations or techniques or set(methods) - {"model"}:
+                raise InputError("a model is compared as it stands, on several solvers; anything else needs a problem")
+            digest = extract(source).digest
+            for backend, seed in itertools.product([*map(solver_named, solvers)] or [None], range(solver_seeds)):
+                run = {
+                    "time_limit": time_limit,
+                    "gap": gap,
+                    "threads": threads,
+                    "solver_seed": seed,
+                    "options": options,
+                }
+                identity = [digest, run, backend and [backend.name, backend.installed and backend.version]]
+                tasks.append(Task(identity, run_model, (source, backend, run), OVERRUN * time_limit + GRACE_SECONDS))
+                head = {"instance": instance, "model": source.name, "formulation": "as given"}
+                heads.append(head | {"solver": backend and backend.name, "seed": seed, "method": "model"})
+                groups.append(
+                    digest if extract(source).sense > 0 else f"{digest} {len(groups)}"
+                )  # flags are for minima
+            continue
         problem = _sampled(source, sample)
         family = family_of(problem)
         contestants = _contestants(family, formulations, solvers, methods)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import importlib.metadata
+import inspect
 import json
 import queue
 import uuid
@@ -51,11 +52,22 @@ def _software() -> str:
 
 
 def _fingerprint(function: Any) -> str:
-    """A user's function by its pickle, and by its source file too, since an importable one pickles as a name only."""
-    source = b""
-    with contextlib.suppress(OSError, AttributeError):
-        source = Path(function.__code__.co_filename).read_bytes()
-    return hashlib.sha256(source + cloudpickle.dumps(function)).hexdigest()
+    """A user's function by its pickle, and by its source file too, since an importable one pickles as a name only.
+
+    A class counts by its methods, since its own pickle differs from run to run.
+    """
+    if isinstance(function, type):
+        own = [getattr(member, "fget", member) for member in vars(function).values()]
+        codes = [member.__code__ for member in own if inspect.isfunction(member)]
+        parts = [(code.co_code, code.co_names, [c for c in code.co_consts if not inspect.iscode(c)]) for code in codes]
+        files, pickled = sorted({code.co_filename for code in codes}), repr(parts).encode()
+    else:
+        files, pickled = (
+            [function.__code__.co_filename] if hasattr(function, "__code__") else [],
+            cloudpickle.dumps(function),
+        )
+    sources = [Path(name).read_bytes() for name in files if Path(name).is_file()]
+    return hashlib.sha256(b"".join([*sources, pickled])).hexdigest()
 
 
 @dataclass(frozen=True)

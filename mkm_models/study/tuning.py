@@ -17,7 +17,7 @@ from ..data import Dataset
 from ..data.dataset import generator
 from ..errors import InputError, SolverError, UnboundedError
 from ..files import PathLike
-from .comparing import GRACE_SECONDS, OVERRUN
+from .comparing import GRACE_SECONDS, OVERRUN, outside_code
 from .runner import FAILURES, Progress, Row, Runner, Task
 
 Grid = list[dict[str, Any]]
@@ -131,7 +131,7 @@ def tune(
     inner = {**options, "heuristic": "heuristic" in family.methods and not (exact or solver or formulation)}
     held_out = folds_of(data, folds, seed)
     timeout = time_limit and len(points) * (OVERRUN * time_limit + GRACE_SECONDS)
-    identity = [model, data.digest, data.transform.to_dict(), points, inner]
+    identity = [model, data.digest, data.transform.to_dict(), points, inner, outside_code(family)]
     rows = Runner(jobs, scheduler, journal, progress)(
         [Task([*identity, held], score_fold, (family, data, held, points, inner), timeout) for held in held_out]
     )

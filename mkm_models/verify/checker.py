@@ -17,6 +17,7 @@ from ..errors import InputError
 from ..files import PathLike, read_bytes
 from ..limits import DEFAULT_GAP
 from ..solvers.base import Outcome, Result, Stop
+from ..spelling import option
 from ..standard import Form, extract
 from ..standard.checks import TOLERANCE, inside_bounds
 from ..writers.answers import Answer, read_answer
@@ -89,12 +90,16 @@ def check(
     manifest: PathLike | None = None,
     relax: bool = False,
     certificate: PathLike | None = None,
+    gap: float | None = None,
 ) -> Report:
     """Check the values that a model holds; or for a problem a solver's solution file, our JSON, or a `certificate`.
 
     For a solver's file the model is rebuilt from the export's `manifest`, or else from `formulation` and `relax` as
     they were exported. A model that you changed cannot be rebuilt, so give that model itself with the file.
+    A certificate must close the `gap` given here, by default 1e-4, whatever gap it was made for.
     """
+    if gap is not None and certificate is None:
+        raise InputError(f"{option('gap')} is for checking a certificate; a solution alone proves no bound")
     if is_model(problem):
         if formulation or manifest or certificate:
             raise InputError("a model is checked as it stands; formulation, manifest and certificate need a problem")
@@ -105,7 +110,7 @@ def check(
         return _check_file(form, solution, relax, Built.of(form, relax))
     family = family_of(problem)
     if certificate is not None:
-        return check_proof(problem, certificate, solution)
+        return check_proof(problem, certificate, solution, gap)
     if solution is None:
         raise InputError("there is nothing to check: give a solution file, a certificate, or a solved model")
     if manifest is not None:

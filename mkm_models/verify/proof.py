@@ -12,19 +12,22 @@ import numpy as np
 
 from ..algorithms.labelling import Labelling
 from ..core.check import conclude
-from ..core.labelled import CERTIFICATE, CERTIFICATE_VERSION, ChoosesLabels
-from ..core.problem import Point, Problem
+from ..core.labelled import ChoosesLabels
+from ..core.problem import Problem
+from ..core.proof_file import FORMAT, VERSION
 from ..core.run import Attempt, Run
 from ..core.solution import Solution
-from ..core.stored_numbers import finite_numbers
+from ..core.stored_numbers import finite_numbers, stored_point
 from ..errors import InputError
 from ..files import PathLike, plain, stored
+from ..limits import EPSILON
 from ..solvers import Settings
+from ..spelling import option
 from ..standard.checks import TOLERANCE
 from .report import Report
 
-EPSILON = float(np.finfo(float).eps)
-KERNEL_ERROR = 16  # roundings in one entry of the kernel matrix
+ROUNDINGS = 3  # of each term of a leaf's value, beside those of its sum
+NEGLIGIBLE = 1e-8  # relative; a leaf whose plain sum may be off by more is summed exactly
 CLAIM = 1e-9  # relative; by how much more than rounding error a leaf's value may differ from the one it states
 
 
@@ -50,8 +53,11 @@ def _leaf_bound(task: Labelling, y: np.ndarray, leaf: dict[str, Any]) -> float:
     gains = a * (labels - task.offset[points])
     value = 2 * math.fsum(gains) - float(a @ gram @ a)
     size = float(multipliers @ np.abs(gram) @ multipliers + np.abs(gains).sum())
-    error = (2 * len(points) + KERNEL_ERROR) * EPSILON * size
-    if abs(value - float(leaf["value"])) > CLAIM * max(1, size):
+    error = (len(points) + ROUNDINGS) * EPSILON * size
+    if error > NEGLIGIBLE * abs(value):
+        value = math.fsum([*(2 * gains), *(-a[:, None] * gram * a).ravel()])
+        error = ROUNDINGS * EPSILON * size
+    if not abs(value - float(leaf["value"])) <= CLAIM * max(1, size):
         raise _Broken(f"its multipliers give {value:.10g}, not the {leaf['value']:.10g} that it states")
     return task.scale * (value - error) + task.constant
 
@@ -91,7 +97,7 @@ def tree_bound(task: Labelling, tree: list[dict[str, Any]]) -> tuple[float, int]
 
 
 def recorded_parameters(path: PathLike, model: str) -> dict[str, Any]:
-    with stored(path, CERTIFICATE, CERTIFICATE_VERSION) as record:
+    with stored(path, FORMAT, VERSION) as record:
         return dict(record["parameters"]) if record["model"] == model else {}
 
 
@@ -115,19 +121,19 @@ def _count_leaves(report: Report, tree: list[dict[str, Any]]) -> None:
     report.add("number of leaves", leaves == branches + 1, leaves, branches + 1, detail)
 
 
-def check_proof(problem: Problem, path: PathLike, solution: PathLike | None = None) -> Report:
-    """Prove the certificate's own solution optimal, or else the saved `solution`."""
+def check_proof(problem: Problem, path: PathLike, solution: PathLike | None, gap: float | None) -> Report:
+    """Prove the certificate's own solution optimal, or else the saved `solution`. Only the caller sets the `gap`."""
     if not isinstance(problem, ChoosesLabels):
         raise InputError(f"{problem.name} has no certificate of a search")
-    report, bound = Report(), None
-    with stored(path, CERTIFICATE, CERTIFICATE_VERSION) as record:
+    report = Report()
+    run, attempt = Run(settings=Settings(gap)), Attempt(problem, "search", "search", "certificate")
+    with stored(path, FORMAT, VERSION) as record:
         if record["model"] != problem.name:
             raise InputError(f"{path} is a certificate of {record['model']}, not of {problem.name}")
         _same_problem(report, problem, record)
         if not report.ok:
             return report
-        run, held = Run(settings=Settings(float(record["gap"]))), record["point"]
-        point = Point(finite_numbers(held["weights"], 1), float(held["bias"]), finite_numbers(held["labels"], 1))
+        point = stored_point(record["point"])
         if solution is None:
             report.close("claimed objective", record["objective"], problem.objective(point), TOLERANCE, "from the data")
         else:
@@ -142,10 +148,14 @@ def check_proof(problem: Problem, path: PathLike, solution: PathLike | None = No
         else:
             needed = objective - run.settings.target * max(1, abs(objective))
             report.add("the tree", True, leaves, detail="its leaves cover all labellings")
-            report.add(
-                "least bound of a leaf", bound >= needed, bound, needed, "must reach the objective, less the gap"
-            )
+            attempt.prove(bound)
+            detail = "must reach the objective, less the gap"
+            if (claimed := float(record["gap"])) > run.settings.target:
+                detail += f"; it was made for a looser one, which {option('gap', f'{claimed:g}')} accepts"
+            reached = attempt.bound is not None and attempt.bound >= needed
+            report.add("least bound of a leaf", reached, attempt.bound, needed, detail)
     if report.ok:
-        report.solution = conclude(Attempt(problem, "search", "search", "certificate", point, bound), run)
+        attempt.point = point
+        report.solution = conclude(attempt, run)
         report.conclusion = f"No labelling is better by more than the gap of {run.settings.target:g}."
     return report

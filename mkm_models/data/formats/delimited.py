@@ -9,6 +9,9 @@ from .layout import Grid, tabulate, usual_width
 from .table import Table, is_missing, looks_numeric, require_room
 
 _DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
+_COMMENT = ("#", "%")
+_ORANGE_TYPES = {"c", "continuous", "d", "discrete", "s", "string", "t", "time"}
+_ORANGE_ROLES = {"", "c", "class", "m", "meta", "i", "ignore"}
 _SINGLE_QUOTED = re.compile(r"^'([^']*)'$")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 
@@ -22,7 +25,6 @@ def _grid(text: str, delimiter: str) -> Grid:
             )
             for number, line in enumerate(text.split("\n"), 1)
         ]
-        grid = [(number, cells[1:] if cells[:1] == ["#"] and number == 1 else cells) for number, cells in grid]
     else:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         try:
@@ -31,9 +33,47 @@ def _grid(text: str, delimiter: str) -> Grid:
             raise InputError(f"row {reader.line_num} cannot be split into cells ({error}); is a quote open?") from None
     if "'" in text:
         grid = [(number, [_SINGLE_QUOTED.sub(r"\1", cell) for cell in cells]) for number, cells in grid]
-    filled = [(number, cells) for number, cells in grid if any(cells)]
-    width = usual_width(filled) if filled else 0
-    return [(number, cells) for number, cells in filled if len(cells) == width or not cells[0].startswith("#")]
+    grid = _without_comments([(number, cells) for number, cells in grid if any(cells)], delimiter)
+    return _without_padding(grid) if delimiter == "\t" else grid
+
+
+def _is_comment(cells: list[str], width: int, delimiter: str) -> bool:
+    """A line that starts with # or %. If it is as wide as the table, as `#12,0.5,low` may be, a space must follow."""
+    if not cells[0].startswith(_COMMENT):
+        return False
+    return len(cells) != width or cells[0][1:2] == " " or (delimiter == " " and not cells[0].strip("#%"))
+
+
+def _without_comments(grid: Grid, delimiter: str) -> Grid:
+    """The last comment above the rows is their header, if it has a name for each column and they have none."""
+    width = usual_width([row for row in grid if not row[1][0].startswith(_COMMENT)] or grid) if grid else 0
+    kept = [row for row in grid if not _is_comment(row[1], width, delimiter)]
+    if not kept or kept[0] is grid[0] or not any(map(looks_numeric, kept[0][1])):
+        return kept
+    number, (first, *others) = grid[grid.index(kept[0]) - 1]
+    names = list(filter(None, [first.lstrip("#% "), *others]))
+    is_header = len(names) == width and not any(map(looks_numeric, names))
+    return [(number, names), *kept] if is_header else kept
+
+
+def _without_padding(grid: Grid) -> Grid:
+    """Rows of unequal widths that differ just by their empty cells have doubled tabs."""
+    if len({len(cells) for _, cells in grid[1:]}) < 2:
+        return grid
+    closed = [(number, list(filter(None, cells))) for number, cells in grid]
+    return closed if len({len(cells) for _, cells in closed}) == 1 else grid
+
+
+def _orange_roles(grid: Grid) -> list[str] | None:
+    """Orange's .tab has the columns' types in its second row, and in its third their roles, which may all be blank."""
+    if len(grid) < 3 or len(grid[1][1]) != len(grid[0][1]) or not any(cell in _ORANGE_TYPES for cell in grid[1][1]):
+        return None
+    if not all(cell in _ORANGE_TYPES or " " in cell or not cell for cell in grid[1][1]):
+        return None
+    third = grid[2][1]
+    if all(cell in _ORANGE_ROLES for cell in third):
+        return third
+    return [] if grid[2][0] == grid[1][0] + 2 else None
 
 
 def _fit(text: str, delimiter: str) -> tuple[bool, float]:
@@ -62,4 +102,16 @@ def read_delimited(text: str, header: bool | None, notes: list[str]) -> Table:
     rows, top = text.count("\n"), _grid(sample, delimiter) if fits[delimiter][1] else []
     require_room(rows, rows * usual_width(top) if top else rows)
     notes.insert(0, f"{_DELIMITERS[delimiter]}-separated table")
-    return tabulate(_grid(text, delimiter), header, notes, spaced=delimiter == " ")
+    grid = _grid(text, delimiter)
+    if delimiter == "\t" and header is not False and (roles := _orange_roles(grid)) is not None:
+        table = tabulate([grid[0], *grid[3 if roles else 2 :]], True, notes)
+        role_of = dict(zip(grid[0][1], roles))
+        table.label = next((at for at, name in enumerate(table.names) if role_of.get(name) in ("c", "class")), None)
+        table.not_inputs = {at for at, name in enumerate(table.names) if role_of.get(name)} - {table.label}
+        notes.append("Orange's types and roles")
+        return table
+    table = tabulate(grid, header, notes, spaced=delimiter == " ")
+    if re.match(r"(#.*\n)*(%.*\n){2}%\s*9\s", text):  # an .lrn file, whose column of type 9 is a key
+        table.not_inputs = {0}
+        notes.append("key column skipped")
+    return table

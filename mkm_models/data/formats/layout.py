@@ -71,6 +71,11 @@ class _Judge:
         return all(row[0].isdigit() or not looks_numeric(row[0]) for row in self.rows)
 
 
+def _is_measurement(name: str, short_row: bool) -> bool:
+    """A whole number, such as a year, can name a column. In a row that lacks a cell, it is likelier broken data."""
+    return looks_numeric(name) and any(map(str.isdigit, name)) and (short_row or not name.isdigit())
+
+
 def _split(grid: Grid, judge: _Judge, header: bool | None, spaced: bool) -> tuple[int | None, int]:
     """The place of the header in the grid, and of the first row of data."""
     first = next((at for at, (_, cells) in enumerate(grid[:60]) if judge.is_data(cells)), None)
@@ -111,8 +116,10 @@ def tabulate(grid: Grid, header: bool | None, notes: list[str], spaced: bool = F
             warnings.append(
                 f"row {grid[head][0]} counts the columns, so it was taken as a header; see {option('no_header')}"
             )
-        elif header is None and any(looks_numeric(name) and not name.isdigit() for name in names):
-            warnings.append(f"row {grid[head][0]} holds a number, but was taken as a header; see {option('no_header')}")
+        elif header is None and any(_is_measurement(name, len(given) < judge.width) for name in given):
+            cut = "If it is a row that lacks a cell, a feature is lost; mend it" if len(given) < judge.width else None
+            advice = cut or f"See {option('no_header')}"
+            warnings.append(f"row {grid[head][0]} holds a number, but was taken as a header. {advice}.")
     notes.append("no header" if head is None else f"header on line {grid[head][0]}")
     kept = [at for at in range(judge.width) if names[at] or any(columns[at])]
     while head is not None and len(kept) > 1 and re.fullmatch(r"(Unnamed: \d+(\.\d+)?)?", names[kept[0]]):

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import re
+import unicodedata
 import zipfile
 import zlib
 from pathlib import Path
@@ -32,6 +33,8 @@ _OTHER_FORMATS = {
     b"PAR1": "a Parquet file",
     b"ARROW1": "a Feather file",
     b"\x89HDF": "an HDF5 file",
+    **dict.fromkeys([b"RDX2\n", b"RDX3\n"], "an R .rda file"),
+    b"X\n\0\0\0": "an R .rds file",
 }
 _BROKEN = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError, ValueError)
 
@@ -108,4 +111,5 @@ def decode(raw: bytes, notes: list[str], encoding: str | None = None) -> str:
         text, encoding = readings[chosen], _ENCODINGS[chosen]
     if encoding is not None:
         notes.append(encoding)
+    text = unicodedata.normalize("NFC", text)  # é is one character or two, as the system that saved it likes
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -197,4 +198,4 @@ class Table:
                 f"{self.place(column.index(UNSAVED), at)}: the formula has no saved value. Open the workbook in a "
                 "spreadsheet program and save it again."
             )
-        return list(column)
+        return list(column) if "".join(column).isascii() else [unicodedata.normalize("NFC", cell) for cell in column]

@@ -24,7 +24,7 @@ from .formulations import compact, cuts, margins, pairs, sdp, triangle
 from .heuristic import Candidates, repair, searched
 from .problem import GROUPS, MMC
 from .solve_cuts import solve_cuts
-from .solve_default import search_starts, solve_by_default
+from .solve_default import search, search_starts, solve_by_default
 from .solve_sdp import solve_sdp
 
 EXACT_UP_TO = 20  # unlabelled points; `compact` then takes SCIP a second or two
@@ -169,7 +169,7 @@ CLUSTERING = ClusteringFamily(
         ),
     ],
     [
-        Method("search", partial(searching.search, starts=search_starts), certifies=True, load=searching.load),
+        Method("search", search, certifies=True, load=searching.load),
         Method("heuristic", heuristic, proves=False),
     ],
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...algorithms.labelling import labels_within
 from ...algorithms.spectral import graph_scores, top_vectors
 from ...clock import Clock
 from ...core.problem import Point
@@ -17,16 +18,13 @@ HYPERPLANES = 40  # random starts
 MOST_STEPS = 400  # of the tabu search
 LEAST_RIDGE = 0.02  # of the least-squares margin, over the kernel's mean diagonal
 EFFORT, LEAST_EFFORT, MOST_EFFORT = 4e8, 2, 24  # over N³, the QPs for each kind of move
-CUBES_A_SECOND = 1e10  # N³ over the seconds of one matrix inversion, roughly
 
 
 def repair(problem: MMC, scores: np.ndarray) -> np.ndarray:
     """The signs of `scores`, with the given labels kept and the least certain points moved to meet the balance."""
     given = problem.data.y
     scores = np.where(given != 0, np.where(given > 0, np.inf, -np.inf), scores if scores @ given >= 0 else -scores)
-    labels = np.full(problem.size, -1)
-    labels[np.argsort(-scores, kind="stable")[: np.clip((scores >= 0).sum(), *problem.positives)]] = 1
-    return labels
+    return labels_within(scores, *problem.positives)
 
 
 def plain_rounding(problem: MMC, m: np.ndarray) -> Point:
@@ -65,7 +63,7 @@ def starts(
 ) -> Iterator[np.ndarray]:
     """Roundings of `m`, or without it spectral labellings; then the best `count` of a tabu search from them."""
     if m is None:
-        scores = itertools.chain(top_vectors(problem.gram, 2), graph_scores(problem.gram, problem.data.y))
+        scores = itertools.chain(top_vectors(problem.gram, 2), graph_scores(problem.gram, problem.data.y, clock))
         source = problem.gram
     else:
         values, vectors = np.linalg.eigh(m)
@@ -78,7 +76,7 @@ def starts(
             return
     found += [repair(problem, score) for score in (source @ rng.normal(size=(problem.size, HYPERPLANES))).T]
     yield from found[len(found) - HYPERPLANES : count // 2]
-    if clock.remaining > problem.size**3 / CUBES_A_SECOND:
+    if not clock.expired and clock.allows_decomposing(problem.size):
         searched = _tabu(problem, np.array(found), min(3 * problem.size, MOST_STEPS), clock)
         yield from list({(labels * labels[0]).tobytes(): labels for labels in searched}.values())[:count]
 

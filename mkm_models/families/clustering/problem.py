@@ -10,9 +10,9 @@ import numpy as np
 from ...algorithms.boxqp import margin_duals
 from ...algorithms.labelling import Labelling
 from ...clock import Clock
-from ...core.kernels import feature_map, kernel_matrix, similarity_of
-from ...core.problem import Classifier, Point, Problem, amount, hinge
-from ...data import Similarity
+from ...core.gram import Gram, require_moderate
+from ...core.kernels import KernelProblem
+from ...core.problem import Classifier, Point, amount, hinge
 from ...data.similarity import Kernel, squared_distances
 from ...errors import InputError
 from ...spelling import option
@@ -28,7 +28,7 @@ WIDTH = 2.0  # the default RBF gamma, times the median squared distance
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MMC(Problem):
+class MMC(KernelProblem):
     """min ω(y) over y in {±1}ᴺ with |Σy| ≤ balance and both clusters in use, where K is the centred kernel and
 
         ω(y) = max {2 λᵀe - ⟨K ∘ λλᵀ, yyᵀ⟩ : 0 ≤ λ ≤ C} = min ‖w‖² + 2C Σξ.
@@ -39,6 +39,7 @@ class MMC(Problem):
     """
 
     name = "mmc"
+    dense = True
     model_only = ("triangles", "without", "rounding")
     mathematics = (
         r"\min_{y \in \{\pm 1\}^N,\; |\sum_i y_i| \le \ell} \;\; \max_{0 \le \lambda \le C} \;"
@@ -122,28 +123,26 @@ class MMC(Problem):
         return at, int(self.data.y[at]) or 1
 
     @cached_property
-    def similarity(self) -> Similarity:
-        return similarity_of(self.data, self.kernel, self.gamma, self.degree)
-
-    @cached_property
-    def _centred(self) -> tuple[np.ndarray, np.ndarray]:
-        matrix = kernel_matrix(self.similarity, self.name)
-        means = matrix.mean(axis=0)
-        matrix -= means[:, None] + means
-        matrix += means.mean()
-        if matrix.diagonal().max() > LARGEST_KERNEL:
-            cause = f"the kernel reaches {matrix.max():.3g}, too large for a solver's tolerances"
-            raise InputError(f"{cause}; use {option('scale')}")
-        return matrix, means
+    def _centred(self) -> tuple[Gram, np.ndarray]:
+        """H K H; and the mean point, as its features for the linear kernel, and else as its row of the kernel."""
+        if self.linear:
+            found, mean = Gram.of_centred(self.data.x), self.data.x.mean(axis=0)
+        else:
+            found, mean = Gram.of(self.similarity, self.name).centre()
+        require_moderate(float(found.matrix.diagonal().max()), LARGEST_KERNEL, "the kernel reaches")
+        return found, mean
 
     @property
-    def gram(self) -> np.ndarray:
-        """The centred kernel matrix H K H."""
+    def computed(self) -> Gram:  # type: ignore[override]
         return self._centred[0]
 
-    @cached_property
+    @property
     def features(self) -> np.ndarray:
-        return feature_map(self.gram)
+        return self.computed.features
+
+    def bound_error(self, bound: float, on_features: bool) -> float:
+        """As `margin_error`; but here even the linear kernel's features come from its matrix."""
+        return self.computed.form_error(max(bound, 0.0), self.c, on_features)
 
     @property
     def cap(self) -> float:
@@ -164,6 +163,9 @@ class MMC(Problem):
 
     def point_with(self, labels: np.ndarray, clock: Clock | None = None) -> Point:
         """A labelling with its widest margin, or the widest that is found in time."""
+        if clock is not None and not clock.allows_decomposing(self.size // 2):  # then the best λ that is equal for all
+            reach = float(labels @ self.gram @ labels)
+            return Point(min(self.cap, self.size / max(reach, 1e-300)) * labels, 0.0, labels)
         return Point(self.multipliers(np.outer(labels, labels), clock) * labels, 0.0, labels)
 
     def labelling(self) -> Labelling:
@@ -190,7 +192,8 @@ class MMC(Problem):
         norm = max(0.0, float((point.weights * point.labels) @ margins))
         if self.soft:
             return {"norm": norm, "hinge loss": 2 * self.c * float(hinge(margins))}
-        return {"norm": norm / float(margins.min()) ** 2 if margins.min() > HARD_MARGIN else math.inf}
+        least = float(margins.min() - self.computed.entry_error * np.abs(point.weights).sum())
+        return {"norm": norm / least**2 if least > HARD_MARGIN else math.inf}
 
     def infeasibility(self, point: Point) -> str | None:
         if point.labels is None or not np.array_equal(np.abs(point.labels), np.ones(self.size)):
@@ -198,6 +201,8 @@ class MMC(Problem):
         count, (fewest, most) = int((point.labels > 0).sum()), self.positives
         if not fewest <= count <= most:
             return f"balance: a cluster of {count} points, not {fewest} to {most}"
+        if point.bias:
+            return f"{self.name} has no bias"
         if (point.labels * self.data.y < 0).any():
             return "a given label is changed"
         return "no hard margin was found between these clusters" if math.isinf(self.objective(point)) else None
@@ -211,8 +216,10 @@ class MMC(Problem):
 
     def classifier(self, point: Point) -> Classifier:
         """Centring a new point's kernel row comes down to centred weights and a bias."""
-        weights = point.weights - point.weights.mean()
-        return Classifier(weights, -float(weights @ self._centred[1]), self.similarity)
+        weights, mean = point.weights - point.weights.mean(), self._centred[1]
+        if self.linear:
+            weights = weights @ (self.data.x - mean)
+        return Classifier(weights, -float(weights @ mean), None if self.linear else self.similarity)
 
     def predictions(self, point: Point) -> np.ndarray:
         return np.array(point.labels)
@@ -222,4 +229,10 @@ class MMC(Problem):
         if alike and self.size > 3:
             advice = f"Change {option('gamma')}, or use {option('scale')}"
             return [f"the kernel makes all pairs of points alike, so any clustering is as good. {advice}."]
+        labels, first_with = self.predictions(point), dict[bytes, int]()
+        for at, row in enumerate(self.data.x + 0.0):
+            first = first_with.setdefault(row.tobytes(), at)
+            if labels[first] != labels[at] and not self.data.y[[first, at]].all():
+                rows = f"rows {self.data.rows[first] + 1} and {self.data.rows[at] + 1}"
+                return [f"{rows} are identical, but in different clusters. Try a larger {option('balance')}."]
         return []

@@ -1,5 +1,6 @@
 """The default for `mmc`: the search wins at a large C, and the relaxation is nearly exact at a small one."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ from ...core.run import Attempt, Run
 from ...limits import limit
 from ...spelling import option
 from .. import searching
+from . import hard_margin
 from .heuristic import starts
 from .problem import MMC
 
@@ -37,7 +39,7 @@ def solve_by_default(problem: MMC, run: Run) -> Attempt:
     run.say("looking for a better bound")
     cheap_bound = eigenvalue_bound(problem.gram, problem.cap, run.clock)
     tight = cheap_bound >= (1 - TIGHT) * problem.objective(attempt.point)
-    attempt.raise_bound(cheap_bound)
+    attempt.prove(cheap_bound)
     if small and tight:
         attempt = _with_relaxation(problem, attempt, run)
     if small and attempt.cut_short and _goes_on(attempt, run):
@@ -59,7 +61,12 @@ def _goes_on(attempt: Attempt, run: Run) -> bool:
 
 
 def _search(problem: MMC, run: Run, work: float) -> Attempt:
-    return searching.search(problem, run.within(SEARCH_SHARE), search_starts, work)
+    return search(problem, run.within(SEARCH_SHARE), work)
+
+
+def search(problem: MMC, run: Run, work: float = math.inf) -> Attempt:
+    attempt = searching.search(problem, run, search_starts, work)
+    return hard_margin.settle(problem, attempt, run) if attempt.method == "search" else attempt
 
 
 def _take_over(problem: MMC, attempt: Attempt, other: Attempt) -> None:

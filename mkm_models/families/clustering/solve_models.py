@@ -93,7 +93,8 @@ def solve_relaxation(
     stage = run.within(RELAXATION_SHARE)
     found = loop(problem, model, stage, upper, brief[1]) if shortened else loop(problem, model, stage, upper)
     attempt = Attempt.by_solver(problem, found.form, found.result)
-    attempt.bound, attempt.cut_short = found.bound, not found.converged
+    attempt.prove(found.bound)
+    attempt.cut_short = not found.converged
     attempt.record = {"rounds": found.rounds, "triangles": len(model.L1) + len(model.L2), "converged": found.converged}
     if found.bound is not None:
         attempt.warnings = []  # a loose round's complaints do not concern the safe bound

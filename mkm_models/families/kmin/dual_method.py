@@ -25,9 +25,9 @@ class _Restricted:
 
     def __init__(self, problem: MaximumKMin, z: np.ndarray, free: np.ndarray) -> None:
         self.problem, self.z, self.free, self.count = problem, z, free, int(free.sum())
-        self.rows = problem.gains if free.all() else problem.gains[free]
-        self.offset = np.where(free, 0, z) @ problem.gains
-        self.room = 2.0 * problem.k * max(problem.gains.max(), -problem.gains.min(), 1e-300)
+        self.rows = problem.dual_gains if free.all() else problem.dual_gains[free]
+        self.offset = np.where(free, 0, z) @ problem.dual_gains
+        self.room = 2.0 * problem.k * max(problem.dual_gains.max(), -problem.dual_gains.min(), 1e-300)
         plain = not problem.only_nonnegative and 2 * self.rows.shape[1] >= self.count
         self.gram = self.rows @ self.rows.T if plain else None
         self.work = np.empty((self.count,) * 2) if plain else None
@@ -113,11 +113,34 @@ def _near_threshold(problem: MaximumKMin, losses: np.ndarray, reach: int) -> np.
     return near
 
 
+def _first_order(problem: MaximumKMin, found: Certified, clock: Clock) -> None:
+    """Frank and Wolfe's method, whose steps need no factorisation: move z towards each class's K/2 worst points."""
+    y = problem.data.y
+    z = problem.k / 2 / np.where(y > 0, (y > 0).sum(), (y < 0).sum())
+    direction = z @ problem.dual_gains
+    while True:
+        found.steps += 1
+        found.offer(problem, problem.point_along(direction), z)
+        if clock.expired or found.within(ACCURACY):
+            return
+        pull = np.maximum(direction, 0) if problem.only_nonnegative else direction
+        gains, vertex = problem.dual_gains @ pull, np.zeros(len(y))
+        for members in (np.flatnonzero(y > 0), np.flatnonzero(y < 0)):
+            vertex[members[np.argsort(gains[members])]] = np.clip(problem.k / 2 - np.arange(len(members)), 0, 1)
+        change = vertex @ problem.dual_gains - direction
+        if not (length := np.clip(-(pull @ change) / max(change @ change, 1e-300), 0, 1)):
+            return
+        z, direction = z + length * (vertex - z), direction + length * change
+
+
 def solve_dual(problem: MaximumKMin, found: Certified, clock: Clock, guess: Point | None) -> None:
     """With a `guess`, only the points near the threshold are free at first, and the set grows until it suffices."""
     size = len(problem.data)
-    found.offer(problem, problem.point_along(np.zeros(problem.gains.shape[1])), None)
-    floor = 1e-9 * min(max(problem.gains.max(), -problem.gains.min()), 1e3)  # for an optimum of zero
+    found.offer(problem, problem.point_along(np.zeros(problem.dual_gains.shape[1])), None)
+    if not clock.allows_decomposing(min(problem.dual_gains.shape) // 2 + min(problem.dual_gains.shape) // 4):
+        _first_order(problem, found, clock)
+        return
+    floor = 1e-9 * min(max(problem.dual_gains.max(), -problem.dual_gains.min()), 1e3)  # for an optimum of zero
     losses, free = np.zeros(size), np.ones(size, bool)
     if guess is not None and guess.weights.any():
         losses = problem.losses(guess)
@@ -128,13 +151,13 @@ def solve_dual(problem: MaximumKMin, found: Certified, clock: Clock, guess: Poin
         for z, done in _Restricted(problem, z, free).run() if free.any() else [(z, True)]:  # noqa: B020
             found.steps += 1
             if done or whole or clock.expired:
-                found.offer(problem, problem.point_along(z @ problem.gains), z)
+                found.offer(problem, problem.point_along(z @ problem.dual_gains), z)
             if done or clock.expired or found.within(ACCURACY, floor):
                 break
-        found.offer(problem, problem.point_along(direction := z @ problem.gains), z)
+        found.offer(problem, problem.point_along(direction := z @ problem.dual_gains), z)
         if whole or clock.expired or found.within(ACCURACY, floor):
             break
-        losses = -problem.gains @ (np.maximum(direction, 0) if problem.only_nonnegative else direction)
+        losses = -problem.dual_gains @ (np.maximum(direction, 0) if problem.only_nonnegative else direction)
         free = (
             free | _near_threshold(problem, losses, 2 * BAND) | (_start(problem, losses, np.zeros(size, bool))[0] != z)
         )

@@ -2,9 +2,10 @@
 
 import abc
 import copy
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from ...core.problem import SLACK, Classifier, Point, Problem, is_number, sign, 
 from ...data import Similarity
 from ...data.similarity import Kernel
 from ...errors import UnboundedError
+from ...limits import ROUNDING
 from ...spelling import option
 
-ROUNDING = 1e-12  # relative to the largest loss; an objective this close to 0 is 0
 COLLAPSED = 1e-6  # weights shorter than this are no classifier
 NEAR_CHANCE = 0.1  # an accuracy within this of always naming the larger class says that nothing was learnt
 
@@ -40,7 +41,7 @@ class MaximumKMin(Problem):
             )
         self._count("k", self.largest_k, "twice the smaller class")
 
-    def with_parameters(self, **changes: Any) -> Problem:
+    def with_parameters(self, **changes: Any) -> Self:
         """At another K it shares the matrices that are already computed."""
         if changes.keys() != {"k"}:
             return super().with_parameters(**changes)
@@ -61,6 +62,11 @@ class MaximumKMin(Problem):
     @abc.abstractmethod
     def gains(self) -> np.ndarray:
         """G."""
+
+    @property
+    def dual_gains(self) -> np.ndarray:
+        """A matrix with the same Gᵀz for every z that has half of its sum in each class."""
+        return self.gains
 
     def losses(self, point: Point) -> np.ndarray:
         return -(self.gains @ point.weights) - self.data.y * point.bias
@@ -86,7 +92,7 @@ class MaximumKMin(Problem):
         if (norm := np.linalg.norm(weights)) > 0:
             losses, half, y = -(self.gains @ weights) / norm, (self.k + 1) // 2, self.data.y
             bias = float(np.partition(losses[y > 0], -half)[-half] - np.partition(losses[y < 0], -half)[-half]) / 2
-            if theta(losses - y * bias, self.k) < -ROUNDING * self.k * np.abs(losses).max():
+            if theta(losses - y * bias, self.k) < -ROUNDING * self.k * np.abs(losses - y * bias).max():
                 return Point(weights / norm, bias)
         return Point(np.zeros(len(weights)), 0.0)
 
@@ -98,7 +104,7 @@ class MaximumKMin(Problem):
             room = 1 - z[members] if short > 0 else z[members]
             if room.sum() > 0:
                 z[members] += short * room / room.sum()
-        direction = z @ self.gains
+        direction = z @ self.dual_gains
         return -float(np.linalg.norm(np.maximum(direction, 0) if self.only_nonnegative else direction))
 
     @abc.abstractmethod
@@ -131,6 +137,11 @@ class LMKM(MaximumKMin):
     def gains(self) -> np.ndarray:  # type: ignore[override]
         return self.data.y[:, None] * self.data.x
 
+    @cached_property
+    def dual_gains(self) -> np.ndarray:  # type: ignore[override]
+        """Centred, which keeps an offset out of the sums."""
+        return self.data.y[:, None] * (self.data.x - self.data.x.mean(axis=0))
+
     def classifier(self, point: Point) -> Classifier:
         return Classifier(point.weights, point.bias)
 
@@ -143,6 +154,8 @@ class NMKM(MaximumKMin):
     mathematics = (
         r"\min_{a^\top a \le 1,\; b} \; \Theta_K\Big(-t_n \big(\sum_{i \ne n} a_i\, s(x_n, x_i)\, t_i + b\big)\Big)"
     )
+    dense = True
+
     kernel: Kernel = "rbf"
     gamma: float | None = None
     degree: int = 3
@@ -172,6 +185,14 @@ class NMKM(MaximumKMin):
         matrix *= t
         matrix *= t[:, None]
         return matrix
+
+    @cached_property
+    def _entry_error(self) -> float:
+        return self.similarity.entry_error(self.gains)
+
+    def bound_error(self, bound: float, on_features: bool) -> float:
+        """Each of K losses sums N entries, with weights in the unit ball."""
+        return self.k * math.sqrt(len(self.data)) * self._entry_error
 
     def classifier(self, point: Point) -> Classifier:
         """Eq. 17, which sums over all training points."""

@@ -11,9 +11,9 @@ from ...core.finding import AGREEMENT, Check
 from ...core.formulation import origin_of
 from ...core.solution import Solution
 from ...core.variables import values
+from ...limits import ROUNDING
 from ...spelling import option
 from .. import big_m
-from ..big_m import ROUNDING
 from .problem import Bounds, SemiSupervised
 from .smkm import SMKM
 
@@ -33,7 +33,12 @@ def doubt(problem: SemiSupervised, block: Any) -> str | None:
     if not problem.bounded:
         return f"the problem is unbounded at this C and K, so the answer is an artefact of {option('big_m')}"
     if not origin.formulation.rests_on_bounds:
-        return None
+        large = np.abs(problem.features).max() >= big_m.UNSAFE
+        return (
+            f"the features are so large that solver tolerances make any bound unsafe; use {option('scale')}"
+            if large
+            else None
+        )
     return big_m.doubt(held_m(problem, block), problem.valid_m(origin.bounds))
 
 

@@ -25,7 +25,7 @@ from .. import searching
 from . import constants, search_smkm, solve_strong
 from .formulations import compact, eq21, eq22, eq23, gdp, indicator, parts, sos1, strong
 from .heuristic import STEPS, descend, good_point
-from .problem import Bounds, SemiSupervised
+from .problem import Bounds, SemiSupervised, require_moderate_features
 from .refit import Refitter
 from .s3vm import S3VM
 from .smkm import SMKM
@@ -36,29 +36,25 @@ KERNEL_C_GRID = [1.0, 8.0, 64.0]  # few, since each comes with five widths
 HEURISTIC_STARTS, SEARCH_STARTS = 96, 6
 REFIT_SECONDS = 0.2  # that the last convex solve may take, even after the deadline
 TIE = 1e-7  # the refitted point is preferred unless it is worse by more than this
-SECONDS_A_ROW, SECONDS_A_CELL = 1.5e-4, 1e-6  # roughly, to build a model and hand it over, which cannot be cut short
-OVERRUN_SECONDS = 1.0
 
 
 def _about_models(problem: SemiSupervised, run: Run) -> bool:
     return problem.big_m is not None or bool(run.techniques.keys() - {"start"})
 
 
-def _seconds_to_build(problem: SemiSupervised) -> float:
-    return SECONDS_A_ROW * len(problem.data) + SECONDS_A_CELL * problem.data.x.size
-
-
 def plain_heuristic(problem: SemiSupervised, run: Run) -> Attempt:
     if not problem.bounded:
         raise InputError("the heuristic has no M to keep it finite, and the problem is unbounded at this C and K")
     run.say("searching for a good labelling")
-    return Attempt.by_method(problem, "heuristic", good_point(problem, run.clock, run.seed, HEURISTIC_STARTS))
+    attempt = Attempt.by_method(problem, "heuristic", good_point(problem, run.clock, run.seed, HEURISTIC_STARTS))
+    attempt.offer(run.start and problem.point_at(run.start.weights, run.start.bias))
+    return attempt
 
 
 def _starts(problem: S3VM, run: Run) -> Iterator[np.ndarray]:
     """For the search: the best few descents on linear features, or the labels spread along a kernel's neighbours."""
     if not problem.linear:
-        yield from graph_scores(problem.gram, problem.data.y)
+        yield from graph_scores(problem.gram, problem.data.y, run.clock)
         return
     points = descend(problem, run.clock, np.random.default_rng(run.seed), HEURISTIC_STARTS, STEPS)
     yield from (problem.scores(point.weights) + point.bias for point in itertools.islice(points, SEARCH_STARTS))
@@ -91,6 +87,7 @@ class SemiSupervisedFamily(Family):
     def build(self, problem: Any, formulation: Formulation, run: Run) -> Any:
         self._refuse_m(problem, formulation)
         require_dense_model(problem)
+        require_moderate_features(problem.features)
         return super().build(problem, formulation, run)
 
     @property
@@ -109,12 +106,6 @@ class SemiSupervisedFamily(Family):
         require_dense_model(problem)
         if run.formulation is not None:
             self._refuse_m(problem, run.formulation)
-        if problem.bounded and not run.relax and _seconds_to_build(problem) > run.clock.remaining + OVERRUN_SECONDS:
-            attempt = plain_heuristic(problem, run)
-            attempt.offer(run.start and problem.point_at(run.start.weights, run.start.bias))
-            attempt.warnings.append("the time limit is too short to build a model of this size, so there is no bound")
-            attempt.make_model = partial(self.model_at, problem, attempt.point)
-            return attempt
         if run.start is not None:
             run = replace(run, start=problem.point_at(run.start.weights, run.start.bias))  # for this balance
         rotatable = isinstance(problem, SMKM) or problem.parameters()["norm"] == 2
@@ -183,7 +174,7 @@ class SemiSupervisedFamily(Family):
 class SMKMFamily(SemiSupervisedFamily):
     def solve_by_default(self, problem: SMKM, run: Run) -> Attempt:
         """A short search, which proves most small problems, and then `strong`."""
-        if _about_models(problem, run) or not search_smkm.promising(problem):
+        if _about_models(problem, run) or not search_smkm.promising(problem, run):
             return self.solve_by_model(problem, run)
         attempt = search_smkm.search(problem, run.within(search_smkm.SHARE_BY_DEFAULT), search_smkm.BY_DEFAULT)
         if searching.closed(attempt, run):

@@ -19,6 +19,11 @@ SCORE_EVERY = 4  # steps
 ON_SPHERE = 0.999  # a squared norm above this counts as on the unit ball's surface
 MANY_POINTS = 500  # with more unlabelled points, a gain below SMALL_GAIN ends the alternation
 SMALL_GAIN = 1e-4
+MOST_FOR_FEATURES, LANDMARKS = 2000, 64  # on more rows than the first, a kernel's classifier rests on so many of them
+
+
+def has_time_for_features(problem: SemiSupervised, clock: Clock) -> bool:
+    return problem.linear or clock.allows_decomposing(len(problem.data))
 
 
 def descend(
@@ -79,6 +84,10 @@ def alternate(problem: SemiSupervised, point: Point, refit: Refitter, clock: Clo
 
 def good_point(problem: SemiSupervised, clock: Clock, seed: int = 0, starts: int = 48, polished: int = 3) -> Point:
     """Many cheap descents, and exact alternation from the best few labellings."""
+    if not problem.linear and (len(problem.data) > MOST_FOR_FEATURES or not has_time_for_features(problem, clock)):
+        features, lift = problem.computed.landmarks(LANDMARKS)
+        found = good_point(problem.on_features(features), clock, seed, starts, polished)
+        return problem.point_at(lift @ found.weights, found.bias)
     best, refit, seen = problem.trivial_point(), Refitter(problem), set[bytes]()
     for point in descend(problem, clock, np.random.default_rng(seed), starts, STEPS):
         if point.labels is not None and point.labels.tobytes() not in seen:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.kernels import expansion, feature_map, kernel_matrix, similarity_of
-from ...core.problem import LARGEST_WEIGHT, Classifier, Point, Problem, amount, sign
-from ...data import Similarity, from_arrays
-from ...data.similarity import Kernel
+from ...algorithms.labelling import labels_within
+from ...core.gram import Gram, require_moderate
+from ...core.kernels import KernelProblem
+from ...core.problem import LARGEST_WEIGHT, Point, amount, sign
+from ...data import from_arrays
 from ...errors import InputError
 from ...spelling import option
 
@@ -21,11 +22,8 @@ CUTOFF_ROOM = 1e-6  # relative; keeps the incumbent inside bounds that rest on i
 SUGGESTED_BALANCE = "10%"
 
 
-def _require_moderate(features: np.ndarray) -> None:
-    if (largest := np.abs(features).max()) > LARGEST_FEATURE:
-        raise InputError(
-            f"the features reach {largest:.3g}, too large for a solver's tolerances; use {option('scale')}"
-        )
+def require_moderate_features(features: np.ndarray) -> None:
+    require_moderate(float(np.abs(features).max()), LARGEST_FEATURE, "the features reach")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +50,8 @@ class Bounds:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SemiSupervised(Problem):
-    """A classifier that also chooses a label for each unlabelled point; a Point's `labels` are these.
-
-    A Point's weights are w for the linear kernel, and otherwise the α of f(x) = Σ α_i k(x, x_i) + b.
-    """
+class SemiSupervised(KernelProblem):
+    """A classifier that also chooses a label for each unlabelled point; a Point's `labels` are these."""
 
     model_only = ("big_m",)
 
@@ -68,15 +63,6 @@ class SemiSupervised(Problem):
         @property
         def big_m(self) -> float | str | None: ...
 
-        @property
-        def kernel(self) -> Kernel: ...
-
-        @property
-        def gamma(self) -> float | None: ...
-
-        @property
-        def degree(self) -> int: ...
-
     def __post_init__(self) -> None:
         super().__post_init__()
         self._need_both_classes()
@@ -85,7 +71,7 @@ class SemiSupervised(Problem):
                 f"{self.name} needs unlabelled rows. Leave their labels blank, or hide some with {option('labelled')}."
             )
         if self.linear:
-            _require_moderate(self.data.x)
+            require_moderate_features(self.data.x - self.data.x.mean(axis=0))
         else:
             self._set("gamma", self.similarity.gamma)
         if self.big_m not in (None, "global", "per-row"):
@@ -103,43 +89,15 @@ class SemiSupervised(Problem):
                 f"{self.expected_sum:.4g}. The smallest balance that works is {math.ceil(least * 1e4 - 1e-6) / 1e4:g}."
             )
 
-    @property
-    def linear(self) -> bool:
-        return self.kernel == "linear"
-
     @cached_property
-    def similarity(self) -> Similarity:
-        return similarity_of(self.data, self.kernel, self.gamma, self.degree)
-
-    @cached_property
-    def gram(self) -> np.ndarray:
-        """The kernel matrix over all training rows. It is not centred."""
-        matrix = kernel_matrix(self.similarity, self.name)
-        _require_moderate(np.sqrt(np.abs(matrix.diagonal())))
-        return matrix
-
-    @cached_property
-    def features(self) -> np.ndarray:
-        """The points in the space where w lives: x itself, or the rows of a Φ with ΦΦᵀ = K."""
-        return self.data.x if self.linear else feature_map(self.gram)
-
-    def weights_from(self, w: np.ndarray) -> np.ndarray:
-        """A Point's weights from the w of `features`."""
-        return w if self.linear else expansion(self.features, w)
-
-    def w_of(self, point: Point) -> np.ndarray:
-        return point.weights if self.linear else point.weights @ self.features
+    def computed(self) -> Gram:
+        found = super().computed
+        require_moderate_features(np.sqrt(np.abs(found.matrix.diagonal())))
+        return found
 
     def on_features(self, features: np.ndarray) -> "SemiSupervised":
         """The linear problem on other coordinates of the same points."""
         return replace(self, data=from_arrays(features, self.data.y), kernel="linear", gamma=None)  # type: ignore[call-arg]
-
-    def scores(self, weights: np.ndarray) -> np.ndarray:
-        """f at every training row, less the bias."""
-        return (self.data.x if self.linear else self.gram) @ weights
-
-    def squared_norm(self, weights: np.ndarray) -> float:
-        return max(0.0, float(weights @ (weights if self.linear else self.gram @ weights)))
 
     @cached_property
     def labelled(self) -> np.ndarray:
@@ -178,10 +136,7 @@ class SemiSupervised(Problem):
 
     def best_labels(self, f: np.ndarray) -> np.ndarray:
         """The best labels for the unlabelled points' values `f`, a column for each candidate if there are several."""
-        if not self.balanced:
-            return sign(f)
-        rank = np.argsort(np.argsort(-f, axis=0, kind="stable"), axis=0)
-        return np.where(rank < np.clip((f >= 0).sum(axis=0), *self.positives), 1, -1)
+        return labels_within(f, *self.positives)
 
     def point_at(self, weights: np.ndarray, bias: float) -> Point:
         """The classifier with its best labels."""
@@ -255,9 +210,6 @@ class SemiSupervised(Problem):
             return "an unlabelled point has no label of -1 or +1"
         count, (fewest, most) = int((point.labels > 0).sum()), self.positives
         return None if fewest <= count <= most else f"balance: {count} positives, not {fewest} to {most}"
-
-    def classifier(self, point: Point) -> Classifier:
-        return Classifier(point.weights, point.bias, None if self.linear else self.similarity)
 
     def predictions(self, point: Point) -> np.ndarray:
         labels = sign(self.scores(point.weights) + point.bias)

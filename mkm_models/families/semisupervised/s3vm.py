@@ -65,15 +65,15 @@ class S3VM(SemiSupervised):
         return option("c2")
 
     def labelling(self) -> Labelling:
-        """The bias makes up for centring linear features, which keeps a large offset out of their products."""
         if self.norm != 2:
             raise InputError(f"the search needs the 2-norm; with {option('norm', 1)} name a formulation, or no method")
         size, y = len(self.data), self.data.y
         require("MKM_MAX_CELLS", size**2, f"a search on {size:,} rows needs a matrix of {{}} cells", "Use fewer rows")
-        centred = self.data.x - self.data.x.mean(axis=0)
-        gram = centred @ centred.T if self.linear else self.gram
         caps = np.where(y != 0, self.c1, self.c2) / 2
-        return Labelling(gram, caps, y, self.positives, bias=True, offset=np.zeros(size))
+        return Labelling(self.gram, caps, y, self.positives, bias=True, offset=np.zeros(size))
+
+    def bound_error(self, bound: float, on_features: bool) -> float:
+        return self.margin_error(bound, max(self.c1, self.c2) / 2, on_features)
 
     def point_from_dual(self, a: np.ndarray, bias: float, labels: np.ndarray) -> Point:
         if not self.linear:

@@ -10,7 +10,7 @@ from ...core.run import Attempt, Run
 from ...errors import UnsupportedError
 from ...spelling import option
 from .. import searching
-from .heuristic import good_point
+from .heuristic import good_point, has_time_for_features
 from .smkm import SMKM
 
 SLICE = 1e8  # work between two looks at the clock: a few hundredths of a second
@@ -33,10 +33,11 @@ def refusal(problem: SMKM) -> str | None:
     return None if problem.bounded else "the search has no M to keep it finite, and the problem is unbounded"
 
 
-def promising(problem: SMKM) -> bool:
+def promising(problem: SMKM, run: Run) -> bool:
     """Whether the default should try the search. A node costs the square of the number of features."""
-    small = len(problem.data) <= MOST_ROWS_BY_DEFAULT and problem.features.shape[1] <= MOST_FEATURES_BY_DEFAULT
-    return small and refusal(problem) is None
+    if len(problem.data) > MOST_ROWS_BY_DEFAULT or not has_time_for_features(problem, run.clock):
+        return False
+    return problem.features.shape[1] <= MOST_FEATURES_BY_DEFAULT and refusal(problem) is None
 
 
 def search(problem: SMKM, run: Run, work: float = math.inf) -> Attempt:
@@ -44,6 +45,8 @@ def search(problem: SMKM, run: Run, work: float = math.inf) -> Attempt:
     if cause := refusal(problem):
         raise UnsupportedError(cause)
     family = family_of(problem)
+    if not has_time_for_features(problem, run.clock):
+        return family.without_model(problem, run)
     if not searching.ready(run, load):
         return searching.without_compiled_code(problem, run)
     from ...algorithms.worst_tree import WorstSearch
@@ -67,7 +70,8 @@ def search(problem: SMKM, run: Run, work: float = math.inf) -> Attempt:
             attempt.offer(problem.point_at(problem.weights_from(best[0]), best[1] - best[0] @ centre))
         run.report(problem.objective(attempt.point or trivial), tree.bound, tree.nodes, method="search")
     attempt.offer(family.polish(problem, attempt.point or trivial, run))
-    attempt.bound, attempt.nodes, attempt.cut_short = tree.bound, tree.nodes, not tree.finished
+    attempt.prove(tree.bound, on_features=True)
+    attempt.nodes, attempt.cut_short = tree.nodes, not tree.finished
     attempt.record["work"] = tree.work
     attempt.make_model = partial(family.model_at, problem, attempt.point)
     return attempt

@@ -85,6 +85,12 @@ class SMKM(SemiSupervised):
     def unlabelled_weight(self) -> str:
         return f"{option('c')} or {option('k')}"
 
+    def bound_error(self, bound: float, on_features: bool) -> float:
+        """The dual is Σλ - √(aᵀKa), where |a| is at most 1 if labelled and else C, and sums to at most L + C K."""
+        if self.linear:
+            return 0.0
+        return math.sqrt(self.computed.form_error(len(self.y) + self.c * self.k, max(1, self.c), on_features))
+
     def radius(self, cutoff: float) -> float:
         return 1.0
 

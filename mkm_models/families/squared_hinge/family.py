@@ -51,7 +51,7 @@ class SquaredHingeFamily(Family):
         """A short search, and then branch and cut; or above its size limit, the search for longer."""
         if len(problem.data) > limit("MKM_MAX_PSD"):
             attempt = searching.search(problem, run, methods.starts, searching.DEFAULT_WORK)
-            if not searching.closed(attempt, run) and not run.clock.expired:
+            if not searching.closed(attempt, run) and not run.clock.interrupted:
                 attempt.offer(methods.good_point(problem, run))
             searching.advise(attempt, run, "search")
             return attempt

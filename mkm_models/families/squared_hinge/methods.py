@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ...algorithms.signed_qp import SignedQP
+from ...algorithms.signed_qp import SignedQP, signs_near_total
 from ...algorithms.spectral import graph_scores
 from ...clock import Clock
 from ...core.problem import Point
@@ -20,15 +20,37 @@ from .problem import L2S3VM
 
 SMOOTHINGS = 20  # steps that move a start towards a wider margin before its signs are taken
 RANDOM_STARTS = 4
+LANDMARKS = 200  # points that the classifier rests on, if the kernel cannot be inverted in time
 MOST_FOR_PROOF = "branch and cut would have a matrix of order {}"
+
+
+def _has_time_for_inverse(problem: L2S3VM, run: Run) -> bool:
+    return run.clock.allows_decomposing(len(problem.data))
+
+
+def _on_landmarks(problem: L2S3VM, clock: Clock) -> Point:
+    """Alternate a ridge regression in the span of a few points with new targets, as the unlabelled ones gain weight."""
+    features, lift = problem.computed.landmarks(LANDMARKS)
+    known, v = problem.data.y != 0, problem.data.y.astype(float)
+    for step in range(SMOOTHINGS):
+        weighted = features * (2 * problem.costs * np.where(known, 1, min(1, 2 * step / SMOOTHINGS) ** 2))[:, None]
+        w = np.linalg.solve(np.eye(features.shape[1]) + weighted.T @ features, v @ weighted)
+        labels = signs_near_total((features @ w)[~known], problem.total)
+        v = problem.targets_near(features @ w, labels)
+        if clock.expired and step > 1:
+            break
+    return Point(lift @ w, 0.0, labels)
 
 
 def starts(problem: L2S3VM, run: Run) -> Iterator[np.ndarray]:
     """The supervised classifier, as it is and annealed; the labels spread along neighbours; and random variations."""
     y, known = problem.data.y, problem.data.y != 0
-    supervised = problem.gram[:, known] @ np.linalg.solve(problem.softened()[np.ix_(known, known)], y[known])
     if run.start is not None:
         yield problem.targets(run.start)
+    if not _has_time_for_inverse(problem, run):
+        yield problem.targets(_on_landmarks(problem, run.clock))
+        return
+    supervised = problem.gram[:, known] @ np.linalg.solve(problem.softened()[np.ix_(known, known)], y[known])
     yield supervised
     rng, spread = np.random.default_rng(run.seed), supervised.std()
     noises = [0, *(problem.gram @ rng.normal(size=len(y)) for _ in range(RANDOM_STARTS))]
@@ -39,7 +61,7 @@ def starts(problem: L2S3VM, run: Run) -> Iterator[np.ndarray]:
             v = np.where(known, y, np.tanh((1 + step / 4) * (scores - threshold) / (scores.std() or 1.0)))
             scores = v - problem.signed_qp.q @ v * 0.5 / problem.costs  # f for these targets
         yield scores
-    yield from graph_scores(problem.gram, y)
+    yield from graph_scores(problem.gram, y, run.clock)
 
 
 def best_descent(qp: SignedQP, scores: Iterator[np.ndarray], clock: Clock) -> np.ndarray:
@@ -54,7 +76,10 @@ def best_descent(qp: SignedQP, scores: Iterator[np.ndarray], clock: Clock) -> np
 
 def good_point(problem: L2S3VM, run: Run) -> Point:
     run.say("searching for a good labelling")
-    point = problem.point_at(best_descent(problem.signed_qp, starts(problem, run), run.clock))
+    if _has_time_for_inverse(problem, run):
+        point = problem.point_at(best_descent(problem.signed_qp, starts(problem, run), run.clock))
+    else:
+        point = _on_landmarks(problem, run.clock)
     run.trace.note(problem.objective(point))
     return point
 
@@ -87,7 +112,8 @@ def branch_and_cut(problem: L2S3VM, run: Run, work: float = math.inf) -> Attempt
         tree.run(work)
         assert tree.best is not None
         attempt.offer(problem.point_at(tree.best))
-        attempt.bound, attempt.nodes, attempt.cut_short = tree.bound, tree.nodes, not tree.finished
+        attempt.prove(tree.bound)
+        attempt.nodes, attempt.cut_short = tree.nodes, not tree.finished
         attempt.record = {"rounds": tree.rounds, "work": tree.work, "root_bound": tree.root_bound}
     else:
         attempt.warnings.append(searching.COMPILING)

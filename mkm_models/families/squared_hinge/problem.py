@@ -9,20 +9,21 @@ from scipy import linalg
 
 from ...algorithms.labelling import Labelling
 from ...algorithms.signed_qp import SignedQP
-from ...core.kernels import kernel_matrix, similarity_of
-from ...core.problem import Classifier, Point, Problem, sign
-from ...data import Similarity
+from ...core.gram import Gram
+from ...core.kernels import KernelProblem
+from ...core.problem import Classifier, Point, sign
 from ...data.similarity import Kernel
 from ...errors import InputError
 from ...spelling import option
 
 UNLABELLED_SHARE = 0.2  # by default all unlabelled points together weigh this much of the labelled ones
 WORST_CONDITION = 1e11  # of K + diag(1 / 2C); beyond it, its inverse is mostly rounding error
+MOST_INDEFINITE = 0.5  # the share of the least of that diagonal which a negative eigenvalue of K may use up
 HARD_CAP = 1e7  # stands in for an infinite multiplier in the search, over the least of the added diagonal
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class L2S3VM(Problem):
+class L2S3VM(KernelProblem):
     """min ‖w‖²/2 + Σ C_i (v_i - f_i)² with f = Φw, y_i v_i ≥ 1 at the labelled points and v_j² ≥ 1 at the others.
 
     Unless `no_balance`, the mean of v over the unlabelled points is the mean of the given labels.
@@ -30,6 +31,7 @@ class L2S3VM(Problem):
     """
 
     name = "l2s3vm"
+    dense = True
     c1: float = 1.0
     c2: float | None = None
     kernel: Kernel = "rbf"
@@ -62,12 +64,24 @@ class L2S3VM(Problem):
         return np.flatnonzero(self.data.y == 0)
 
     @cached_property
-    def similarity(self) -> Similarity:
-        return similarity_of(self.data, self.kernel, self.gamma, self.degree)
+    def computed(self) -> Gram:
+        """With no bias, not even the linear kernel may be centred."""
+        found = Gram.of(self.similarity, self.name)
+        if 2 * self.costs.max() * found.matrix.trace() > WORST_CONDITION:
+            raise InputError(
+                f"the kernel is too large for this C to compute with; use {option('scale')}, or a smaller C"
+            )
+        if 2 * self.costs.max() * found.indefinite > MOST_INDEFINITE:
+            raise InputError(
+                f"the kernel has the eigenvalue {-found.indefinite:.2g}, which this C magnifies too much. Rounding its "
+                "entries does that: give them in double precision, or use a smaller C."
+            )
+        return found
 
-    @cached_property
-    def gram(self) -> np.ndarray:
-        return kernel_matrix(self.similarity, self.name)
+    def bound_error(self, bound: float, on_features: bool) -> float:
+        """An error of norm δ makes `softened` larger by a factor of at most 1 + 2Cδ, and vᵀQv smaller by that."""
+        error = len(self.data) * self.computed.entry_error + self.computed.indefinite
+        return 2 * float(self.costs.max()) * error * max(bound, 0.0)
 
     @cached_property
     def costs(self) -> np.ndarray:
@@ -81,11 +95,9 @@ class L2S3VM(Problem):
 
     def softened(self) -> np.ndarray:
         """K + diag(1 / 2C)."""
-        if 2 * self.costs.max() * self.gram.trace() > WORST_CONDITION:
-            raise InputError(
-                f"the kernel is too large for this C to compute with; use {option('scale')}, or a smaller C"
-            )
-        return self.gram + np.diag(0.5 / self.costs)
+        matrix = self.gram.copy()
+        matrix.flat[:: len(matrix) + 1] += 0.5 / self.costs
+        return matrix
 
     @cached_property
     def signed_qp(self) -> SignedQP:
@@ -99,10 +111,13 @@ class L2S3VM(Problem):
     def targets(self, point: Point) -> np.ndarray:
         """The best v for the point's f and labels: the nearest that meets the margins and the balance."""
         assert point.labels is not None
-        f, signs = self.gram @ point.weights, self.data.y.copy()
-        signs[self.unlabelled] = point.labels
+        return self.targets_near(self.gram @ point.weights, point.labels)
+
+    def targets_near(self, f: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        f, signs = f.copy(), self.data.y.copy()
+        signs[self.unlabelled] = labels
         if self.total is not None:
-            f[self.unlabelled] += _shift(f[self.unlabelled], point.labels, self.total)
+            f[self.unlabelled] += _shift(f[self.unlabelled], labels, self.total)
         return signs * np.maximum(1, signs * f)
 
     def terms(self, point: Point) -> dict[str, float]:
@@ -145,7 +160,8 @@ class L2S3VM(Problem):
     @cached_property
     def _balance_terms(self) -> tuple[np.ndarray, float]:
         """`softened` times the indicator u of the unlabelled points, and u times that."""
-        pull = self.softened()[:, self.unlabelled].sum(axis=1)
+        indicator = (self.data.y == 0).astype(float)
+        pull = self.gram @ indicator + indicator * 0.5 / self.costs
         return pull, float(pull[self.unlabelled].sum())
 
     def labelling(self) -> Labelling:
@@ -155,7 +171,8 @@ class L2S3VM(Problem):
         if self.total is None:
             return Labelling(gram, caps, self.data.y, (0, count), False, np.zeros(size), scale=0.5, hard=True)
         pull, length = self._balance_terms
-        gram -= np.outer(pull, pull) / length
+        for row, entry in zip(gram, pull):  # a row at a time, to save a matrix of this size
+            row -= entry * pull / length
         offset, constant = pull * self.total / length, self.total**2 / length / 2
         return Labelling(gram, caps, self.data.y, (1, count - 1), False, offset, 0.5, constant, hard=True)
 

@@ -14,8 +14,8 @@ HARD_CAP = 1e9  # stands in for C = ∞, over the kernel's mean diagonal
 
 def solve_dual(problem: SVM, found: Certified, clock: Clock) -> None:
     y, cap = problem.data.y, problem.c
-    if problem.linear:  # no N x N matrix; and centring changes nothing, since Σ a t = 0
-        factor = y[:, None] * (problem.data.x - problem.data.x.mean(axis=0))
+    if problem.linear:  # no N x N matrix
+        factor = problem.signed_rows
         size = float(np.vdot(factor, factor)) / len(y)
     else:
         size = problem.gram.diagonal().mean()

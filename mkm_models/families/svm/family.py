@@ -51,7 +51,8 @@ class SVMFamily(ConvexFamily):
 
     def interpret(self, problem: SVM, form: Form, result: solvers.Result, run: Run) -> Attempt:
         attempt = super().interpret(problem, form, result, run)
-        if attempt.verdict and not problem.has_optimum:  # a hard margin, whose dual is unbounded if there is none
+        has_none = attempt.verdict or attempt.point is None or problem.infeasibility(attempt.point)
+        if has_none and not problem.has_optimum and not run.clock.expired:  # the dual of no hard margin is unbounded
             self.certify(problem, found := Certified(), run, None)
             if found.point is None:
                 _without_margin(problem, attempt, run)

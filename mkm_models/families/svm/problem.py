@@ -6,15 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.kernels import expansion, feature_map, kernel_matrix, similarity_of
-from ...core.problem import SLACK, Classifier, Point, Problem, hinge
-from ...data import Similarity
+from ...core.kernels import KernelProblem
+from ...core.problem import SLACK, Point, hinge
 from ...data.similarity import Kernel
 from ...spelling import option
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SVM(Problem):
+class SVM(KernelProblem):
     """min ‖w‖²/2 + C Σ hinge(t f), with `c=math.inf` for the hard margin.
 
     A point's weights are w for the linear kernel, and otherwise the a_n t_n of Eq. 8.
@@ -34,37 +33,20 @@ class SVM(Problem):
         self._set("gamma", self.similarity.gamma)
 
     @property
-    def linear(self) -> bool:
-        return self.kernel == "linear"
-
-    @property
     def has_optimum(self) -> bool:
         return math.isfinite(self.c)
 
     @cached_property
-    def similarity(self) -> Similarity:
-        return similarity_of(self.data, self.kernel, self.gamma, self.degree)
-
-    @cached_property
-    def gram(self) -> np.ndarray:
-        return kernel_matrix(self.similarity, self.name)
-
-    @cached_property
-    def features(self) -> np.ndarray:
-        """The points in the space where w lives."""
-        return self.data.x if self.linear else feature_map(self.gram)
-
-    def from_primal(self, w: np.ndarray) -> np.ndarray:
-        return w if self.linear else expansion(self.features, w)
+    def signed_rows(self) -> np.ndarray:
+        """t_n x_n about the mean of x. That changes no Σ a t x with Σ a t = 0, and keeps an offset out of the sum."""
+        return self.data.y[:, None] * (self.data.x - self.data.x.mean(axis=0))
 
     def from_dual(self, a: np.ndarray) -> np.ndarray:
-        return (a * self.data.y) @ self.data.x if self.linear else a * self.data.y
+        return a @ self.signed_rows if self.linear else a * self.data.y
 
-    def scores(self, weights: np.ndarray) -> np.ndarray:
-        return (self.data.x if self.linear else self.gram) @ weights
-
-    def _squared_norm(self, weights: np.ndarray) -> float:
-        return float(weights @ (weights if self.linear else self.gram @ weights))
+    def bound_error(self, bound: float, on_features: bool) -> float:
+        """The linear dual forms no kernel either."""
+        return self.margin_error(2 * bound, self.c, on_features or self.linear) / 2
 
     def margins(self, point: Point) -> np.ndarray:
         return self.data.y * (self.scores(point.weights) + point.bias)
@@ -74,10 +56,10 @@ class SVM(Problem):
 
     def terms(self, point: Point) -> dict[str, float]:
         loss = {"hinge loss": self.c * float(hinge(self.margins(point)))} if math.isfinite(self.c) else {}
-        return {"norm": self._squared_norm(point.weights) / 2, **loss}
+        return {"norm": self.squared_norm(point.weights) / 2, **loss}
 
     def infeasibility(self, point: Point) -> str | None:
-        broken = math.isinf(self.c) and self.margins(point).min() < 1 - SLACK
+        broken = math.isinf(self.c) and self.margins(point).min() - self.score_error(point.weights) < 1 - SLACK
         return "a point lies inside the hard margin" if broken else None
 
     def point_with(self, weights: np.ndarray) -> Point:
@@ -95,10 +77,7 @@ class SVM(Problem):
         a, y = np.clip(a, 0, self.c), self.data.y
         sums = np.where(y > 0, a[y > 0].sum(), a[y < 0].sum())
         a = a * sums.min() / np.maximum(sums, 1e-300)
-        return float(a.sum()) - self._squared_norm(self.from_dual(a)) / 2
-
-    def classifier(self, point: Point) -> Classifier:
-        return Classifier(point.weights, point.bias, None if self.linear else self.similarity)
+        return float(a.sum()) - self.squared_norm(self.from_dual(a)) / 2
 
     def diagnose(self, point: Point) -> list[str]:
         if len(set(self.predictions(point))) > 1:

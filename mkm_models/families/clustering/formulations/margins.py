@@ -6,7 +6,6 @@ import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks.params import mutable, mutable_for_each
-from ....core.kernels import expansion
 from ....core.problem import Point, sign
 from ....core.variables import assign, values
 from ..problem import MMC
@@ -42,7 +41,7 @@ def latex(problem: MMC) -> dict[str, str]:
 
 def decode(m: Any, problem: MMC) -> Point:
     labels = sign(np.array([pyo.value(y, exception=False) or 0.0 for y in m.y.values()]))
-    return Point(expansion(problem.features, values(m.w)), 0.0, labels)
+    return Point(problem.computed.expansion(values(m.w)), 0.0, labels)
 
 
 def encode(m: Any, problem: MMC, point: Point) -> np.ndarray:

@@ -50,7 +50,7 @@ def latex(problem: SVM) -> dict[str, str]:
 
 
 def decode(m: Any, problem: SVM) -> Point:
-    return Point(problem.from_primal(values(m.w)), m.b.value or 0.0)
+    return Point(problem.weights_from(values(m.w)), m.b.value or 0.0)
 
 
 def encode(m: Any, problem: SVM, point: Point) -> None:

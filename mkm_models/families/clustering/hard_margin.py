@@ -1,0 +1,51 @@
+"""A proof that no clustering has a hard margin."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+from ...algorithms.separation import MOST_FOR_FRACTIONS, rows_cancel
+from ...clock import Clock
+from ...core.run import Attempt, Run
+from ...spelling import option
+from ..hard_margin import exact_coordinates
+from .problem import MMC
+
+
+def _every_leaf_cancels(problem: MMC, tree: list[dict[str, Any]], clock: Clock) -> bool:
+    """The leaves cover all labellings. One has no margin if the y_i φ_i of its support cancel, about the mean of φ."""
+    if (coordinates := exact_coordinates(problem)) is None:
+        return False
+    centred = coordinates - coordinates.sum(axis=0) / Fraction(problem.size)
+    labels, path = problem.labelling().given.copy(), list[tuple[int, int]]()
+    for node in tree:
+        if "point" in node:
+            labels[node["point"]] = node["label"]
+            path.append((node["point"], node["label"]))
+            continue
+        points = node.get("points")
+        if points is not None and (clock.expired or not rows_cancel(labels[points, None] * centred[points], clock)):
+            return False
+        while path and labels[path[-1][0]] != path[-1][1]:
+            path.pop()
+        if path:
+            labels[path[-1][0]] *= -1
+    return True
+
+
+def settle(problem: MMC, attempt: Attempt, run: Run) -> Attempt:
+    """For an attempt that found no clustering with a hard margin: `infeasible`, if that can be proven."""
+    if problem.soft or attempt.point is not None or attempt.cut_short:
+        return attempt
+    from ...algorithms.label_search import LabelSearch
+
+    tree: list[dict[str, Any]] = []
+    search = LabelSearch(problem.labelling(), lambda *point: math.inf, 0.0, lambda *state: None, tree)
+    if problem.size <= MOST_FOR_FRACTIONS**2:
+        search.dive(attempt.record["work"], run.clock)
+    if search.finished and _every_leaf_cancels(problem, tree, run.clock):
+        attempt.verdict, attempt.bound, cause = "infeasible", None, "no clustering has a hard margin"
+    else:
+        cause = "no labelling with a hard margin was found, and no proof that there is none"
+    attempt.warnings.append(f"{cause}; use a finite {option('c')}")
+    return attempt

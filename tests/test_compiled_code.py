@@ -1,0 +1,56 @@
+"""The cache of machine code follows the source, and no fault of it ends a run."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ROOT
+
+CALLER = "from .compiling import compiled\nfrom .callee import number\n@compiled\ndef call():\n    return number()\n"
+CALLEE = "from .compiling import inner\nNUMBER = {}\n@inner\ndef number():\n    return NUMBER\n"
+
+
+@pytest.fixture
+def run(tmp_path):
+    """A package with our decorators, and a compiled function that takes a constant from another file."""
+    (folder := tmp_path / "toy" / "algorithms").mkdir(parents=True)
+    shutil.copy(ROOT / "mkm_models" / "algorithms" / "compiling.py", folder)
+    (folder.parent / "limits.py").touch()
+    (folder / "caller.py").write_text(CALLER)
+
+    def with_constant(number, **environment):
+        (folder / "callee.py").write_text(CALLEE.format(number))
+        program = "from toy.algorithms.caller import call; print(call(), sum(call.stats.cache_hits.values()))"
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", program], cwd=tmp_path, env=os.environ | environment, capture_output=True
+        )
+        assert done.returncode == 0, done.stderr
+        return tuple(map(int, done.stdout.split()))
+
+    return with_constant
+
+
+def test_a_change_in_an_imported_file_is_compiled_and_damage_is_mended(run, tmp_path):
+    assert [run(1), run(1), run(2)] == [(1, 0), (1, 1), (2, 0)]
+    for suffix, keep in (("nbc", 0), ("nbi", 40)):
+        for path in tmp_path.rglob(f"*.{suffix}"):
+            path.write_bytes(path.read_bytes()[:keep])
+        assert run(2) == (2, 0)
+    assert run(2) == (2, 1)
+
+
+def test_it_runs_with_no_folder_for_the_cache(run, tmp_path):
+    (blocked := tmp_path / "toy" / "algorithms" / "__pycache__").touch()
+    assert run(3, HOME=str(blocked), XDG_CACHE_HOME=str(blocked), NUMBA_CACHE_DIR=str(blocked)) == (3, 0)
+
+
+def test_a_compiler_that_never_ends_does_not_hold_the_program():
+    program = (
+        "import threading, mkm_models as mkm, mkm_models.algorithms.label_search as s;"
+        "s.LabelSearch = lambda *a: threading.Event().wait();"
+        "print(mkm.solve(mkm.problem_of('mmc-circles-12'), time_limit=0.1).warnings)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120, check=True)
+    assert "still being compiled" in done.stdout
