@@ -9,7 +9,7 @@ from sync_docs import MARKER, commands, synced
 
 import mkm_models as mkm
 from mkm_models.cli.app import app
-from mkm_models.core.run import TECHNIQUES
+from mkm_models.core.registry import known_techniques
 from mkm_models.limits import DEFAULTS
 
 PAGES = {
@@ -40,4 +40,4 @@ def test_the_reference_names_everything():
     flags = {flag for command in subcommands for option in command.params for flag in option.opts if flag[0] == "-"}
     assert not {flag for flag in flags if not re.search(rf"{flag}\b", PAGES["docs/cli.md"])}
     assert not [name for name in mkm.__all__[1:] if f"`{name}" not in PAGES["docs/python.md"] or not getattr(mkm, name)]
-    assert all(f"`{name}`" in "".join(PAGES.values()) for name in [*DEFAULTS, *TECHNIQUES])
+    assert all(f"`{name}`" in "".join(PAGES.values()) for name in [*DEFAULTS, *known_techniques()])

@@ -15,7 +15,7 @@ from .compiling import compiled, inner
 
 ON_MARGIN = 1e-9  # by how much a margin may miss 1
 DEPENDENT = 1e-11  # a point with less of its squared length outside the free points' span counts as inside it
-ROUNDING = 8 * 2.0**-52  # relative error allowed for in a dual value, on the sum of its terms' sizes
+SUM_ERROR = 8 * 2.0**-52  # relative error allowed for in aᵀKa, on the sum of its terms' sizes
 FREE, LABELLED, WORK, ROTATIONS = range(4)  # the places in `counts`
 BIAS, VALUE = range(2)  # the places in `numbers`
 
@@ -175,26 +175,32 @@ def _most_violating(s: Machine) -> int:
 
 @compiled
 def safe_value(s: Machine) -> float:
-    """The dual value, from the kernel itself and not from the running sums, less an allowance for rounding error."""
-    linear, quadratic, size, total, support = 0.0, 0.0, 0.0, 0.0, 0
+    """The dual value 2 Σ a_j (y_j - offset_j) - aᵀKa, from the kernel itself and not from the running sums.
+
+    Any a inside its box gives a valid bound, so a is first put there. Two allowances come off. As |K_ij| is at most
+    √(K_ii K_jj), the terms of aᵀKa sum to at most (Σ |a_j| √K_jj)² in size, which bounds their rounding error. And
+    with a bias the dual needs Σa = 0; what rounding leaves of that sum would enter the Lagrangian as 2 b Σa.
+    """
+    support, count = s.by_point, 0  # the points with a multiplier, in scratch space
     for j in s.labelled[: s.counts[LABELLED]]:
         s.a[j] = s.y[j] * min(max(s.y[j] * s.a[j], 0.0), s.caps[j])
         if s.a[j] != 0:
-            s.by_point[support] = j
-            support += 1
-    for at in range(support):
-        j = int(s.by_point[at])
-        row, pull = s.gram[j], 0.0
+            support[count] = j
+            count += 1
+    linear, quadratic, size, total = 0.0, 0.0, 0.0, 0.0
+    for at in range(count):
+        j = int(support[at])
+        row, with_earlier = s.gram[j], 0.0
         for earlier in range(at):
-            i = int(s.by_point[earlier])
-            pull += row[i] * s.a[i]
-        quadratic += s.a[j] * (2 * pull + s.diagonal[j] * s.a[j])
+            i = int(support[earlier])
+            with_earlier += row[i] * s.a[i]
+        quadratic += s.a[j] * (2 * with_earlier + s.diagonal[j] * s.a[j])
         linear += s.a[j] * (s.y[j] - s.offset[j])
         size += abs(s.a[j]) * math.sqrt(abs(s.diagonal[j]))
         total += s.a[j]
-    s.counts[WORK] += 3 * support * support
+    s.counts[WORK] += 3 * count * count
     unbalanced = 2 * abs(total) * (1 + abs(s.numbers[BIAS])) if s.shift > 0 else 0.0
-    return 2 * linear - quadratic - ROUNDING * size * size - unbalanced
+    return 2 * linear - quadratic - SUM_ERROR * size * size - unbalanced
 
 
 @compiled

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..limits import ROUNDING
 from .compiling import inner
 
 FREE_NUMBERS = 2
 PULL, ROOM = range(2)  # the places in `ball`: its multiplier, and its slack (1 - ‖w‖²) / 2
 TO_BOUNDARY = 0.98  # the share of the longest possible step that is taken
 RIDGE = 1e-12  # relative, on the diagonal of the normal equations
-ROUNDING = 1e-13  # relative error allowed for in a bound
 
 
 class Program(NamedTuple):
@@ -106,7 +106,13 @@ def _solve(factor: np.ndarray, x: np.ndarray) -> None:
 
 @inner
 def step(p: Program, count: int) -> None:
-    """One predictor and one corrector, after Mehrotra."""
+    """One Newton step towards the central path: a predictor and a corrector, after Mehrotra.
+
+    On the path the products (cap - λ) ξ, λ u and pull · room all equal the barrier weight. Solving the linearised
+    products for the changes in ξ and u leaves, for each row,  dλ = weight · (side - row · dz).  Putting that into the
+    condition that the Lagrangian is flat in z gives the normal equations for dz. The predictor aims at a barrier of
+    0; how far it gets sets the corrector's `aim`. No step needs to be accurate, since `bound` holds for any λ.
+    """
     size, w_size, pull, room = len(p.z), len(p.z) - FREE_NUMBERS, p.ball[PULL], p.ball[ROOM]
     weights, miss, side, d_multiplier, d_shortfall, d_excess = np.zeros((6, count))
     barrier = pull * room
@@ -130,6 +136,7 @@ def step(p: Program, count: int) -> None:
         for i in range(w_size):
             d_z[i] -= p.z[i] * (ball_aim - pull * off_ball / room)
         _solve(factor, d_z)
+        # The other changes follow from dz. The step stops short of where any of them would reach 0.
         d_room = off_ball - dot(p.z, d_z, w_size)
         d_pull = ball_aim - pull - pull * d_room / room
         fastest_fall = max(TO_BOUNDARY, -d_room / room, -d_pull / pull)

@@ -52,7 +52,7 @@ def iterates(
     gradient: Callable[[np.ndarray], np.ndarray],
     solver: Callable[[np.ndarray, np.ndarray], Solve],
     start: np.ndarray,
-    upper: float,
+    upper: float | np.ndarray,
     equations: np.ndarray,
     most: int = 80,
 ) -> Iterator[np.ndarray]:
@@ -125,14 +125,14 @@ def by_active_sets(
     return None
 
 
-def margin_duals(gram: np.ndarray, c: float, labels: np.ndarray | None = None) -> Iterator[np.ndarray]:
+def margin_duals(gram: np.ndarray, c: np.ndarray, labels: np.ndarray | None = None) -> Iterator[np.ndarray]:
     """Iterates for max Σa - aᵀ gram a / 2 over 0 ≤ a ≤ c: Eq. 7, with Σ a t = 0 only if `labels` are given."""
     work = np.empty(gram.shape)
     start, equations = _margin_start(gram.diagonal(), c, labels)
     return iterates(lambda a: gram @ a - 1, lambda _, shift: shifted_solver(gram, shift, work), start, c, equations)
 
 
-def margin_duals_of_factor(factor: np.ndarray, c: float, labels: np.ndarray) -> Iterator[np.ndarray]:
+def margin_duals_of_factor(factor: np.ndarray, c: np.ndarray, labels: np.ndarray) -> Iterator[np.ndarray]:
     """The same for gram = FFᵀ, which is never formed if F is thin."""
     start, equations = _margin_start(np.einsum("ij,ij->i", factor, factor), c, labels)
     return iterates(
@@ -140,10 +140,10 @@ def margin_duals_of_factor(factor: np.ndarray, c: float, labels: np.ndarray) -> 
     )
 
 
-def _margin_start(diagonal: np.ndarray, c: float, labels: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+def _margin_start(diagonal: np.ndarray, c: np.ndarray, labels: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """A point inside the box, and the equations that it meets."""
-    start = np.full(len(diagonal), min(c / 2, 1 / max(diagonal.mean(), 1e-300)))
+    start = np.minimum(c / 2, 1 / max(diagonal.mean(), 1e-300))
     if labels is None:
         return start, np.zeros((0, len(start)))
-    counts = np.where(labels > 0, (labels > 0).sum(), (labels < 0).sum())
-    return start * counts.min() / counts, labels[None].astype(float)
+    sums = np.where(labels > 0, start @ (labels > 0), start @ (labels < 0))
+    return start * sums.min() / sums, labels[None].astype(float)

@@ -34,7 +34,7 @@ class Node:
     low: np.ndarray = field(compare=False)
     high: np.ndarray = field(compare=False)
     cuts: np.ndarray = field(compare=False)
-    multipliers: np.ndarray = field(compare=False)  # of the sign rows, then of the cuts
+    multipliers: np.ndarray = field(compare=False)  # of the sign rows, the links, and then the cuts
     x: np.ndarray | None = field(compare=False, default=None)
 
     @property
@@ -63,6 +63,8 @@ class BranchAndCut:
     def __init__(self, problem: SignedQP, gap: float, watch: Watch, clock: Clock, seed: int = 0) -> None:
         self.problem, self.gap, self.watch, self.clock = problem, gap, watch, clock
         self.rng, self.relaxation = np.random.default_rng(seed), Relaxation(problem)
+        self._links = sign_cuts.link_rows(problem.rules)
+        self._fixed_rows = len(problem.q) + len(self._links.sides)
         self.best: np.ndarray | None = None
         self.objective, self.nodes, self.rounds, self.work = math.inf, 0, 0, 0.0
         self.root_bound: float | None = None
@@ -82,7 +84,7 @@ class BranchAndCut:
         return min(self._floor, self.objective, *(node.bound for node in nodes)) if self.nodes else 0.0
 
     def _offer(self, v: np.ndarray | None) -> None:
-        if v is not None and self.problem.value(v) < self.objective:
+        if v is not None and self.problem.value(v) < self.objective and not self.problem.rules.broken(np.sign(v)):
             self.best, self.objective = v, self.problem.value(v)
 
     def try_starts(self, starts: Iterable[np.ndarray], shifted: bool = True) -> None:
@@ -104,19 +106,32 @@ class BranchAndCut:
     def root(self) -> Node:
         """vᵀQv / 2 ≤ objective bounds each v_j."""
         reach = np.sqrt(2 * self.objective * np.linalg.inv(self.problem.q).diagonal()) * (1 + WIDENING)
-        low, high = np.where(self.problem.given > 0, 1, -reach), np.where(self.problem.given < 0, -1, reach)
-        return Node(0.0, low, high, np.zeros((0, 6), np.int64), np.zeros(len(low)))
+        given = self.problem.rules.given
+        low, high = np.where(given > 0, 1, -reach), np.where(given < 0, -1, reach)
+        return Node(0.0, low, high, np.zeros((0, 6), np.int64), np.zeros(self._fixed_rows))
 
     def _is_empty(self, node: Node) -> bool:
-        total, is_open = self.problem.total, self.problem.is_open
-        misses = (
-            total is not None and not node.low[is_open].sum() - WIDENING <= total <= node.high[is_open].sum() + WIDENING
+        """Whether the box misses the equation or a count. First each sign that is settled is passed on to its group."""
+        rules, total, sizes = self.problem.rules, self.problem.total, self.problem.sizes
+        for label in (-1, 1) if len(self._links.sides) else ():
+            settled = np.where(label * rules.parity > 0, node.low > 0, node.high < 0)
+            signs = label * rules.parity * np.isin(rules.leader, rules.leader[settled])
+            node.low, node.high = (
+                np.where(signs > 0, np.maximum(node.low, 1), node.low),
+                np.where(signs < 0, np.minimum(node.high, -1), node.high),
+            )
+        misses = total is not None and not sizes @ node.low - WIDENING <= total <= sizes @ node.high + WIDENING
+        broken = any(
+            count.sizes @ (node.low > 0) > count.high or count.sizes @ (node.high > 0) < count.low
+            for count in rules.counts
         )
-        return misses or bool((node.low > node.high).any())
+        return misses or broken or bool((node.low > node.high).any())
 
     def solve_round(self, node: Node) -> bool:
         """Solve the node's relaxation far enough to choose cuts. Returns whether the node is still alive."""
-        rows = joined(sign_cuts.sign_rows(node.low, node.high), sign_cuts.cut_rows(node.cuts, node.low, node.high))
+        rows = joined(
+            sign_cuts.sign_rows(node.low, node.high), self._links, sign_cuts.cut_rows(node.cuts, node.low, node.high)
+        )
         radius, was_open = float(np.linalg.norm(np.maximum(-node.low, node.high))), node.open
         self.rounds += 1
         for iterate in self.relaxation.iterates(rows, node.x, node.multipliers, self.objective, radius):
@@ -140,12 +155,12 @@ class BranchAndCut:
         """Drop the idle cuts, add violated ones, and return how many are new."""
         assert node.x is not None
         size, (fresh, most) = len(node.low), CUT_BUDGETS[self._budget]
-        weights = node.multipliers[size:]
+        weights = node.multipliers[self._fixed_rows :]
         kept = np.argsort(-weights, kind="stable")[: (most - fresh) * size]
         kept = kept[weights[kept] > IDLE * weights.sum() / max(1, len(weights))]
         new = sign_cuts.violated(node.x, node.low, node.high, node.cuts[kept], fresh * size)
         node.cuts = np.concatenate([node.cuts[kept], new])
-        node.multipliers = np.concatenate([node.multipliers[:size], weights[kept], np.zeros(len(new))])
+        node.multipliers = np.concatenate([node.multipliers[: self._fixed_rows], weights[kept], np.zeros(len(new))])
         return len(new)
 
     def _children(self, node: Node) -> list[Node]:

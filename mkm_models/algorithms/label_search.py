@@ -14,6 +14,7 @@ import numpy as np
 from ..clock import Clock
 from . import active_set, label_tree
 from .active_set import BIAS, LABELLED, WORK, Machine
+from .groups import groups_of
 from .label_tree import BALANCE_LEAF, EXHAUSTED, FOUND, NODES, NOTED, NOTED_POINTS, Tree
 from .labelling import Labelling, TreeLog
 
@@ -39,6 +40,7 @@ class LabelSearch:
         self.objective, self.bound, self.nodes = math.inf, task.constant, 0
         self.finished = False  # the tree is exhausted, so more work cannot change the answer
         self._machine, self._tree = _machine(task), _tree(task, log is not None)
+        self._whole_range = self._tree.groups.least.copy(), self._tree.groups.most.copy()
         self._tried: set[bytes] = set()
         self._passes: list[tuple[float, int]] = []  # the threshold and the work of each finished pass
 
@@ -59,14 +61,14 @@ class LabelSearch:
     def _offer(self) -> float:
         """Judge the machine's classifier, with the labels that suit it best."""
         s = self._machine
-        value = self.judge(s.a.copy(), float(s.numbers[BIAS]), self.task.labels_from(s.f))
+        value = self.judge(s.a.copy(), float(s.numbers[BIAS]), self.task.rules.near(s.f))
         self.objective = min(self.objective, value)
         self.watch(self.objective, self.bound, self.nodes)
         return value
 
     def supervised_scores(self, clock: Clock) -> np.ndarray:
         """f of the SVM on the given labels alone. Its value is the first bound."""
-        self._fit(self.task.given, clock)
+        self._fit(self.task.rules.given, clock)
         self._raise_bound(active_set.safe_value(self._machine))
         return self._machine.f.copy()
 
@@ -74,7 +76,7 @@ class LabelSearch:
         """From each vector of scores: fit its labels, label by the fit, and so on while that gives new labels."""
         for scores in starts:
             for _ in range(ALTERNATIONS):
-                labels = self.task.labels_from(scores)
+                labels = self.task.rules.near(scores)
                 if labels.tobytes() in self._tried or (clock.expired and self._tried):
                     break
                 self._tried.add(labels.tobytes())
@@ -99,7 +101,8 @@ class LabelSearch:
     def _pass(self, threshold: float, until_work: float, clock: Clock, relative: bool = False) -> bool:
         """Search all nodes below the threshold and the cutoff. Returns whether that was finished."""
         s, tree = self._machine, self._tree
-        self._fit(self.task.given, clock)
+        self._fit(self.task.rules.given, clock)
+        tree.groups.least[:], tree.groups.most[:] = self._whole_range
         tree.counts[:], tree.floor[0], before = 0, math.inf, self.nodes
         if self.log is not None:
             self.log.clear()
@@ -168,7 +171,7 @@ class LabelSearch:
 
 
 def _machine(task: Labelling) -> Machine:
-    size, diagonal = len(task.given), task.gram.diagonal().copy()
+    size, diagonal = len(task.caps), task.gram.diagonal().copy()
     return Machine(
         gram=np.ascontiguousarray(task.gram, dtype=float),
         diagonal=diagonal,
@@ -190,17 +193,17 @@ def _machine(task: Labelling) -> Machine:
 
 
 def _tree(task: Labelling, keep: bool) -> Tree:
-    depth, size = len(task.open), len(task.given)
+    depth, size = len(task.rules.leaders), len(task.caps)
     return Tree(
-        fewest=int(task.positives[0]),
-        most=int(task.positives[1]),
+        groups=groups_of(task.rules),
+        every_labelling=False,
         point=np.zeros(depth, np.int64),
         on_second_child=np.zeros(depth, bool),
         a=np.empty((depth, size)),
         f=np.empty((depth, size)),
         is_free=np.empty((depth, size), bool),
         numbers=np.empty((depth, 2)),
-        counts=np.zeros(6, np.int64),
+        counts=np.zeros(5, np.int64),
         floor=np.zeros(1),
         notes=np.empty((NOTES if keep else 0, 2), np.int64),
         noted_values=np.empty(NOTES if keep else 0),

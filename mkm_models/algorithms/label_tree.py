@@ -20,9 +20,10 @@ from .active_set import (
     solve,
 )
 from .compiling import compiled, inner
+from .groups import END, Groups, are_broken, commit, follow, mends
 
 EXHAUSTED, PAUSED, FOUND = range(3)  # why `explore` returns
-DEPTH, POSITIVE, NODES, AT_LEAF, NOTED, NOTED_POINTS = range(6)  # the places in `Tree.counts`
+DEPTH, NODES, AT_LEAF, NOTED, NOTED_POINTS = range(5)  # the places in `Tree.counts`
 BALANCE_LEAF = -1  # in `Tree.notes`, in place of the number of multipliers
 NODE_WORK = 3000  # the overhead of a node, in the units of `WORK`, which are about one multiplication each
 STEPS_A_POINT, LEAST_STEPS = 20, 200  # a node that needs more is cycling; its bound is still valid
@@ -33,9 +34,9 @@ FRESH_FACTOR = 5000  # rotations after which the factor is computed anew
 class Tree(NamedTuple):
     """The path from the root to the present node. Row d of each array is the state at depth d."""
 
-    fewest: int  # of the open points that must be +1
-    most: int
-    point: np.ndarray  # the one branched on
+    groups: Groups
+    every_labelling: bool  # go on to the whole labellings, even where the signs of f are the best of them
+    point: np.ndarray  # the leader of the group branched on
     on_second_child: np.ndarray
     a: np.ndarray
     f: np.ndarray
@@ -60,14 +61,15 @@ def _rise(miss: float, variance: float, cap: float) -> float:
 
 @inner
 def _choose(s: Machine, tree: Tree, gap: float) -> int:
-    """The open point whose two labels raise the bound most, or -1 if the signs of f cost nothing more."""
-    size, count = len(s.y), s.counts[FREE]
-    positive, inside = tree.counts[POSITIVE], False
-    for j in range(size):
-        if s.y[j] == 0:
-            positive += s.f[j] >= 0
-            inside |= abs(s.f[j]) < 1 - ON_MARGIN and s.caps[j] > 0
-    if not inside and tree.fewest <= positive <= tree.most:
+    """The open group whose two labels raise the bound most, or -1 if its likely labels cost nothing more."""
+    groups, size, count = tree.groups, len(s.y), s.counts[FREE]
+    broken, inside = follow(groups, s.y, s.f), tree.every_labelling
+    for leader in groups.leaders:
+        j = leader if s.y[leader] == 0 else END
+        while j != END:
+            inside |= groups.likely[leader] * groups.parity[j] * s.f[j] < 1 - ON_MARGIN and s.caps[j] > 0
+            j = groups.next_member[j]
+    if not inside and broken < 0:
         return -1
     variance = s.by_point  # what the free points leave unexplained of each point
     for j in range(size):
@@ -77,15 +79,17 @@ def _choose(s: Machine, tree: Tree, gap: float) -> int:
         for j in range(size):
             variance[j] -= line[j] * line[j]
     best, chosen = -1.0, -1
-    for j in range(size):
-        on_the_crowded_side = (s.f[j] >= 0) == (positive > tree.most)
-        if s.y[j] == 0 and (inside or on_the_crowded_side):
-            spread = max(variance[j], 0.0)
-            near = min(gap, _rise(1 - abs(s.f[j]), spread, s.caps[j]))
-            far = min(gap, _rise(1 + abs(s.f[j]), spread, s.caps[j]))
-            score = (near + NEAR_FLOOR * gap) * far
+    for leader in groups.leaders:
+        if s.y[leader] == 0 and (inside or mends(groups, leader, broken)):
+            near, far, j = 0.0, 0.0, leader
+            while j != END:
+                margin, spread = groups.likely[leader] * groups.parity[j] * s.f[j], max(variance[j], 0.0)
+                near += _rise(1 - margin, spread, s.caps[j])
+                far += _rise(1 + margin, spread, s.caps[j])
+                j = groups.next_member[j]
+            score = (min(gap, near) + NEAR_FLOOR * gap) * min(gap, far)
             if score > best:
-                best, chosen = score, j
+                best, chosen = score, leader
     s.counts[WORK] += (count + 20) * size
     return chosen
 
@@ -112,17 +116,36 @@ def _close(s: Machine, tree: Tree, value: float) -> None:
 
 
 @inner
+def _label(s: Machine, groups: Groups, leader: int, label: int) -> None:
+    commit(groups, leader, label, 1)
+    j = leader
+    while j != END:
+        s.y[j], s.labelled[s.counts[LABELLED]] = label * groups.parity[j], j
+        s.counts[LABELLED] += 1
+        j = groups.next_member[j]
+
+
+@inner
+def _unlabel(s: Machine, groups: Groups, leader: int) -> None:
+    """For the group that was labelled last."""
+    commit(groups, leader, s.y[leader], -1)
+    j = leader
+    while j != END:
+        s.y[j] = 0
+        s.counts[LABELLED] -= 1
+        j = groups.next_member[j]
+
+
+@inner
 def _branch(s: Machine, tree: Tree, j: int) -> None:
     """Keep the node's state, and go to the child with the likelier label."""
-    depth, label = tree.counts[DEPTH], 1 if s.f[j] >= 0 else -1
+    depth, label = tree.counts[DEPTH], tree.groups.likely[j]
     for i in range(len(s.y)):
         tree.a[depth, i], tree.f[depth, i], tree.is_free[depth, i] = s.a[i], s.f[i], s.is_free[i]
     tree.numbers[depth, BIAS], tree.numbers[depth, VALUE] = s.numbers[BIAS], s.numbers[VALUE]
     tree.point[depth], tree.on_second_child[depth] = j, False
-    s.y[j], s.labelled[s.counts[LABELLED]] = label, j
-    s.counts[LABELLED] += 1
+    _label(s, tree.groups, j, label)
     tree.counts[DEPTH] += 1
-    tree.counts[POSITIVE] += label > 0
     _note(tree, j, label, 0.0)
 
 
@@ -131,16 +154,14 @@ def _next_sibling(s: Machine, tree: Tree) -> bool:
     """Go up to the last node with a child left, restore its state, and enter that child. False if there is none."""
     while tree.counts[DEPTH] and tree.on_second_child[tree.counts[DEPTH] - 1]:
         tree.counts[DEPTH] -= 1
-        j = tree.point[tree.counts[DEPTH]]
-        tree.counts[POSITIVE] -= s.y[j] > 0
-        s.y[j] = 0
-        s.counts[LABELLED] -= 1
+        _unlabel(s, tree.groups, tree.point[tree.counts[DEPTH]])
     if not tree.counts[DEPTH]:
         return False
     depth = tree.counts[DEPTH] - 1
     j, tree.on_second_child[depth] = tree.point[depth], True
-    s.y[j] = -s.y[j]
-    tree.counts[POSITIVE] += s.y[j]
+    other = -s.y[j]
+    _unlabel(s, tree.groups, j)
+    _label(s, tree.groups, j, other)
     for i in range(len(s.y)):
         s.a[i], s.f[i] = tree.a[depth, i], tree.f[depth, i]
     s.numbers[BIAS], s.numbers[VALUE] = tree.numbers[depth, BIAS], tree.numbers[depth, VALUE]
@@ -159,7 +180,6 @@ def _next_sibling(s: Machine, tree: Tree) -> bool:
 @compiled
 def explore(s: Machine, tree: Tree, cutoff: float, until_work: int) -> int:
     """Search below `cutoff`. With FOUND, the machine holds a whole labelling's solution, and the leaf is closed."""
-    open_points = len(tree.point)
     while s.counts[WORK] < until_work:
         full = tree.counts[NOTED] == len(tree.notes) or tree.counts[NOTED_POINTS] + len(s.y) > len(tree.noted_points)
         if len(tree.notes) and full:
@@ -169,8 +189,7 @@ def explore(s: Machine, tree: Tree, cutoff: float, until_work: int) -> int:
         tree.counts[AT_LEAF] = 0
         tree.counts[NODES] += 1
         s.counts[WORK] += NODE_WORK
-        positive = tree.counts[POSITIVE]
-        if positive > tree.most or tree.counts[DEPTH] - positive > open_points - tree.fewest:
+        if are_broken(tree.groups):
             tree.counts[AT_LEAF] = 1
             _note(tree, BALANCE_LEAF, 0, 0.0)
             continue
@@ -188,7 +207,7 @@ def explore(s: Machine, tree: Tree, cutoff: float, until_work: int) -> int:
                 continue
         j = _choose(s, tree, max(cutoff - s.numbers[VALUE], ON_MARGIN * cutoff))
         if j < 0:
-            _close(s, tree, safe_value(s))
+            _close(s, tree, math.inf if tree.every_labelling else safe_value(s))  # then the caller keeps its bound
             return FOUND
         _branch(s, tree, j)
     return PAUSED

@@ -2,23 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
-
-def labels_within(scores: np.ndarray, fewest: int, most: int) -> np.ndarray:
-    """The signs of the scores, with the least certain ones changed until `fewest` to `most` are +1.
-
-    A matrix of scores has a candidate in each column.
-    """
-    if fewest <= 0 and most >= len(scores):
-        return np.where(scores >= 0, 1, -1)
-    labels, count = np.empty(scores.shape, int), np.clip((scores >= 0).sum(axis=0), fewest, most)
-    places = np.arange(len(scores)).reshape(-1, *[1] * (scores.ndim - 1))
-    np.put_along_axis(labels, np.argsort(-scores, axis=0, kind="stable"), np.where(places < count, 1, -1), axis=0)
-    return labels
+from .label_rules import LabelRules
 
 
 class TreeLog(Protocol):
@@ -41,20 +29,9 @@ class Labelling:
 
     gram: np.ndarray
     caps: np.ndarray
-    given: np.ndarray  # ±1, or 0 for an open point
-    positives: tuple[int, int]  # the fewest and the most of the open points that may be +1
+    rules: LabelRules
     bias: bool
     offset: np.ndarray
     scale: float = 1.0
     constant: float = 0.0
     hard: bool = False  # the caps only stand in for infinity
-
-    @cached_property
-    def open(self) -> np.ndarray:
-        return np.flatnonzero(self.given == 0)
-
-    def labels_from(self, scores: np.ndarray) -> np.ndarray:
-        """The signs of the scores, but for the given labels, and the least certain points moved for the balance."""
-        labels = self.given.copy()
-        labels[self.open] = labels_within(scores[self.open], *self.positives)
-        return labels

@@ -63,8 +63,10 @@ def _support(rows: np.ndarray, clock: Clock) -> np.ndarray:
 
 def rows_cancel(rows: np.ndarray, clock: Clock) -> bool:
     """True only with a proof that some convex combination of these rows of Fractions is 0."""
+    if not len(rows):
+        return False
     rounded = rows.astype(float)
-    used = _support(rounded / np.maximum(np.abs(rounded).max(axis=0, initial=0), 1e-300), clock) if len(rows) else []
+    used = _support(rounded / np.maximum(np.abs(rounded).max(axis=0, initial=0), 1e-300), clock)
     return 0 < len(used) <= MOST_FOR_FRACTIONS and _cancel_exactly(rows[used])
 
 

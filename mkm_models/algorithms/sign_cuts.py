@@ -7,6 +7,7 @@ Indices are those of X = [1 vᵀ; v V], so point p has the index p + 1.
 import numpy as np
 
 from .compiling import compiled
+from .label_rules import LabelRules
 from .small_rows_sdp import Rows
 
 PRODUCT, TRIANGLE = 0, 1
@@ -35,6 +36,13 @@ def sign_rows(low: np.ndarray, high: np.ndarray) -> Rows:
     return _products(points, first, points, (sign == 0, np.ones(len(low))))
 
 
+def link_rows(rules: LabelRules) -> Rows:
+    """parity · v_j v_leader ≥ 1 for each open point that follows another."""
+    followers = np.setdiff1d(rules.open, rules.leaders)
+    rows = _products(followers + 1, (rules.parity[followers], 0), rules.leader[followers] + 1, (1, 0))
+    return rows._replace(sides=np.ones(len(followers)))
+
+
 def cut_rows(keys: np.ndarray, low: np.ndarray, high: np.ndarray) -> Rows:
     """A PRODUCT multiplies a bound on v_j by one on v_k: an RLT cut, or for j = k the secant.
 
@@ -61,7 +69,11 @@ def cut_rows(keys: np.ndarray, low: np.ndarray, high: np.ndarray) -> Rows:
 
 @compiled
 def _worst_triangles(x: np.ndarray, amounts: np.ndarray, keys: np.ndarray) -> None:
-    """For each pair i < j, the most violated triangle whose third index is above j."""
+    """For each pair i < j, the most violated triangle whose third index is above j.
+
+    With e = X's diagonal less 1, half of the cut reads  1 + e_i + e_j + e_k + a X_ij + b (X_ik + a X_jk) ≥ 0  for the
+    signs a of j and b of k. For each a, `alike` and `unlike`, the worst b makes the last term negative.
+    """
     size, at = len(x), 0
     excess = np.empty(size)
     for i in range(size):

@@ -9,7 +9,8 @@ from scipy import linalg
 
 from ..clock import Clock
 from ..limits import EPSILON
-from .labelling import labels_within
+from .label_rules import LabelRules
+from .losses import point_of_balance
 
 PENALTY = 1e6  # on the equation, relative to the quadratic; what is left of it is repaired exactly
 PATIENCE = 5  # exchanges of whole blocks that bring no progress, before single exchanges, which cannot cycle
@@ -18,25 +19,28 @@ FLIPS = 4  # that are tried with an exact solve, on each side, when no swap help
 GAIN = 1e-9  # relative; a move must gain more than this
 
 
-def signs_near_total(scores: np.ndarray, total: float | None) -> np.ndarray:
-    """The signs of the scores about the threshold at which they nearly sum to `total`, with both signs in use."""
-    if total is None:
-        return np.where(scores >= 0, 1, -1)
-    count = int(np.clip(round((len(scores) + total) / 2), min(1, len(scores) - 1), max(1, len(scores) - 1)))
-    return labels_within(scores, count, count)
+def signs_near_total(scores: np.ndarray, rules: LabelRules, sizes: np.ndarray, total: float | None) -> np.ndarray:
+    """Allowed signs that follow the scores, about the threshold at which sizes · signs is nearly `total`."""
+    if total is not None:
+        scores = scores - point_of_balance(scores[sizes > 0], sizes[sizes > 0], (sizes.sum() - total) / 2)
+    return rules.near(scores)
 
 
 @dataclass(frozen=True, eq=False)
 class SignedQP:
-    """min vᵀQv / 2  with given_i v_i ≥ 1 where a sign is given, v_j² ≥ 1 at the open points, and Σ_open v_j = total."""
+    """min vᵀQv / 2  with given_i v_i ≥ 1 where a sign is given, v_j² ≥ 1 at the open points, and sizes · v = total.
+
+    The signs of v must also keep the `rules`.
+    """
 
     q: np.ndarray  # positive definite
-    given: np.ndarray  # ±1, or 0 for an open point
+    rules: LabelRules
+    sizes: np.ndarray  # positive at the points of the equation, and 0 at the others
     total: float | None  # None drops the equation
 
     @cached_property
-    def is_open(self) -> np.ndarray:
-        return self.given == 0
+    def counted(self) -> np.ndarray:
+        return self.sizes > 0
 
     def value(self, v: np.ndarray) -> float:
         return float(v @ self.q @ v) / 2
@@ -46,7 +50,7 @@ class SignedQP:
         """The Hessian and the linear term with the equation as a penalty."""
         if self.total is None:
             return self.q, np.zeros(len(self.q))
-        weight, row = PENALTY * self.q.diagonal().mean(), self.is_open.astype(float)
+        weight, row = PENALTY * self.q.diagonal().mean() / self.sizes.max() ** 2, self.sizes
         return self.q + weight * np.outer(row, row), -weight * self.total * row
 
     def with_signs(self, signs: np.ndarray, start: np.ndarray | None = None) -> np.ndarray | None:
@@ -68,13 +72,13 @@ class SignedQP:
     def _on_the_equation(self, v: np.ndarray) -> np.ndarray | None:
         if self.total is None:
             return v
-        short = self.total - v[self.is_open].sum()
-        outward = self.is_open & (v * short > 0)
-        with_room = self.is_open & (np.abs(v) > 1 + abs(short))
+        short = self.total - self.sizes @ v
+        outward = self.counted & (v * short > 0)
+        with_room = self.sizes * (np.abs(v) - 1) > abs(short)
         takers = with_room if with_room.any() else outward
         if not takers.any():
             return v if abs(short) < GAIN else None
-        v[takers] += short / takers.sum()
+        v[takers] += short / self.sizes[takers].sum()
         return v
 
     def bound_with_signs(self, v: np.ndarray) -> float:
@@ -82,35 +86,33 @@ class SignedQP:
         if self.total is None:
             return self._dual_value(v, 0.0)
         # At the best v, the equation's multiplier is the largest slope of a negative point or the least of a positive.
-        slope = self.q @ v
-        negative, positive = slope[self.is_open & (v < 0)], slope[self.is_open & (v > 0)]
+        slope = self.q @ v / np.where(self.counted, self.sizes, 1)
+        negative, positive = slope[self.counted & (v < 0)], slope[self.counted & (v > 0)]
         candidates = [*np.sort(negative)[-1:], *np.sort(positive)[:1]]
         return max(self._dual_value(v, multiplier) for multiplier in candidates)
 
     def _dual_value(self, v: np.ndarray, on_equation: float) -> float:
         """The Lagrangian's minimum, with this multiplier on the equation and those that v suggests on the signs."""
         signs = np.sign(v)
-        on_signs = np.maximum(signs * (self.q @ v - on_equation * self.is_open), 0)
-        pull = signs * on_signs + on_equation * self.is_open
+        on_signs = np.maximum(signs * (self.q @ v - on_equation * self.sizes), 0)
+        pull = signs * on_signs + on_equation * self.sizes
         lowest = linalg.cho_solve(linalg.cho_factor(self.q), pull)
         rounding = 4 * len(v) * EPSILON * np.trace(self.q) * (lowest @ lowest)
         return float(on_signs.sum() + on_equation * (self.total or 0) - pull @ lowest / 2 - rounding)
 
     def signs_of(self, scores: np.ndarray, shifted: bool = True) -> np.ndarray:
         """The signs of the scores; if `shifted`, about the threshold at which they nearly meet the equation."""
-        signs = self.given.astype(float)
-        signs[self.is_open] = signs_near_total(scores[self.is_open], self.total if shifted else None)
-        return signs
+        return signs_near_total(scores, self.rules, self.sizes, self.total if shifted else None).astype(float)
 
     def _cheap_moves(self, v: np.ndarray) -> np.ndarray:
         """Moves that need no new solve, while they gain: flips, or under the equation swaps of two values."""
         v, slope, diagonal = v.copy(), self.q @ v, self.q.diagonal()
         for _ in range(len(v)):
-            flip = np.where(self.is_open, 2 * v * (diagonal * v - slope), np.inf)
+            flip = np.where(self.rules.given == 0, 2 * v * (diagonal * v - slope), np.inf)
             if self.total is None:
                 points, changes, gain = [int(flip.argmin())], [-2 * v[flip.argmin()]], -flip.min()
             else:
-                up, down = (np.flatnonzero(self.is_open & (side * v > 0)) for side in (-1, 1))
+                up, down = (np.flatnonzero((self.rules.given == 0) & (side * v > 0)) for side in (-1, 1))
                 if not len(up) or not len(down):
                     break
                 up, down = (side[np.argsort(flip[side])[: math.isqrt(8 * len(v))]] for side in (up, down))
@@ -133,12 +135,12 @@ class SignedQP:
             trials = [moved] if (moved != np.sign(best)).any() else []
             flip = best * (self.q.diagonal() * best - self.q @ best)
             for side in (-1, 1):
-                points = np.flatnonzero(self.is_open & (side * best > 0))
+                points = np.flatnonzero((self.rules.given == 0) & (side * best > 0))
                 trials += [
-                    np.sign(best) * np.where(np.arange(len(best)) == j, -1, 1)
+                    np.sign(best) * np.where(self.rules.leader == self.rules.leader[j], -1, 1)
                     for j in points[np.argsort(flip[points])[:FLIPS]]
                 ]
-            found = (self.with_signs(trial, best) for trial in trials)
+            found = (self.with_signs(trial, best) for trial in trials if not self.rules.broken(trial))
             if (better := next((v for v in found if v is not None and self.value(v) < target), None)) is None:
                 break
             best = better

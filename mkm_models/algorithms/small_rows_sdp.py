@@ -2,8 +2,12 @@
 
     min ⟨Q, V⟩ / 2   over X = [1 vᵀ; v V] ⪰ 0,   with rows ⟨A_k, X⟩ ≥ b_k that each involve three indices of X.
 
-The equation Σ v = total is eliminated: X = T Y Tᵀ, where T adds the last open point as minus the sum of the others.
-The dual iterates are always feasible, so each of them gives a bound and a box, however early the method stops.
+The equation sizes · v = total is eliminated: X = T Y Tᵀ, where T works its last point out from the others.
+
+The dual iterates are always feasible, so each of them gives a bound and a box, however early the method stops. For
+y ≥ 0 put Z = cost - Σ y_k A_k. At X = (1, v)(1, v)ᵀ the objective is y · b + (1, v)ᵀ Z (1, v) + Σ y_k (row k's slack).
+Z is positive definite, so with W = Z⁻¹ the middle term is at least 1 / W_00, which it attains at v = W_0· / W_00; and
+it grows by (v_j - centre_j)² / spread_j as one entry moves away, where spread_j = W_jj - W_0j² / W_00.
 """
 
 from collections.abc import Iterator
@@ -19,6 +23,7 @@ from .signed_qp import EPSILON, SignedQP
 MOST_STEPS = 60
 BACKTRACK, SHORTEST = 0.8, 1e-4  # a step is shortened by this factor until it stays inside the cone
 INSIDE = 0.95  # of the way to the boundary
+START_SIZE = 1.5  # of v_j at a given sign, and of its variance at an open one: a little more than the rows need
 MEMORY = 0.9  # the weight of the last solution in a warm start
 
 
@@ -75,13 +80,15 @@ class Relaxation:
         self.cost = np.pad(problem.q / 2, (1, 0))
         self.kept, self.last, self.row = np.arange(self.size), -1, np.zeros(0)
         if problem.total is not None:
-            self.last = 1 + int(np.flatnonzero(problem.is_open)[-1])
+            self.last = 1 + int(np.flatnonzero(problem.counted)[-1])
             self.kept = np.delete(self.kept, self.last)
-            self.row = np.r_[problem.total, -problem.is_open.astype(float)][self.kept]  # T's row for the last point
-        centre = np.r_[1, np.where(problem.is_open, (problem.total or 0) / problem.is_open.sum(), 1.5 * problem.given)]
-        spread = np.diag(np.r_[0, np.where(problem.is_open, 1.5, 0.5)])
+            self.row = np.r_[problem.total, -problem.sizes][self.kept] / problem.sizes[self.last - 1]  # T's last row
+        # Any X inside the cone that meets the equation will do as a start.
+        mean = (problem.total or 0) / problem.sizes.sum()
+        centre = np.r_[1, np.where(problem.counted, mean, START_SIZE * problem.rules.given)]
+        spread = np.diag(np.r_[0, np.where(problem.counted, START_SIZE, START_SIZE - 1)])
         if problem.total is not None:
-            spread[1:, 1:] -= 1.5 * np.outer(problem.is_open, problem.is_open) / problem.is_open.sum()
+            spread[1:, 1:] -= START_SIZE * np.outer(problem.sizes, problem.sizes) / (problem.sizes @ problem.sizes)
         self.interior = np.outer(centre, centre) + spread
 
     def expanded(self, y: np.ndarray) -> np.ndarray:
@@ -143,6 +150,7 @@ class Relaxation:
             bound = y @ rows.sides + 1 / full_w[0, 0] - error
             yield Iterate(full_x, y[1:], float(np.vdot(self.cost, full_x)), infeasibility, bound, centre, spread)
 
+            # The Newton step: dy from the Schur complement ⟨A_k, X A_l W⟩, and then dZ and dX from dy.
             fill_schur(rows.points, rows.blocks, full_x, full_w, schur)
             schur.flat[:: count + 1] *= 1 + count * EPSILON
             schur.flat[count + 1 :: count + 1] += slack / y[1:]

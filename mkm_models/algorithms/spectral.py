@@ -58,7 +58,7 @@ def graph_scores(gram: np.ndarray, given: np.ndarray, clock: Clock) -> Iterator[
         yield vector - np.median(vector)
 
 
-def eigenvalue_bound(gram: np.ndarray, c: float, clock: Clock) -> float:
+def eigenvalue_bound(gram: np.ndarray, c: np.ndarray, clock: Clock) -> float:
     """A lower bound on ‖w‖² + 2C Σ hinge(|f_i|), where f = Φw: the SDP of Xu et al. without their L1 to L4.
 
     If diag(√α) K diag(√α) has no eigenvalue above 1, then ‖w‖² ≥ Σ α_i f_i², and the points can be taken one by one:

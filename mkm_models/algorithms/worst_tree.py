@@ -1,10 +1,10 @@
 """A depth-first search over labels for SMKM, compiled. It stops at any node, and goes on from there.
 
-By Lemma 2 the unlabelled term is the least, over s, of C (Σ_j max(0, s - d_j f_j) - K s). Every term of the sum is at
-least 0, so keeping only the points labelled so far gives a bound: a `ball_program` in z = (w, b, s).
+By Lemma 2 the unlabelled term is the least, over s, of Σ_j cost_j max(0, s - d_j f_j) - C K s. Every term of the sum is
+at least 0, so keeping only the points labelled so far gives a bound: a `ball_program` in z = (w, b, s).
 
-The best s is the K-th smallest |f_j|, which is at most |b| + `sway`. So the first branch is on the sign of b, and adds
-the rows ±b ≥ 0 and s ≤ ±b + sway.
+The best s is at most the K-th smallest |f_j|, and so at most |b| + `sway`. So the first branch is on the sign of b. It
+adds the rows low ≤ b ≤ high and s ≤ ±b + sway.
 """
 
 import math
@@ -15,10 +15,11 @@ import numpy as np
 from . import ball_program
 from .ball_program import FREE_NUMBERS, PULL, Program, dot
 from .compiling import compiled, inner
+from .groups import END, Groups, are_broken, commit, follow, mends
 
 DEPTH, NODES, STEPS, FINISHED = range(4)  # the places in `counts`
 OBJECTIVE, FLOOR = range(2)  # the places in `numbers`: the incumbent's value, and the least bound of any leaf
-SIGN_ROWS = 2
+BIAS_ROWS = 3
 WARM_STEPS, MOST_STEPS = 12, 60  # at one node
 ROUGH = 0.5  # a node is branched on once its gap is below this share of its bound's distance to the cutoff
 WARM_BARRIER = 0.03  # from which a child is solved, starting at its parent's solution
@@ -29,18 +30,23 @@ class Tree(NamedTuple):
     """Entry d of the path's arrays is about the node at depth d and its branch. Depth 0 branches on the sign of b."""
 
     points: np.ndarray  # the unlabelled ones, each as (x, 1)
+    costs: np.ndarray
+    groups: Groups
+    by_sign: bool  # no rule limits the labels
     known: int  # the program's first rows, which are the labelled points
-    k: int
-    c: float
+    least_bias: float  # in size
+    most_bias: float
     gap: float
     labels: np.ndarray  # 0 for an open point
-    point: np.ndarray
+    point: np.ndarray  # the leader of the group branched on
     label: np.ndarray
     on_second_child: np.ndarray
+    row_counts: np.ndarray  # of the node's program
     bounds: np.ndarray
     z: np.ndarray
     pull: np.ndarray
     best: np.ndarray  # the incumbent's z
+    best_labels: np.ndarray
     counts: np.ndarray
     numbers: np.ndarray
 
@@ -51,37 +57,73 @@ def cutoff_of(tree: Tree) -> float:
 
 
 @inner
-def _write_branch(p: Program, tree: Tree, depth: int) -> None:
-    label, b, s = tree.label[depth], len(p.z) - 2, len(p.z) - 1
+def _enter(p: Program, tree: Tree, depth: int) -> None:
+    """Write the rows that the branch at this depth adds."""
+    label, b, count = tree.label[depth], len(p.z) - 2, tree.row_counts[depth]
     if depth == 0:
-        p.rows[tree.known, b], p.rows[tree.known + 1, b] = label, label
+        p.rows[tree.known, b], p.rows[tree.known + 1, b], p.rows[tree.known + 2, b] = label, -label, label
+    j = tree.point[depth] if depth else END
+    while j != END:
+        tree.labels[j], p.caps[count] = label * tree.groups.parity[j], tree.costs[j]
+        for i in range(b + 1):
+            p.rows[count, i] = tree.labels[j] * tree.points[j, i]
+        count, j = count + 1, tree.groups.next_member[j]
+    if depth:
+        commit(tree.groups, tree.point[depth], label, 1)
+    tree.row_counts[depth + 1] = count
+
+
+@inner
+def _leave(tree: Tree, depth: int) -> None:
+    j = tree.point[depth] if depth else END
+    if depth:
+        commit(tree.groups, j, tree.label[depth], -1)
+    while j != END:
+        tree.labels[j], j = 0, tree.groups.next_member[j]
+
+
+@inner
+def _offer(tree: Tree, z: np.ndarray, value: float, f: np.ndarray) -> None:
+    """Complete the node's labels as f suggests, and keep the point if it is allowed and better than the incumbent.
+
+    `value` is the objective without the unlabelled points' shortfalls.
+    """
+    groups, labels = tree.groups, tree.labels.copy()
+    if tree.by_sign:
+        for j in range(len(f)):
+            labels[j] = 1 if f[j] >= 0 else -1
+    elif follow(groups, labels, f) >= 0:
         return
-    row, j = p.rows[tree.known + SIGN_ROWS + depth - 1], tree.point[depth]
-    for i in range(s):
-        row[i] = label * tree.points[j, i]
-    tree.labels[j] = label
+    for leader in groups.leaders:
+        j = leader if labels[leader] == 0 else END
+        while j != END:
+            labels[j], j = groups.likely[leader] * groups.parity[j], groups.next_member[j]
+    for j in range(len(f)):
+        value += tree.costs[j] * max(0.0, z[-1] - labels[j] * f[j])
+    if value < tree.numbers[OBJECTIVE]:
+        tree.numbers[OBJECTIVE] = value
+        for i in range(len(z)):
+            tree.best[i] = z[i]
+        for j in range(len(f)):
+            tree.best_labels[j] = labels[j]
 
 
 @inner
 def _judge(p: Program, tree: Tree, count: int, f: np.ndarray) -> float:
-    """The node's objective at z, with w drawn into the ball. If that is promising, fill `f` and offer the point."""
-    z, size = p.z.copy(), len(p.z)
+    """The node's objective at z, drawn into the ball and b's range. If that is promising, fill `f` and offer it."""
+    z, size, side = p.z.copy(), len(p.z), tree.label[0]
     length = math.sqrt(max(1.0, dot(z, z, size - FREE_NUMBERS)))
     for i in range(size - FREE_NUMBERS):
         z[i] /= length
-    labelled, others = 0.0, dot(p.cost, z, size)
+    z[-2] = side * min(max(side * z[-2], tree.least_bias), tree.most_bias)
+    labelled, others = dot(p.cost, z, size), 0.0
     for r in range(count):
         loss = p.caps[r] * max(0.0, p.targets[r] - dot(p.rows[r], z, size))
         labelled, others = (labelled + loss, others) if r < tree.known else (labelled, others + loss)
     if labelled + others < cutoff_of(tree):
-        relaxed = labelled + dot(p.cost, z, size)  # with this s, and all points labelled by their signs
         for j in range(len(f)):
             f[j] = dot(tree.points[j], z, size - 1)
-            relaxed += tree.c * max(0.0, z[-1] - abs(f[j]))
-        if relaxed < tree.numbers[OBJECTIVE]:
-            tree.numbers[OBJECTIVE] = relaxed
-            for i in range(size):
-                tree.best[i] = z[i]
+        _offer(tree, z, labelled, f)
     return labelled + others
 
 
@@ -89,7 +131,7 @@ def _judge(p: Program, tree: Tree, count: int, f: np.ndarray) -> float:
 def _solve_node(p: Program, tree: Tree, f: np.ndarray) -> float:
     """Returns a bound: one that reaches the cutoff, or one that is near enough to the node's value to branch."""
     depth = tree.counts[DEPTH]
-    count, bound = tree.known + SIGN_ROWS + depth - 1, tree.bounds[depth - 1]
+    count, bound = tree.row_counts[depth], tree.bounds[depth - 1]
     for i in range(len(p.z)):
         p.z[i] = tree.z[depth - 1, i]
     p.ball[PULL] = max(tree.pull[depth - 1], LEAST_PULL)
@@ -113,24 +155,34 @@ def _solve_node(p: Program, tree: Tree, f: np.ndarray) -> float:
 
 @inner
 def _choose(tree: Tree, f: np.ndarray) -> int:
-    """The open point that is nearest to the boundary, since both its labels cost most; -1 if none is open."""
-    least, chosen = math.inf, -1
-    for j in range(len(f)):
-        if tree.labels[j] == 0 and abs(f[j]) < least:
-            least, chosen = abs(f[j]), j
-    return chosen
+    """The open group with the least margin under its likelier label, since both labels then cost most; or -1.
+
+    If no margin is short but a count is broken, only a group that can mend the count will do.
+    """
+    groups = tree.groups
+    broken, least, chosen, least_mending, mender = follow(groups, tree.labels, f), math.inf, -1, math.inf, -1
+    for leader in groups.leaders:
+        j = leader if tree.labels[leader] == 0 else END
+        while j != END:
+            margin = groups.likely[leader] * groups.parity[j] * f[j]
+            if margin < least:
+                least, chosen = margin, leader
+            if broken >= 0 and margin < least_mending and mends(groups, leader, broken):
+                least_mending, mender = margin, leader
+            j = groups.next_member[j]
+    return chosen if mender < 0 else mender
 
 
 @inner
-def _next_sibling(p: Program, tree: Tree) -> None:
+def _next_sibling(tree: Tree) -> None:
     while tree.counts[DEPTH] and tree.on_second_child[tree.counts[DEPTH] - 1]:
         tree.counts[DEPTH] -= 1
-        if tree.counts[DEPTH]:
-            tree.labels[tree.point[tree.counts[DEPTH]]] = 0
+        _leave(tree, tree.counts[DEPTH])
     depth = tree.counts[DEPTH] - 1
     if depth < 0:
         tree.counts[FINISHED] = 1
     else:
+        _leave(tree, depth)
         tree.on_second_child[depth], tree.label[depth] = True, -tree.label[depth]
 
 
@@ -139,99 +191,16 @@ def explore(p: Program, tree: Tree, until_steps: int) -> None:
     f = np.zeros(len(tree.points))
     while tree.counts[STEPS] < until_steps and not tree.counts[FINISHED]:
         depth = tree.counts[DEPTH]
-        _write_branch(p, tree, depth - 1)
+        _enter(p, tree, depth - 1)
         tree.counts[NODES] += 1
-        bound = _solve_node(p, tree, f)
-        nearest = _choose(tree, f) if bound < cutoff_of(tree) else -1
-        if nearest < 0:
+        bound = math.inf if are_broken(tree.groups) else _solve_node(p, tree, f)
+        leader = _choose(tree, f) if bound < cutoff_of(tree) else -1
+        if leader < 0:
             tree.numbers[FLOOR] = min(tree.numbers[FLOOR], bound)
-            _next_sibling(p, tree)
+            _next_sibling(tree)
             continue
-        tree.point[depth], tree.label[depth] = nearest, 1 if f[nearest] >= 0 else -1
+        tree.point[depth], tree.label[depth] = leader, tree.groups.likely[leader]
         tree.on_second_child[depth], tree.bounds[depth], tree.pull[depth] = False, bound, p.ball[PULL]
         for i in range(len(p.z)):
             tree.z[depth, i] = p.z[i]
         tree.counts[DEPTH] += 1
-
-
-class WorstSearch:
-    """`features` are centred on the unlabelled mean. No optimum has |b| above `bias_reach`; `objective` is attained."""
-
-    def __init__(
-        self, features: np.ndarray, y: np.ndarray, c: float, k: int, bias_reach: float, objective: float, gap: float
-    ) -> None:
-        points, known = np.column_stack([features, np.ones(len(y))]), np.count_nonzero(y)
-        unlabelled, size, count = features[y == 0], points.shape[1] + 1, len(y) + SIGN_ROWS
-        lengths, depth = np.sort(np.linalg.norm(unlabelled, axis=1)), len(unlabelled) + 1
-        # At least U - K + 1 points are as far out as the K-th nearest, and Σ (w · x)² is at most the 2-norm squared.
-        sway = min(lengths[k - 1], np.linalg.norm(unlabelled, 2) / math.sqrt(len(unlabelled) - k + 1))
-        rows, targets, caps = np.zeros((count, size)), np.zeros(count), np.full(count, float(c))
-        rows[:known, :-1], targets[:known], caps[:known] = (y[:, None] * points)[y != 0], 1, 1
-        rows[known + 1 :, -1], targets[known + 1] = -1, -sway
-        caps[known : known + SIGN_ROWS] = known + 2 * c * k  # more than their multipliers can need
-        cost, reach = np.append(np.zeros(size - 1), -c * k), np.array([bias_reach, bias_reach + lengths[-1]])
-        self._program = Program(
-            rows,
-            targets,
-            caps,
-            cost,
-            reach,
-            np.zeros(size),
-            np.zeros(count),
-            np.zeros(count),
-            np.zeros(count),
-            np.ones(2),
-        )
-        self._tree = Tree(
-            points=np.ascontiguousarray(points[y == 0]),
-            known=int(known),
-            k=int(k),
-            c=float(c),
-            gap=float(gap),
-            labels=np.zeros(len(unlabelled), np.int64),
-            point=np.zeros(depth, np.int64),
-            label=np.ones(depth, np.int64),
-            on_second_child=np.zeros(depth, bool),
-            bounds=np.full(depth, -c * k * reach[1]),
-            z=np.zeros((depth, size)),
-            pull=np.ones(depth),
-            best=np.full(size, np.nan),
-            counts=np.array([1, 0, 0, 0]),
-            numbers=np.array([objective, math.inf]),
-        )
-        self.work_a_step = (known + 2 * k) * (size + 10) ** 2 + size**3 // 3 + len(unlabelled) * size
-
-    def advance(self, work: float) -> None:
-        explore(self._program, self._tree, int(self._tree.counts[STEPS] + 1 + work // self.work_a_step))
-
-    def lower_objective(self, objective: float) -> None:
-        self._tree.numbers[OBJECTIVE] = min(objective, self.objective)
-
-    @property
-    def objective(self) -> float:
-        return float(self._tree.numbers[OBJECTIVE])
-
-    @property
-    def best(self) -> tuple[np.ndarray, float] | None:
-        """w and b of the best point that the search itself has found."""
-        z = self._tree.best
-        return None if np.isnan(z[0]) else (z[:-FREE_NUMBERS].copy(), float(z[-FREE_NUMBERS]))
-
-    @property
-    def bound(self) -> float:
-        """The least over the leaves, the present node, and the second children that are still to come."""
-        tree, depth = self._tree, self._tree.counts[DEPTH]
-        waiting = tree.bounds[:depth][~tree.on_second_child[:depth] | (np.arange(depth) == depth - 1)]
-        return float(waiting.min(initial=tree.numbers[FLOOR]))
-
-    @property
-    def nodes(self) -> int:
-        return int(self._tree.counts[NODES])
-
-    @property
-    def work(self) -> int:
-        return int(self._tree.counts[STEPS]) * int(self.work_a_step)
-
-    @property
-    def finished(self) -> bool:
-        return bool(self._tree.counts[FINISHED])

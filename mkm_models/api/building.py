@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..core.check import MIRRORED
+from ..core.by_model import build_model
 from ..core.formulation import Formulation, built_block, current_problem, origin_of
 from ..core.problem import Problem
-from ..core.registry import family_of
+from ..core.registry import family_of, require_techniques
 from ..core.run import Run
 from ..limits import within_memory
 
@@ -20,8 +20,9 @@ def build(
     leads back to the problem, so that `solve` and `check` can make a classifier of its values.
     """
     family = family_of(problem)
+    require_techniques(techniques or {})
     with within_memory():
-        return family.build(problem, family.formulation(formulation), Run(techniques=techniques or {}))
+        return build_model(problem, family.formulation(formulation), Run(techniques=techniques or {}))
 
 
 def warnings_of(model: Any) -> list[str]:
@@ -30,8 +31,8 @@ def warnings_of(model: Any) -> list[str]:
         return []
     problem = current_problem(block)
     found = list(problem.warnings)
-    if (doubt := family_of(problem).doubt(problem, block)) is not None:
+    if (doubt := family_of(problem).constants.doubt(problem, block)) is not None:
         found.append(doubt)
-    if origin_of(block).formulation.mirrored:
-        found.append(MIRRORED)
+    if mirrored := origin_of(block).formulation.mirrored:
+        found.append(mirrored)
     return found

@@ -14,13 +14,13 @@ from ..core.formulation import assemble, built_block, changed_params, current_pr
 from ..core.problem import Problem
 from ..core.registry import family_of
 from ..errors import InputError
-from ..files import PathLike, check_writable, plain, stored, to_json, write_all
+from ..files import PathLike, check_writable, stored, to_json, write_all
 from ..spelling import option
 from ..standard import Form, extract
 from ..writers import format_of, render
 from .building import build
 
-VERSION = 1
+VERSION = 2
 
 
 def manifest_path(path: PathLike) -> Path:
@@ -39,7 +39,7 @@ def _manifest(form: Form, path: Path, relax: bool, data_options: Mapping[str, An
     data = problem.data
     return {
         "format": "mkm-manifest",
-        "version": VERSION,
+        "version": VERSION if origin.problem.knowledge() else 1,
         "versions": {"mkm-models": __version__, "pyomo": pyomo.version.version},
         "file_format": format_of(path),
         "model": problem.name,
@@ -74,7 +74,7 @@ def export(target: Any, path: PathLike, formulation: str | None = None, *, relax
     format_of(Path(path))
     check_writable(path)
     if not is_model(target):
-        target = build(target, formulation or family_of(target).for_file(format_of(Path(path))))
+        target = build(target, family_of(target).formulation(formulation, purpose=format_of(Path(path))))
     elif formulation is not None:
         raise InputError("a model is exported as it stands; `formulation` needs a problem")
     return write_model(extract(target).relaxed() if relax else extract(target), path, relax)
@@ -97,12 +97,11 @@ def rebuild(manifest: PathLike, problem: Problem, formulation_name: str | None) 
     with stored(manifest, "manifest", VERSION) as record:
         _expect(manifest, record, "model", problem.name)
         _expect(manifest, record, "formulation", formulation_name)
-        recorded = record["parameters"]  # an earlier release knew fewer, which then have their defaults
-        for name, value in plain(problem.parameters()).items():
-            if recorded.get(name, value) not in (value, "callable"):
-                raise InputError(f"{manifest} was exported with {option(name, recorded[name])}")
+        for name, value in problem.differences(record["parameters"]).items():
+            how = f"without {option(name)}" if value is None else f"with {option(name, value)}"
+            raise InputError(f"{manifest} was exported {how}")
         if problem.data.digest != record["data"]["sha256"]:
-            raise InputError(f"the data is not that of {manifest}: its rows, labels or scaling differ")
+            raise InputError(f"the data is not that of {manifest}: its rows, labels, weights or scaling differ")
         family = family_of(problem)
         formulation = family.formulation(record["formulation"])
         if formulation.grown or formulation.registered:
@@ -111,10 +110,10 @@ def rebuild(manifest: PathLike, problem: Problem, formulation_name: str | None) 
             options = {
                 name: np.array(v) if isinstance(v, list) else v for name, v in record["formulation_options"].items()
             }
-            model = assemble(problem, formulation, family.bounds_from_json(record["bounds"]), **options)
-        if "M" in record.get("params", {}):
-            big_m = built_block(model).M
-            big_m.store_values(dict(zip(big_m, record["params"]["M"])))
+            model = assemble(problem, formulation, family.constants.from_json(record["bounds"]), **options)
+        for name, numbers in record.get("params", {}).items():
+            param = built_block(model).component(name)
+            param.store_values(dict(zip(param, numbers)))
         form = extract(model).relaxed() if record["relax"] else extract(model)
         if _shape(form) != record["shape"]:
             raise InputError(

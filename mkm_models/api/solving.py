@@ -1,6 +1,7 @@
 """The one call that solves a problem or a model."""
 
 import contextlib
+import numbers
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,12 +11,14 @@ from threadpoolctl import threadpool_limits
 from .. import solvers
 from ..clock import Clock
 from ..core.as_given import solve_model
+from ..core.by_model import solve_by_model
 from ..core.check import conclude
+from ..core.default import solve_by_default
 from ..core.family import Family
 from ..core.formulation import Formulation, built_block, is_model, origin_of
 from ..core.problem import Point, Problem
 from ..core.proof_file import Leaves
-from ..core.registry import family_of
+from ..core.registry import family_of, parameters_of, require_techniques
 from ..core.run import Attempt, Run
 from ..core.solution import Solution
 from ..core.trace import Trace
@@ -46,6 +49,7 @@ def solve(
     separate: Callable[[Any], Any] | None = None,
     certificate: PathLike | None = None,
     progress: Callable[[str], None] | None = None,
+    best: int | None = None,
 ) -> Solution:
     """Solve a problem by the fastest method, or any Pyomo model as it stands, and check the answer.
 
@@ -54,12 +58,16 @@ def solve(
     `options` go to the solver unchanged. `start` is a solution on the same data to begin from.
     `separate(model)` returns the lazy rows that a model's current values violate.
     `certificate` is a file for the proof of the method `search`.
+    `best` asks for so many of the best labellings, as `solution.alternatives`.
     """
     if time_limit is not None and not time_limit >= 0:
         raise InputError(f"the time limit must be at least 0 seconds; got {time_limit}")
     if heuristic and method not in (None, "heuristic"):
         raise InputError(f"give {option('heuristic')} or {option('method', method)}, not both")
+    if best is not None and not (isinstance(best, numbers.Integral) and best >= 1):
+        raise InputError(f"{option('best')} must be a whole number of at least 1; got {best}")
     generator(seed)
+    require_techniques(techniques or {})
     clock = Clock(time_limit)
     run = Run(
         solver=None if solver is None else solvers.solver_named(solver),
@@ -69,6 +77,7 @@ def solve(
         techniques=techniques or {},
         start=None if start is None else _start_of(start, target),
         separate=separate,
+        best=best or 0,
         clock=clock,
         trace=Trace(clock, progress),
     )
@@ -78,7 +87,7 @@ def solve(
         if certificate is not None:
             run = replace(run, leaves=stack.enter_context(contextlib.closing(Leaves(certificate))))
         if is_model(target):
-            if formulation or heuristic or techniques or certificate or method not in (None, "model"):
+            if formulation or heuristic or techniques or certificate or best or method not in (None, "model"):
                 raise InputError("a model is solved as it stands; a formulation, method or technique needs a problem")
             return conclude(solve_model(target, run), run)
         family = family_of(target)
@@ -111,15 +120,21 @@ def _attempt(family: Family, problem: Problem, method: str | None, run: Run) -> 
             who = f"only the method {able[0]} writes one" if able else f"no method of {family.name} writes one"
             raise InputError(f"{option('certificate')} asks for a proof to keep, and {who}")
         method = method or able[0]
+    if run.best:
+        able = [name for name, other in family.methods.items() if other.ranks]
+        if not able or (method is not None and method not in able):
+            who = f"only the method {able[0]} finds them" if able else f"no method of {family.name} finds them"
+            raise InputError(f"{option('best')} asks for the best labellings, and {who}")
+        method = method or able[0]
     if method == "model" or (method is None and run.asks_for_model):
-        return family.solve_by_model(problem, run)
+        return solve_by_model(problem, run)
     if method is None:
-        return family.solve_by_default(problem, run)
+        return solve_by_default(problem, run)
     chosen = family.method(method)
     if run.asks_for_model:
         others = ", ".join(map(option, ["formulation", "solver", "option", "relax"]))
         raise InputError(f"the method {method} runs no solver, so it takes none of {others}")
-    return chosen.solve(problem, run)
+    return chosen.attempt(problem, run)
 
 
 def _write_proof(attempt: Attempt, solution: Solution, leaves: Leaves, gap: float) -> None:
@@ -133,12 +148,25 @@ def _write_proof(attempt: Attempt, solution: Solution, leaves: Leaves, gap: floa
         solution.warnings.append(f"the proof is lost: {error}")
 
 
-def solve_path(problem: Problem, ks: Iterable[int], **options: Any) -> list[Solution]:
-    """Solve a problem for each K in turn, reusing its matrices and the last solution."""
-    if "k" not in family_of(problem).problem.__dataclass_fields__:
-        raise InputError("a path of K needs a problem that has a K, such as NMKM or LMKM")
-    solutions: list[Solution] = []
-    for k in ks:
-        problem = problem.with_parameters(k=k)
-        solutions.append(solve(problem, start=solutions[-1] if solutions else None, **options))
+def solve_path(
+    problem: Problem, ks: Iterable[int] | None = None, *, cs: Iterable[float] | None = None, **options: Any
+) -> list[Solution]:
+    """Solve a problem for each K in `ks`, or for each C in `cs`. Each solve starts from the last one's solution.
+
+    For a problem with two weights, C is `c2`, that of the unlabelled points. Any other parameter can be given as a
+    list under its own name, as in `c1=[1, 10]`. The remaining `options` are those of `solve`.
+    """
+    known = parameters_of(family_of(problem).name)
+    paths = {name: options.pop(name) for name in list(options) if name in known}
+    paths |= {} if ks is None else {"k": ks}
+    paths |= {} if cs is None else {"c2" if "c2" in known else "c": cs}
+    if len(paths) != 1:
+        raise InputError("a path needs the values of one parameter: give `ks` or `cs`")
+    ((name, values),) = paths.items()
+    if name not in known:
+        raise InputError(f"a path of {name.upper()} needs a problem that has a {name.upper()}; {problem.name} has none")
+    start, solutions = options.pop("start", None), list[Solution]()
+    for value in values:
+        problem = problem.with_parameters(**{name: value})
+        solutions.append(start := solve(problem, start=start, **options))
     return solutions

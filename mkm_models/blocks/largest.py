@@ -3,16 +3,21 @@
 import itertools
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pyomo.environ as pyo
+from numpy.typing import ArrayLike
 from pyomo.core.base.block import ScalarBlock
 from pyomo.core.expr.numvalue import NumericValue
 
 from ..errors import InputError
-from ..limits import require
+from ..limits import ROUNDING, require
 from .rules import forget_rules
+from .variables import assign
+
+_INSTEAD = "Use the `paper` formulation, which Lemma 2 makes equivalent"
 
 
 class SumLargest(ScalarBlock):
@@ -20,28 +25,51 @@ class SumLargest(ScalarBlock):
 
     def check_k(self) -> None:
         """A mutable K can have been set to anything since the block was made."""
-        _check_k(self.k, len(self.ENTRIES))
+        _check_k(self.k, len(self.ENTRIES), weights_of(self))
+
+
+def weights_of(block: Any) -> np.ndarray | None:
+    return np.array([block.weight[n] for n in block.ENTRIES]) if hasattr(block, "weight") else None
 
 
 def _is_param(k: Any) -> bool:
     return isinstance(k, NumericValue) and not k.is_indexed() and not k.is_variable_type() and k.is_fixed()
 
 
-def _check_k(k: Any, size: int) -> None:
+def _check_k(k: Any, size: int, weights: np.ndarray | None = None) -> None:
+    what = "the number of entries"
+    if weights is not None:
+        if weights.shape != (size,) or not (np.isfinite(weights) & (weights >= 0)).all():
+            raise InputError(f"the weights must be {size} numbers of at least 0, one for each entry")
+        size, what = math.floor(weights.sum() * (1 + ROUNDING)), "the total weight"
     value: Any = pyo.value(k, exception=False) if _is_param(k) else k
     if not isinstance(value, numbers.Real) or not 1 <= float(value) <= size or not float(value).is_integer():
-        raise InputError(f"K must be a whole number from 1 to {size}, the number of entries; got {value}")
+        raise InputError(f"K must be a whole number from 1 to {size}, {what}; got {value}")
 
 
-def _indexed(losses: Any, k: Any) -> dict[Any, Any]:
+def indexed(losses: Any) -> dict[Any, Any]:
     keyed = isinstance(losses, Mapping | pyo.Var | pyo.Expression | pyo.Param)
-    entries = dict(losses.items() if keyed else enumerate(losses))
-    _check_k(k, len(entries))
+    return dict(losses.items() if keyed else enumerate(losses))
+
+
+def _add_entries(block: Any, losses: Any, k: Any, weights: ArrayLike | None) -> dict[Any, Any]:
+    entries, weights = indexed(losses), None if weights is None else np.asarray(weights, float)
+    _check_k(k, len(entries), weights)
+    block.ENTRIES = pyo.Set(initialize=list(entries), doc="index of the losses")
+    if weights is not None:
+        block.weight = pyo.Param(
+            block.ENTRIES, initialize=dict(zip(entries, weights.tolist())), doc="p: each loss counts so often"
+        )
     return entries
 
 
 def sum_largest(
-    losses: Iterable[Any] | Mapping[Any, Any], k: Any, *, at_most: Any = None, floor: Any = None
+    losses: Iterable[Any] | Mapping[Any, Any],
+    k: Any,
+    *,
+    at_most: Any = None,
+    floor: Any = None,
+    weights: ArrayLike | None = None,
 ) -> SumLargest:
     """Lemma 2 of Dong et al. as a block: `total` = K s + Σ u, with s + u_n ≥ l_n and u ≥ 0.
 
@@ -49,10 +77,10 @@ def sum_largest(
     (Eq. 16, which `at_most` writes for you). Maximised or bounded from below, it means nothing.
     `losses` is a sequence of expressions, a dict, or an indexed Var or Expression. With `floor`, indexed alike,
     loss n is the larger of `losses[n]` and `floor[n]`. `k` is a number, or a Param that you can set later.
+    With `weights` p, loss n counts as p_n losses, and `total` = K s + Σ p u.
     """
-    entries = _indexed(losses, k)
     block = SumLargest(concrete=True, doc="Lemma 2: the sum of the K largest losses")
-    block.ENTRIES = pyo.Set(initialize=list(entries), doc="index of the losses")
+    entries = _add_entries(block, losses, k, weights)
     if _is_param(k):
         block.k = pyo.Expression(expr=k, doc="K: how many losses count")
     else:
@@ -67,13 +95,14 @@ def sum_largest(
         return b.s + b.u[n] - b.loss[n] >= 0
 
     if floor is not None:
-        block.floor = pyo.Expression(block.ENTRIES, initialize=_indexed(floor, k), doc="a lower bound on each loss")
+        block.floor = pyo.Expression(block.ENTRIES, initialize=indexed(floor), doc="a lower bound on each loss")
 
         @block.Constraint(block.ENTRIES, doc="s + u_n >= floor_n")
         def cover_floor(b: Any, *n: Any) -> Any:
             return b.s + b.u[n] - b.floor[n] >= 0
 
-    block.total = pyo.Expression(expr=k * block.s + pyo.quicksum(block.u.values()), doc="K s + sum of u")
+    excess = pyo.quicksum(block.u.values() if weights is None else (block.weight[n] * block.u[n] for n in entries))
+    block.total = pyo.Expression(expr=k * block.s + excess, doc="K s + sum of u")
     if at_most is not None:
         block.cap = pyo.Constraint(expr=block.total <= at_most, doc="Eq. 16: the K largest sum to at most alpha")
     return forget_rules(block)
@@ -81,29 +110,67 @@ def sum_largest(
 
 def count_subsets(size: int, k: int) -> int:
     """C(N, K), if Eq. 10 is within the limits."""
-    count, advice = math.comb(size, k), "Use the `paper` formulation, which Lemma 2 makes equivalent"
+    count, advice = math.comb(size, k), _INSTEAD
     require("MKM_MAX_SUBSETS", count, f"Eq. 10 needs C({size}, {k}) = {{}} rows", advice)
     require("MKM_MAX_NONZEROS", count * k, "Eq. 10 needs {} coefficients", advice)
     return count
 
 
-def subset_sums(losses: Iterable[Any], k: Any) -> Any:
+def _fillings(weights: np.ndarray, k: float) -> Iterator[dict[int, float]]:
+    """Each way to make up a weight of K from whole entries and a part of one more."""
+    stack: list[tuple[dict[int, float], float]] = [({}, k)]
+    while stack:
+        taken, left = stack.pop()
+        for n in np.flatnonzero(weights).tolist():
+            if n not in taken and weights[n] >= left * (1 - ROUNDING):
+                yield taken | {n: left}
+            elif n > max(taken, default=-1):
+                stack.append((taken | {n: float(weights[n])}, left - weights[n]))
+
+
+def _weighted_subsets(weights: np.ndarray, k: int) -> list[dict[int, float]]:
+    found: dict[frozenset[tuple[int, float]], dict[int, float]] = {}
+    for count, filling in enumerate(_fillings(weights, k), 1):
+        require("MKM_MAX_SUBSETS", count, "Eq. 10 with these weights needs at least {} rows", _INSTEAD)
+        found[frozenset(filling.items())] = filling
+    return list(found.values())
+
+
+def subset_sums(losses: Iterable[Any], k: Any, weights: ArrayLike | None = None) -> Any:
     """Eq. 10 as a block: `total` is at least the sum of every K of the losses, in C(N, K) rows."""
-    entries = _indexed(losses, k)
+    block = pyo.Block(concrete=True, doc="Eq. 10: the largest sum of K losses")
+    entries = _add_entries(block, losses, k, weights)
     if _is_param(k) and not k.is_constant():
         raise InputError("K decides which rows Eq. 10 has, so it cannot be mutable here; use sum_largest")
     k = int(pyo.value(k))
-    count = count_subsets(len(entries), k)
-    subsets = list(itertools.combinations(entries, k))
-    block = pyo.Block(concrete=True, doc="Eq. 10: the largest sum of K losses")
-    block.ENTRIES = pyo.Set(initialize=list(entries), doc="index of the losses")
+    if weights is None:
+        count_subsets(len(entries), k)
+        subsets = [dict.fromkeys(subset, 1.0) for subset in itertools.combinations(range(len(entries)), k)]
+    else:
+        subsets = _weighted_subsets(np.asarray(weights, float), k)
+    keys = list(entries)
     block.loss = pyo.Expression(block.ENTRIES, initialize=entries, doc="l: the losses")
     block.beta = pyo.Var(block.ENTRIES, doc="upper bound on each loss")
     block.total = pyo.Var(doc="upper bound on every sum of K losses")
     block.cover = pyo.Constraint(block.ENTRIES, rule=lambda b, n: b.beta[n] - b.loss[n] >= 0, doc="beta_n >= l_n")
 
-    @block.Constraint(range(count), doc="one row for each subset of K entries")
+    @block.Constraint(range(len(subsets)), doc="one row for each subset of K entries")
     def subset(b: Any, index: int) -> Any:
-        return pyo.quicksum(b.beta[n] for n in subsets[index]) - b.total <= 0
+        return pyo.quicksum(share * b.beta[keys[n]] for n, share in subsets[index].items()) - b.total <= 0
 
     return forget_rules(block)
+
+
+def assign_largest(block: Any, losses: np.ndarray, k: int) -> None:
+    """The optimal values of a `sum_largest` or `subset_sums` block for these losses."""
+    weights = weights_of(block)
+    order = np.argsort(-losses, kind="stable")
+    reached = np.cumsum(np.ones(len(losses)) if weights is None else weights[order])
+    threshold = losses[order[np.searchsorted(reached, k * (1 - ROUNDING))]]
+    excess = np.maximum(losses - threshold, 0)
+    if hasattr(block, "beta"):
+        assign(block.beta, losses)
+        assign(block.total, k * threshold + (excess.sum() if weights is None else weights @ excess))
+    else:
+        assign(block.s, threshold)
+        assign(block.u, excess)

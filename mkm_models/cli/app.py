@@ -7,6 +7,7 @@ import typer
 from .._version import __version__
 from . import checking, listing, solving, studying
 from .command import command
+from .family_options import with_family_options
 
 app = typer.Typer(
     help="Maximum K-Min classifiers, the S3VM and maximum margin clustering as explicit Pyomo models.",
@@ -45,4 +46,4 @@ for _function in (
     listing.solvers,
     listing.instances,
 ):
-    app.command()(command(_function))
+    app.command(cls=with_family_options(_function))(command(_function))

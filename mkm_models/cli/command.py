@@ -16,7 +16,7 @@ from ..files import to_json
 from ..spelling import on_command_line
 from . import terminal
 from .interrupts import interrupted
-from .options import option
+from .options import ModelOptions, option
 from .plugins import run_plugin
 
 
@@ -78,22 +78,26 @@ def _respond(work: Callable[[], Reply], as_json: bool) -> int:
     return 2 if reply.error else int(not reply.ok)
 
 
-def command(function: Callable[..., Reply]) -> Callable[..., None]:
+def command(
+    function: Callable[..., Reply], model_options: type = ModelOptions, run_plugins: bool = True
+) -> Callable[..., None]:
     """Make a Typer command of `function`. A parameter whose type is a dataclass becomes that group's options."""
     parameters: list[inspect.Parameter] = []
     groups: dict[str, Any] = {}
     keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
     for name, parameter in inspect.signature(function).parameters.items():
         if is_dataclass(parameter.annotation):
-            groups[name] = parameter.annotation
-            parameters += [keyword(f.name, default=f.default, annotation=f.type) for f in fields(parameter.annotation)]
+            groups[name] = model_options if parameter.annotation is ModelOptions else parameter.annotation
+            parameters += [keyword(f.name, default=f.default, annotation=f.type) for f in fields(groups[name])]
         else:
             parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
     flag = Annotated[bool, option("Print one JSON object, and nothing else, on standard output.", "--json")]
     parameters.append(keyword("as_json", default=False, annotation=flag))
 
     if "model" in inspect.signature(function).parameters:
-        files = option("Run this Python file first, for its formulations; repeatable.", "--plugin", metavar="FILE")
+        files = option(
+            "Run this Python file first, for its families and formulations; repeatable.", "--plugin", metavar="FILE"
+        )
         parameters.append(keyword("plugins", default=None, annotation=Annotated[list[str] | None, files]))
 
     for parameter in parameters:
@@ -103,7 +107,7 @@ def command(function: Callable[..., Reply]) -> Callable[..., None]:
 
     def run(as_json: bool, plugins: list[str] | None = None, **given: Any) -> None:
         def work() -> Reply:
-            for path in plugins or ():
+            for path in plugins if plugins and run_plugins else ():
                 run_plugin(path)
             return function(**given)
 

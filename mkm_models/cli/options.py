@@ -78,11 +78,20 @@ class ModelOptions:
         str | None,
         _model("rbf, linear, poly, knn or precomputed. Default: rbf; for smkm and s3vm linear.", metavar="NAME"),
     ] = None
-    gamma: Annotated[float | None, _model("Kernel coefficient. Default: 1/features; mmc fits it to the data.")] = None
+    gamma: Annotated[
+        str | None, _model("A number, scale or median. Default: 1/features; for mmc median.", metavar="WIDTH")
+    ] = None
     degree: Annotated[int | None, _model("Degree of poly. Default: 3.")] = None
     neighbours: Annotated[int | None, _model("Neighbours of knn. Default: 5.")] = None
     nonnegative: Annotated[bool, _model("Require a >= 0 (nmkm).", "--nonnegative")] = False
-    balance: Annotated[str | None, _model("Allowed imbalance: a number, or such as 10%.", metavar="AMOUNT")] = None
+    balance: Annotated[str | None, _model("Allowed imbalance: a number, such as 10%, or mean.", metavar="AMOUNT")] = (
+        None
+    )
+    positives: Annotated[str | None, _model("Unlabelled rows in the class +1: N, LOW:HIGH or 40%.", metavar="N")] = None
+    links: Annotated[str | None, _model("A table with first, second and kind (same, different).", metavar="FILE")] = (
+        None
+    )
+    class_weight: Annotated[str | None, _model("balanced, or such as yes=10,no=1.", metavar="WEIGHTS")] = None
     no_balance: Annotated[bool, _model("Drop the balance (l2s3vm).", "--no-balance")] = False
     big_m: Annotated[str | None, _model("global, per-row or a number (smkm, s3vm).", metavar="M")] = None
     norm: Annotated[int | None, _model("1 or 2, the norm of w (s3vm). Default: 2.")] = None
@@ -91,8 +100,9 @@ class ModelOptions:
     rounding: Annotated[str | None, _model("best (default), or the paper's plain (mmc).", metavar="HOW")] = None
 
     def given(self) -> dict[str, Any]:
-        chosen = {name: value for name, value in asdict(self).items() if value is not None and value is not False}
-        return chosen | ({"big_m": value_of(self.big_m)} if self.big_m else {})
+        unset = asdict(type(self)())
+        chosen = {name: value for name, value in asdict(self).items() if value is not unset[name]}
+        return chosen | {name: value_of(chosen[name]) for name in ("big_m", "gamma") if chosen.get(name)}
 
     def over_defaults(self, model: str, source: str) -> dict[str, Any]:
         """An instance's parameters are defaults for its own model."""
@@ -120,6 +130,7 @@ class DataOptions:
     )
     sheet: Annotated[str | None, _data("The workbook's sheet. Default: the first visible.", metavar="NAME")] = None
     unlabelled_as: Annotated[str | None, _data("The label that marks an unlabelled row.", metavar="VALUE")] = None
+    sample_weight: Annotated[str | None, _data("The column with each row's weight.", metavar="COLUMN")] = None
     scale: Annotated[str | None, _data("none (default), minmax or standard.", metavar="HOW")] = None
     test: Annotated[str | None, _data("A file of test rows.", metavar="FILE")] = None
     test_size: Annotated[float | None, _data("Hold out this share of the rows, or this many.")] = None
@@ -147,6 +158,7 @@ class DataOptions:
             one_hot=self.one_hot,
             sheet=self.sheet,
             unlabelled_as=self.unlabelled_as,
+            sample_weight=self.sample_weight,
             **layout,
         )
         if self.test is not None:

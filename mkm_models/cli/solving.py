@@ -59,11 +59,14 @@ def solve(
     output: o.Output = None,
     plot: Plot = None,
     certificate: Annotated[str | None, o.option("Write the search's proof, for `check`.", metavar="FILE")] = None,
+    best: Annotated[
+        int | None, o.option("Prove the N best labellings, and show the rows in doubt.", metavar="N")
+    ] = None,
 ) -> Reply:
     """Solve a problem, and check the answer. Ctrl-C returns the best solution so far."""
     from .. import api
 
-    check_outputs([output, certificate], [data, reading.test], [plot])
+    check_outputs([output, certificate], [data, reading.test, parameters.links], [plot])
     problem = o.problem_from(model, data, parameters, reading)
     with terminal.activity(quiet=log) as say:
         found = api.solve(
@@ -78,6 +81,7 @@ def solve(
             seed=reading.seed or 0,
             certificate=certificate,
             progress=say,
+            best=best,
             **tuning.arguments(),
         )
     found.data["options"] = reading.given()
@@ -106,10 +110,10 @@ def export(
     from ..writers import format_of
 
     suffix = format_of(Path(output))
-    check_outputs([output], [data, reading.test])
+    check_outputs([output], [data, reading.test, parameters.links])
     problem = o.problem_from(model, data, parameters, reading)
     with terminal.activity():
-        formulation = formulation or family_of(problem).for_file(suffix).name
+        formulation = family_of(problem).formulation(formulation, purpose=suffix).name
         built = build(problem, formulation, techniques=o.switches(on, off))
         form = extract(built).relaxed() if relax else extract(built)
         files = write_model(form, output, relax, reading.given())

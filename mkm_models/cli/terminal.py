@@ -8,11 +8,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..text import number, printable
+from ..text import listing, number, printable
 
 _STYLES = {"optimal": "green", "ok": "green", "FAILED": "bold red", "skipped": "dim", "feasible": "yellow"}
 HEARTBEAT = 10.0
 WIDTH_OF_PIPE, BETWEEN_COLUMNS = 240, 3  # characters
+
+SHOWN_ROWS = 20
 NOISE_DIGITS = 10  # decimals beyond which a term of the objective is rounding error
 
 
@@ -129,7 +131,9 @@ def _percent(share: float | None) -> str | None:
 def solution(found: Any) -> None:
     problem = found.problem
     parameters = ", ".join(
-        f"{name}={number(value)}" for name, value in found.parameters.items() if _matters(found, name)
+        f"{len(value)} links" if name == "links" else f"{name}={number(value)}"
+        for name, value in found.parameters.items()
+        if _matters(found, name)
     )
     lines = {
         "data": problem.data,
@@ -144,6 +148,9 @@ def solution(found: Any) -> None:
         "bound": found.bound and f"{found.bound:.8g}",
         "gap": None if found.gap is None else f"{found.gap:.2g}",
         "nodes": found.nodes,
+        "best labellings": ", ".join(f"{other.objective:.8g}" for other in found.alternatives),
+        "rows in doubt": _rows(found.in_doubt) if found.alternatives else None,
+        "rows given up": None if found.outliers is None else _rows(found.outliers),
         **found.hyperplane(),
         "train accuracy": _percent(found.train_accuracy),
         "unlabelled accuracy": _percent(found.unlabelled_accuracy),
@@ -151,6 +158,10 @@ def solution(found: Any) -> None:
         "seconds": f"{found.seconds['total']:.2f}",
     }
     facts(lines)
+
+
+def _rows(rows: list[int]) -> str:
+    return f"{len(rows)}: {listing((row + 1 for row in rows), SHOWN_ROWS)} (counted from 1)" if rows else "none"
 
 
 def _matters(found: Any, name: str) -> bool:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,11 +15,11 @@ from .._version import __version__
 from ..clock import Ending
 from ..limits import DEFAULT_GAP
 from ..standard import Form
+from .by_model import model_at
 from .run import Attempt, Run
 from .solution import Deferred, Solution, relative_gap
 
 _SECRET = re.compile("secret|password|accessid|token(?!server)", re.IGNORECASE)
-MIRRORED = "this is Eq. 20 as printed, with the wrong sign: it predicts the opposite of `paper`. It is for study."
 
 
 def conclude(attempt: Attempt, run: Run) -> Solution:
@@ -35,15 +36,31 @@ def conclude(attempt: Attempt, run: Run) -> Solution:
     solution = _status(attempt, objective, run)
     _record(solution, attempt, run)
     if problem is not None:
-        solution.attach(problem, point, attempt.mirrored)
+        solution.attach(problem, point, bool(attempt.mirrored))
         if attempt.mirrored:
             solution.record["mirrored"] = True
-            solution.warnings.append(MIRRORED)
+            solution.warnings.append(attempt.mirrored)
     solution.warnings = list(dict.fromkeys(solution.warnings))
     total, building = run.clock.elapsed, run.trace.build_seconds
     solution.seconds = {"build": building, "solve": max(0.0, total - building), "total": total}
     solution.trace_rows = run.trace.rows(solution)
+    if run.best:
+        _add_alternatives(solution, attempt, run)
     return solution
+
+
+def _add_alternatives(solution: Solution, attempt: Attempt, run: Run) -> None:
+    """A runner-up is no optimum, so it is only `feasible`. Its record says whether its rank is proven."""
+    ranked = attempt.ranked or ([(attempt.point, -math.inf)] if attempt.point is not None else [])
+    for rank, (point, bound) in enumerate(ranked, 1):
+        other = conclude(replace(attempt, point=point, warnings=[], doubts=[]), replace(run, best=0))
+        assert other.objective is not None
+        proven = bound >= other.objective or relative_gap(other.objective, bound) <= run.settings.target
+        other.record |= {"rank": rank, "rank_proven": bool(proven or (rank == 1 and other.status == "optimal"))}
+        solution.alternatives.append(other)
+    proven_count = sum(other.record["rank_proven"] for other in solution.alternatives)
+    if ranked and (proven_count < len(ranked) or (len(ranked) < run.best and run.clock.expired)):
+        solution.warnings.append(f"only {proven_count} of the {run.best} best labellings are proven to have their rank")
 
 
 def _status(attempt: Attempt, objective: float | None, run: Run) -> Solution:
@@ -81,8 +98,8 @@ def _record(solution: Solution, attempt: Attempt, run: Run) -> None:
     solution.record = {"mkm-models": __version__, "pyomo": pyomo.version.version, "gap": run.settings.target}
     solution.record |= attempt.record
     form, result = attempt.form, attempt.result
-    if attempt.make_model is not None:
-        solution.model = Deferred(attempt.make_model)
+    if attempt.lazy_model and attempt.problem is not None:
+        solution.model = Deferred(partial(model_at, attempt.problem, attempt.point))
         solution.model_objective, solution.model_bound = solution.objective, solution.bound
         solution.root_bound = solution.record.pop("root_bound", None)
     if form is None or result is None:

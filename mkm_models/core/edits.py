@@ -1,15 +1,14 @@
 """How a model differs from the one that we built, and the same edits on a model with wider constants."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ..limits import ROUNDING
 from ..standard import Form, extract
 from ..standard.form import OBJECTIVE
 from .formulation import assemble, origin_of, param_values
-
-ROUNDING = 1e-12  # relative; two coefficients this close are the same
 
 
 def _keys(components: list[Any], block: Any) -> list[str]:
@@ -104,8 +103,8 @@ def rebuilt(block: Any, relax: bool = False) -> Form:
     """The model as `build` made it, at the values that the user's Params hold now."""
     origin = origin_of(block)
     model = assemble(origin.problem, origin.formulation, origin.bounds, **origin.options)
-    for name, numbers in param_values(block).items():
-        if name in origin.params and len(numbers) == len(origin.params[name]):
+    for name, numbers in param_values(block, origin.params).items():
+        if len(numbers) == len(origin.params[name]):
             model.component(name).store_values(dict(zip(model.component(name), numbers.tolist())))
     return extract(model).relaxed() if relax else extract(model)
 
@@ -198,33 +197,3 @@ def _readable(matched: Matched, same_terms: np.ndarray, intact: np.ndarray) -> b
     confirmed = set(ours.matrix[np.flatnonzero(intact)].indices.tolist())
     rescaled = present.any() and not (same_terms & intact).any()
     return bool(present.any()) and not rescaled and rewritten <= confirmed
-
-
-def widened(matched: Matched, block: Any, wide: Form, *, drop: bool = False) -> Form | None:
-    """The user's model with the derived numbers of `wide`, or with `drop` without them. None if it edited one."""
-    form, ours = matched.form, matched.ours
-    to_wide = Matched(matched.original, matched.original.model, wide)
-    kept_in_wide = to_wide.same_terms() & to_wide.same_sides()
-    constant = np.zeros(len(matched.rows), bool)
-    constant[to_wide.rows[kept_in_wide]] = True
-    onto = Matched(form, block, wide)
-    derived = ~constant & (matched.rows >= 0)
-    if (onto.columns < 0).any() or (derived & ~(matched.same_terms() & matched.same_sides())).any():
-        return None
-    lower, upper = form.lower.copy(), form.upper.copy()
-    for column in onto.columns.tolist():
-        if form.variables[column].fixed:
-            continue
-        for theirs, built, wider, none in (
-            (lower, ours.lower, onto.ours.lower, -np.inf),
-            (upper, ours.upper, onto.ours.upper, np.inf),
-        ):
-            if theirs[column] == built[column] != wider[column]:
-                theirs[column] = none if drop and not form.integer[column] else wider[column]
-    result = replace(
-        form.with_rows(np.setdiff1d(np.arange(len(form.rows)), matched.rows[derived])), lower=lower, upper=upper
-    )
-    if drop:
-        return result.without_objective()
-    result = result.plus_rows(onto.ours.with_rows(np.flatnonzero(~kept_in_wide & (onto.rows >= 0))))
-    return replace(result, constant=form.constant - ours.constant + wide.constant)

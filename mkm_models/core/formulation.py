@@ -1,49 +1,70 @@
 """What a formulation is, how its model is made, and the record that ties that model back to its problem."""
 
-from collections.abc import Callable, Mapping
+import inspect
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias
 
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.common.gc_manager import PauseGC
 
-from ..blocks import forget_rules
+from ..blocks import forget_rules, mutable
 from ..errors import InputError
 from ..standard import extract
-from .problem import Point, Problem
+from .problem import P, Point, Problem, is_number
+from .variables import values
 
-# The mutable Params that stand for a problem's parameters. M is the model's own constant, and is treated apart.
-PARAMETER_OF = {"C": "c", "C1": "c1", "C2": "c2", "K": "k"}
+if TYPE_CHECKING:
+    from .run import Attempt, Run
+
+Model: TypeAlias = Any  # a Pyomo model or Block, whose components are made as the program runs
+CHECKS, LIBRARY = "checks", "library"  # purposes: the model that a point is put into, and that of the exported library
 _ORIGIN = "_mkm_origin"  # `model.origin` is the public name, which a component of the user's may take over
 
 
+def new_model(problem: Problem) -> Model:
+    """An empty model, with a mutable Param for each of the problem's numeric fields, under the field's name."""
+    model = pyo.ConcreteModel(problem.name)
+    for name, value in problem.parameters().items():
+        if is_number(value) and not isinstance(value, bool):
+            model.add_component(name, mutable(value, problem.help_for(name)))
+    return model
+
+
+def read_hyperplane(model: Model, problem: Problem) -> Point:
+    """The point in the variables `w` and `b`."""
+    if not hasattr(model, "w"):
+        raise InputError("the model has no variable `w`, so its formulation needs a `decode` that reads a Point")
+    return Point(values(model.w), float(values(model.b)[0]) if hasattr(model, "b") else 0.0)
+
+
 @dataclass(frozen=True)
-class Formulation:
-    """One way to write a problem as a Pyomo model."""
+class Formulation(Generic[P]):
+    """One way to write a problem as a Pyomo model. Only the first two fields are needed."""
 
     name: str
-    build: Callable[..., Any]  # (problem, bounds, **options) gives the model
-    decode: Callable[[Any, Any], Point]  # (model, problem) reads a point from the variables
-    encode: Callable[[Any, Any, Point], None] | None = None  # (model, problem, point) writes one into them
-    latex: str | Callable[..., Mapping[str, str]] = (
-        ""  # the whole text; or (problem, **options) gives a line for each component
-    )
-    equation: str = ""  # where the paper has it
+    build: Callable[..., Model]  # of the problem; or of the problem, the bounds of its `Constants`, and any options
+    decode: Callable[[Model, P], Point] = read_hyperplane  # reads a point from the variables
+    encode: Callable[[Model, P, Point], None] | None = None  # writes one into them, for warm starts and checks
+    latex: str | Callable[..., Mapping[str, str]] = ""  # the text; or (problem, **options) gives it by component
+    equation: str = ""  # where a paper has it
     exact: bool = True  # False for a relaxation
+    rests_on_bounds: bool = True  # False if it has no derived constant, so that it is right after any change
+    default_for: tuple[str, ...] = ()  # CHECKS, LIBRARY, or a file's suffix
+    # If its objective or its variables are not the problem's:
     dual: bool = False  # its objective bounds the problem's from below
-    mirrored: bool = False  # its variables hold the classifier negated
     to_problem: Callable[[float], float] = float  # the problem's objective from the model's
     to_model: Callable[[float], float] = float  # and back
-    rests_on_bounds: bool = False  # some of its constants are valid only for the problem as it was built
-    big_m: str | None = None  # its default choice of M, if it takes that option
-    check_size: Callable[[Any], None] | None = None  # refuses a problem that is too large, before any work
-    prepare: Callable[..., Any] | None = None  # (problem, formulation, run), if building takes more than `assemble`
-    solve: Callable[..., Any] | None = None  # (problem, formulation, run), if solving takes more than one solver call
+    mirrored: str = ""  # the warning to give, if its variables hold the classifier negated
+    # If it takes more than one build and one solve:
+    check_size: Callable[[P], None] | None = None  # refuses a problem that is too large, before any work
+    prepare: Callable[[P, "Formulation[P]", "Run"], Model] | None = None
+    solve: Callable[[P, "Formulation[P]", "Run"], "Attempt"] | None = None
+    separate: Callable[[Model], Any] | None = None  # gives the lazy rows that the model's values violate
     grown: bool = False  # its rows come from a loop of solves, so bounds alone do not determine them
-    widening: Mapping[str, Any] = field(default_factory=dict)  # build options that drop what an edit can make false
-    separate: Callable[[Any], Any] | None = None  # gives the lazy rows that the model's values violate
-    registered: bool = False  # the user's own
+    # Set by `register_formulation`:
+    registered: bool = False
     own_decode: bool = False  # the user gave `decode`, so it counts even where the model is one of ours
 
 
@@ -52,11 +73,11 @@ class Origin:
     """What a model was built from. It travels with the model through `clone()`, pickle, and into a larger model."""
 
     problem: Problem
-    formulation: Formulation
+    formulation: Formulation[Any]
     bounds: Any = None  # what the family derived the constants from
     options: Mapping[str, Any] = field(default_factory=dict)  # the formulation's further arguments
-    params: Mapping[str, np.ndarray] = field(default_factory=dict)  # the values of C, C1, C2, K and M as built
-    wrapper: Formulation | None = None  # a registered formulation that handed this model on, perhaps with changes
+    params: Mapping[str, np.ndarray] = field(default_factory=dict)  # the values of its mutable Params as built
+    wrapper: Formulation[Any] | None = None  # a registered formulation that handed this model on, perhaps with changes
     digest: str | None = None  # of a registered formulation's model as built, since it cannot be built again safely
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Origin":
@@ -91,8 +112,8 @@ def built_block(model: Any) -> Any:
     return blocks[0] if len(blocks) == 1 else None
 
 
-def param_values(block: Any) -> dict[str, np.ndarray]:
-    found = {name: block.component(name) for name in [*PARAMETER_OF, "M"]}
+def param_values(block: Model, names: Iterable[str]) -> dict[str, np.ndarray]:
+    found = {name: block.component(name) for name in names}
     params = {name: param for name, param in found.items() if isinstance(param, pyo.Param) and param.mutable}
     try:
         return {name: np.array([item.value for item in param.values()], float) for name, param in params.items()}
@@ -100,39 +121,41 @@ def param_values(block: Any) -> dict[str, np.ndarray]:
         raise InputError(f"the Params {', '.join(params)} must each hold a number: {error}") from None
 
 
-def changed_params(block: Any) -> dict[str, np.ndarray]:
+def _numeric_params(model: Model) -> list[str]:
+    params = [param for param in model.component_objects(pyo.Param, descend_into=False) if param.mutable]
+    return [param.local_name for param in params if all(map(is_number, param.extract_values().values()))]
+
+
+def changed_params(block: Model) -> dict[str, np.ndarray]:
     built = origin_of(block).params
-    now = param_values(block)
-    return {name: values for name, values in now.items() if name in built and not np.array_equal(values, built[name])}
+    return {name: now for name, now in param_values(block, built).items() if not np.array_equal(now, built[name])}
 
 
-def current_problem(block: Any) -> Problem:
+def current_problem(block: Model) -> Problem:
     """The problem at the values that the model's Params hold now. A value that it cannot take is refused."""
-    problem = origin_of(block).problem
-    known, changes = problem.parameters(), dict[str, Any]()
-    for name, values in changed_params(block).items():
-        if name == "M" and not (values > 0).all():
-            raise InputError(f"M must be a positive number; got {values.min():g}")
-        if name == "M" and "big_m" in known:
-            changes["big_m"] = float(values[0]) if np.ptp(values) == 0 else "per-row"
-        elif PARAMETER_OF.get(name) in known:
-            if np.isinf(values[0]):
-                raise InputError(f"the Param {name} must be finite; the hard margin is another model, so build that")
-            changes[PARAMETER_OF[name]] = float(values[0])
-    return problem.with_parameters(**changes) if changes else problem
+    return origin_of(block).problem.with_params(changed_params(block))
 
 
-def assemble(problem: Problem, formulation: Formulation, bounds: Any = None, **options: Any) -> Any:
+def takes_bounds(build: Callable[..., Model]) -> bool:
+    kinds = [parameter.kind for parameter in inspect.signature(build).parameters.values()]
+    return sum(kind is not inspect.Parameter.KEYWORD_ONLY for kind in kinds) > 1
+
+
+def assemble(problem: P, formulation: Formulation[P], bounds: object = None, **options: object) -> Model:
     """Build the model, and attach its origin."""
     if formulation.check_size is not None:
         formulation.check_size(problem)
+    arguments = (problem, bounds) if takes_bounds(formulation.build) else (problem,)
     with PauseGC():
-        model = formulation.build(problem, bounds, **options)
+        model = formulation.build(*arguments, **options)
     if not hasattr(model, "component_objects"):
         raise InputError(f"the formulation {formulation.name!r} returned {type(model).__name__}, not a Pyomo model")
     block = built_block(model)
     if block is None:
-        block, origin = model, Origin(problem, formulation, bounds, options, param_values(model))
+        block, origin = (
+            model,
+            Origin(problem, formulation, bounds, options, param_values(model, _numeric_params(model))),
+        )
     else:  # it wraps a model of ours, whose centre and constants still apply
         origin = replace(origin_of(block), wrapper=formulation)
     if formulation.registered:

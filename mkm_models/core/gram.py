@@ -51,15 +51,18 @@ class Gram:
         return cls(matrix, error, -least)
 
     @classmethod
-    def of_centred(cls, x: np.ndarray) -> "Gram":
+    def of_centred(cls, x: np.ndarray, shares: np.ndarray | None = None) -> "Gram":
         """The linear kernel about the mean. Centring comes first, or a common offset would swamp the products."""
-        centred = x - x.mean(axis=0)
-        return cls.of(Similarity("linear", centred - centred.mean(axis=0)), "")
+        centred = x - np.average(x, axis=0, weights=shares)
+        return cls.of(Similarity("linear", centred - np.average(centred, axis=0, weights=shares)), "")
 
-    def centre(self) -> tuple["Gram", np.ndarray]:
-        """H K H, computed in place, and the means of K's rows. An entry is then made of four, with their errors."""
-        matrix, means = self.matrix, self.matrix.mean(axis=0)
-        overall = means.mean()
+    def centre(self, shares: np.ndarray | None = None) -> tuple["Gram", np.ndarray]:
+        """The kernel about the mean point, computed in place, and that point's row. `shares` weigh the mean.
+
+        An entry is then made of four, with their errors.
+        """
+        matrix, means = self.matrix, self.matrix.mean(axis=0) if shares is None else shares @ self.matrix
+        overall = np.average(means, weights=shares)
         for row, mean in zip(matrix, means):
             row -= (mean + means) - overall
         return Gram(matrix, 4 * self.entry_error, self.indefinite), means

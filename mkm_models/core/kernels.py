@@ -6,18 +6,45 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..algorithms.losses import point_of_balance
 from ..data import Dataset, Similarity
-from ..data.similarity import Kernel
+from ..data.similarity import Kernel, squared_distances
 from ..errors import InputError
-from ..limits import EPSILON, require_coefficients
+from ..limits import EPSILON, ROUNDING, require_coefficients
 from ..spelling import option
 from .gram import Gram
 from .problem import Classifier, Point, Problem
 
+WIDTH_SAMPLE = 2000  # rows that the median is taken from
+MEDIAN_WIDTH = 2.0  # gamma times the median squared distance
 WIDTH_FACTORS = (0.25, 1.0, 4.0, 16.0, 64.0)  # times the default gamma of 1 / features
 
 
-def similarity_of(data: Dataset, kernel: Any, gamma: float | None, degree: int, neighbours: int = 5) -> Similarity:
+def _named_width(data: Dataset, name: str) -> float:
+    """`scale` is scikit-learn's 1 / (features · variance). `median` suits the distances between the rows."""
+    weights = np.ones(len(data)) if data.sample_weight is None else data.sample_weight
+    if name == "scale":
+        mean = np.average(data.x.mean(axis=1), weights=weights)
+        width = np.average(((data.x - mean) ** 2).sum(axis=1), weights=weights)
+    elif name == "median":
+        step = 1 + len(data) // WIDTH_SAMPLE
+        sample, weights = data.x[::step], weights[::step]
+        distances = squared_distances(sample, sample)
+        distinct = distances > ROUNDING * distances.max()
+        if data.sample_weight is None or not distinct.any():
+            width = np.median(distances[distinct]) / MEDIAN_WIDTH if distinct.any() else 0
+        else:
+            pairs = np.outer(weights, weights)[distinct]
+            width = point_of_balance(distances[distinct], pairs, pairs.sum() / 2) / MEDIAN_WIDTH
+    else:
+        raise InputError(f"{option('gamma')} must be a positive number, scale or median; got {name}")
+    return float(f"{1 / width:.10g}") if width > 0 else 1.0  # the same on every machine
+
+
+def similarity_of(
+    data: Dataset, kernel: Kernel, gamma: float | str | None, degree: int, neighbours: int = 5
+) -> Similarity:
+    gamma = _named_width(data, gamma) if isinstance(gamma, str) else gamma
     columns = None
     if kernel == "precomputed":
         if data.transform.scaling != "none":
@@ -45,7 +72,7 @@ class KernelProblem(Problem):
         @property
         def kernel(self) -> Kernel: ...
         @property
-        def gamma(self) -> float | None: ...
+        def gamma(self) -> float | str | None: ...
         @property
         def degree(self) -> int: ...
 

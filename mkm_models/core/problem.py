@@ -3,18 +3,20 @@
 import abc
 import math
 import numbers
-from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, field, fields, replace
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
 from ..data import Dataset, Similarity
 from ..errors import InputError
+from ..files import plain
+from ..limits import LARGEST_WEIGHT, ROUNDING
 from ..spelling import option
 from ..text import html_maths, html_table
 
 SLACK = 1e-5  # by how much a point may miss a constraint and still count as feasible
-LARGEST_WEIGHT = 1e12  # of C and M; beyond it a double cannot hold both terms of an objective
 CHUNK = 2000  # new rows whose similarities are held at once
 
 
@@ -22,17 +24,18 @@ def is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real)
 
 
-def theta(losses: np.ndarray, k: int) -> Any:
-    """Θ_K, the sum of the K largest entries, along the first axis."""
-    return np.partition(losses, len(losses) - k, axis=0)[len(losses) - k :].sum(axis=0)
+def parameter(default: object = MISSING, help: str = "") -> Any:
+    """A problem's field, with the help that the command line shows for it."""
+    return field(default=default, metadata={"help": help})
 
 
-def hinge(margins: np.ndarray) -> Any:
-    return np.maximum(0, 1 - margins).sum(axis=0)
+def knowledge(help: str, default: object = None) -> Any:
+    """An optional field that changes which answer is right. Files name it only if it is given, as format version 2."""
+    return field(default=default, kw_only=True, metadata={"help": help, "knowledge": True})
 
 
 def sign(values: np.ndarray) -> np.ndarray:
-    """Eq. 1: zero counts as positive."""
+    """Zero counts as positive."""
     return np.where(values >= 0, 1, -1)
 
 
@@ -68,6 +71,8 @@ class Problem(abc.ABC):
     """Data and parameters. Each problem has one objective, to be minimised, which all its formulations report."""
 
     name: ClassVar[str]
+    supervised: ClassVar[bool | None] = None  # True leaves the unlabelled rows out; False keeps them, with y = 0
+    takes_weights: ClassVar[bool] = False  # see `Weighted`
     model_only: ClassVar[tuple[str, ...]] = ()  # parameters that change the models, but not the problem
     mathematics: ClassVar[str] = ""  # the problem in LaTeX
     data: Dataset
@@ -75,11 +80,15 @@ class Problem(abc.ABC):
     def __post_init__(self) -> None:
         if not isinstance(self.data, Dataset):
             raise InputError(f"{self.name} needs a Dataset, from mkm_models.read or mkm_models.from_arrays")
-        for field in fields(self):
-            if isinstance(value := getattr(self, field.name), np.ndarray) and "ndarray" not in str(field.type):
+        for item in fields(self):
+            if isinstance(value := getattr(self, item.name), np.ndarray) and "ndarray" not in str(item.type):
                 if value.ndim:
-                    raise InputError(f"{option(field.name)} takes one value, not an array; `compare` can sweep several")
-                self._set(field.name, value.item())
+                    raise InputError(f"{option(item.name)} takes one value, not an array; `compare` can sweep several")
+                self._set(item.name, value.item())
+        if self.data.sample_weight is not None and not self.takes_weights:
+            raise InputError(f"{self.name} takes no {option('sample_weight')}: its class does not derive from Weighted")
+        if self.supervised:
+            self._keep_labelled()
 
     def __repr__(self) -> str:
         shown = ", ".join(f"{name}={value!r}" for name, value in self.parameters().items() if value is not None)
@@ -93,7 +102,31 @@ class Problem(abc.ABC):
         return self.mathematics
 
     def parameters(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self) if field.name != "data"}
+        given = [
+            item
+            for item in fields(self)
+            if "knowledge" not in item.metadata or getattr(self, item.name) != item.default
+        ]
+        names = [item.name for item in sorted(given, key=lambda item: "knowledge" in item.metadata)]
+        return {name: getattr(self, name) for name in names if name != "data"}
+
+    def knowledge(self) -> list[str]:
+        """What the user has said that a file of format version 1 cannot hold."""
+        names = [name for name in self.parameters() if "knowledge" in self.__dataclass_fields__[name].metadata]
+        return names if self.data.sample_weight is None else [*names, "sample_weight"]
+
+    def differences(self, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of a file's parameters that are not this problem's. One that the file lacks has its default."""
+        theirs = {item.name: stored.get(item.name, item.default) for item in fields(self) if item.name != "data"}
+        return {
+            name: value
+            for name, value in theirs.items()
+            if plain(value) not in (plain(getattr(self, name)), "callable")
+        }
+
+    @classmethod
+    def help_for(cls, name: str) -> str:
+        return str(cls.__dataclass_fields__[name].metadata.get("help", ""))
 
     def stored_parameters(self) -> dict[str, Any]:
         """As a file holds them. A function cannot be stored."""
@@ -102,6 +135,22 @@ class Problem(abc.ABC):
     def with_parameters(self, **changes: Any) -> Self:
         """The problem on the same data with other parameters, which are checked as usual."""
         return replace(self, **changes)
+
+    def with_params(self, changed: Mapping[str, np.ndarray]) -> Self:
+        """The problem after a model's Params were set. A Param stands for the field of its name, in any case."""
+        changes = {}
+        for name, values in changed.items():
+            if name.lower() in self.parameters() and len(values) == 1:
+                if np.isinf(values[0]):
+                    raise InputError(
+                        f"the Param {name} must be finite; an infinite one makes another model, so build that"
+                    )
+                changes[name.lower()] = float(values[0])
+        return self.with_parameters(**changes) if changes else self
+
+    def with_derived_constants(self) -> Self:
+        """The problem without any constant of its models that the user chose."""
+        return self
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
@@ -147,6 +196,14 @@ class Problem(abc.ABC):
         """The ±1 label of each training row."""
         return sign(self.classifier(point)(self.data.x))
 
+    def outliers(self, point: Point) -> np.ndarray | None:
+        """The training rows that `point` gives up, if the problem is one that can."""
+        return None
+
+    def presented(self, point: Point) -> Point:
+        """Of the points that mean the same as `point`, the one to report."""
+        return point
+
     def diagnose(self, point: Point) -> list[str]:
         """What the user should know about this answer."""
         return []
@@ -154,11 +211,16 @@ class Problem(abc.ABC):
     @property
     def warnings(self) -> list[str]:
         """What the user should know about the data and parameters."""
+        if self.supervised is None and not self.data.y.all():
+            unsaid = f"unlabelled rows enter {self.name} with y = 0; its class should set `supervised` to True or False"
+            return [*self.data.warnings, unsaid]
         return self.data.warnings
 
     def _need_both_classes(self) -> None:
-        if not ((self.data.y > 0).any() and (self.data.y < 0).any()):
-            found = "no row has a label" if not self.data.y.any() else "only one class is labelled"
+        y = self.data.y if self.data.sample_weight is None else self.data.y[self.data.sample_weight > 0]
+        if not ((y > 0).any() and (y < 0).any()):
+            found = "no row has a label" if not y.any() else "only one class is labelled"
+            found += "" if len(y) == len(self.data) else ", once those of weight zero are left out"
             raise InputError(f"{self.name} needs labelled rows of both classes, but {found}")
 
     def _keep_labelled(self) -> None:
@@ -179,19 +241,11 @@ class Problem(abc.ABC):
             raise InputError(f"{option(name)} must be {allowed}; got {value}")
         self._set(name, float(value))
 
-    def _count(self, name: str, most: int, of_what: str) -> None:
-        value = getattr(self, name)
+    def _count(self, name: str, most: float, of_what: str) -> None:
+        value, most = getattr(self, name), math.floor(most * (1 + ROUNDING))
         if not is_number(value) or not 1 <= value <= most or value != int(value):
-            raise InputError(f"K must be a whole number from 1 to {most}, {of_what}; got {value}")
+            raise InputError(f"{name.upper()} must be a whole number from 1 to {most}, {of_what}; got {value}")
         self._set(name, int(value))
 
 
-def amount(value: Any, whole: int) -> float:
-    """A balance: a number, or a percentage of `whole`."""
-    try:
-        result = float(value[:-1]) * whole / 100 if isinstance(value, str) and value.endswith("%") else float(value)
-    except (TypeError, ValueError):
-        result = math.nan
-    if not 0 <= result < math.inf:
-        raise InputError(f"{option('balance')} must be at least 0, or a percentage such as 10%; got {value}")
-    return result
+P = TypeVar("P", bound=Problem)

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..files import PathLike, check_writable, plain, write
 from .problem import Point, Problem
 
-FORMAT, VERSION = "search-certificate", 1
+FORMAT, VERSION = "search-certificate", 2
 PIECE = 1 << 20  # bytes that are copied at once
 
 
@@ -47,7 +47,7 @@ class Leaves:
             raise InputError(f"cannot write {self.path}: {self._failure.strerror}")
         head = {
             "format": f"mkm-{FORMAT}",
-            "version": VERSION,
+            "version": VERSION if problem.knowledge() else 1,
             "written_by": __version__,
             "model": problem.name,
             "parameters": problem.stored_parameters(),

@@ -1,9 +1,9 @@
 """The families by name, and the formulations that users add to them."""
 
-import inspect
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable
+from dataclasses import MISSING, dataclass, fields
+from importlib.metadata import entry_points
 from typing import Any
 
 from ..data import Dataset
@@ -11,26 +11,57 @@ from ..errors import InputError
 from ..spelling import option
 from .family import Family
 from .formulation import Formulation
-from .problem import Point, Problem
+from .problem import P, Point, Problem
+from .run import COMMON_TECHNIQUES
 
-FAMILIES: dict[str, Family] = {}
+ENTRY_POINT = "mkm_models.families"
+FAMILIES: dict[str, Family[Any]] = {}
 
 
-def register_family(family: Family) -> None:
+def register_family(family: Family[P]) -> None:
     """From here on, every command knows the family's problem by its name."""
+    known = FAMILIES.get(family.name, family).problem
+    if known is not family.problem and known.__module__.startswith(f"{ENTRY_POINT}."):
+        raise InputError(f"{family.name} is the name of one of the package's own models; choose another")
     FAMILIES[family.name] = family
 
 
-def family_named(model: str) -> Family:
+def _load_installed(model: str) -> None:
+    """An entry point names a Family, or a module that registers its own. One of the model's name is tried first."""
+    for entry in sorted(entry_points(group=ENTRY_POINT), key=lambda entry: entry.name != model):
+        if model in FAMILIES:
+            return
+        try:
+            loaded = entry.load()
+        except Exception as error:
+            raise InputError(f"the installed family {entry.name} failed: {type(error).__name__}: {error}") from error
+        if isinstance(loaded, Family):
+            register_family(loaded)
+
+
+def family_named(model: str) -> Family[Any]:
+    if model not in FAMILIES:
+        _load_installed(model)
     if model not in FAMILIES:
         raise InputError(f"unknown model {model!r}; the models are {', '.join(FAMILIES)}")
     return FAMILIES[model]
 
 
-def family_of(problem: Any) -> Family:
+def family_of(problem: P) -> Family[P]:
     if not isinstance(problem, Problem):
         raise InputError(f"expected a problem such as NMKM or SMKM, or a Pyomo model; got {type(problem).__name__}")
     return family_named(problem.name)
+
+
+def known_techniques() -> dict[str, str]:
+    """Any problem takes any of them, so that one comparison can hold several models."""
+    own = [family.extras.techniques for family in FAMILIES.values()]
+    return COMMON_TECHNIQUES | {name: text for techniques in own for name, text in techniques.items()}
+
+
+def require_techniques(names: Iterable[str]) -> None:
+    if unknown := [name for name in names if name not in known_techniques()]:
+        raise InputError(f"unknown technique {unknown[0]!r}; the techniques are {', '.join(known_techniques())}")
 
 
 def parameters_of(model: str) -> list[str]:
@@ -42,19 +73,13 @@ def make_problem(model: str, data: Dataset, **parameters: Any) -> Problem:
     known = parameters_of(model)
     if unknown := [name for name in parameters if name not in known]:
         raise InputError(f"{model} has no option {option(unknown[0])}; its options are {', '.join(map(option, known))}")
-    if "k" in known and "k" not in parameters:
-        raise InputError(f"{model} needs {option('k')}, the number of worst points that count")
-    return family_named(model).problem(data, **parameters)
-
-
-@dataclass(frozen=True)
-class _UsersBuild:
-    """A user's function of the problem, and of the bounds too if it has a second parameter."""
-
-    function: Callable[..., Any]
-
-    def __call__(self, problem: Problem, bounds: Any) -> Any:
-        return self.function(*(problem, bounds)[: len(inspect.signature(self.function).parameters)])
+    kind = family_named(model).problem
+    for field in fields(kind):
+        if field.name in known and field.name not in parameters and field.default is field.default_factory is MISSING:
+            raise InputError(
+                f"{model} needs {option(field.name)}, {kind.help_for(field.name) or 'which has no default'}"
+            )
+    return kind(data, **parameters)
 
 
 @dataclass(frozen=True)
@@ -93,7 +118,7 @@ def register_formulation(
     first = family.formulation()
     family.formulations[name] = Formulation(
         name,
-        _UsersBuild(build),
+        build,
         first.decode if decode is None else _WithoutProblem(decode),
         None if start is None else _WithoutProblem(start),
         latex,

@@ -9,27 +9,20 @@ from typing import Any
 
 from .. import solvers
 from ..clock import Clock
-from ..errors import InputError
 from ..limits import DEFAULT_GAP
 from ..spelling import option
 from ..standard import Form, extract
 from .formulation import Formulation, built_block, origin_of
 from .problem import Point, Problem
 from .proof_file import Leaves
+from .solution import relative_gap
 from .trace import Trace
 
 BUILTIN = "builtin"  # the `solver` of a method of our own
 LOG_SECONDS = 1.0  # the longest that a method's log stays silent
-TECHNIQUES = {
+COMMON_TECHNIQUES = {
     "start": "begin from a heuristic solution, and derive the bounds of `strong` from it",
-    "tighten": "shrink the bounds of `strong` by a small semidefinite relaxation",
-    "centre": "centre the data on the unlabelled mean in `strong`",
-    "split": "write the squared norm as a sum of separate squares in `strong`",
-    "tangents": "write tangents of those squares as rows",
-    "threshold": "under a balance, keep the labels in the order of f in `strong`",
-    "priorities": "branch first on the points far from the heuristic's boundary (smkm)",
     "settings": "use solver settings tuned for the model",
-    "resume": "start each round of a cut loop from the last, and drop slack rows (mmc)",
 }
 
 
@@ -40,7 +33,7 @@ class Run:
     A stage that needs other settings or less time works on a copy, from `dataclasses.replace` or `within`.
     """
 
-    formulation: Formulation | None = None
+    formulation: Formulation[Any] | None = None
     solver: solvers.Solver | None = None
     settings: solvers.Settings = field(default_factory=solvers.Settings)
     relax: bool = False
@@ -51,10 +44,8 @@ class Run:
     leaves: Leaves | None = None  # where a search writes its tree, if a certificate is wanted
     clock: Clock = field(default_factory=Clock)
     trace: Trace = field(default_factory=lambda: Trace(Clock()))
-
-    def __post_init__(self) -> None:
-        if unknown := [name for name in self.techniques if name not in TECHNIQUES]:
-            raise InputError(f"unknown technique {unknown[0]!r}; the techniques are {', '.join(TECHNIQUES)}")
+    best: int = 0  # how many of the best labellings are wanted, if any
+    work: float = math.inf  # after which a step of the default stops; about one multiplication each, 4e9 a second
 
     @property
     def asks_for_model(self) -> bool:
@@ -118,7 +109,9 @@ class Attempt:
     doubts: list[str] = field(default_factory=list)  # warnings that matter only if there is no proof in the end
     record: dict[str, Any] = field(default_factory=dict)
     certified: bool = False  # the run's `leaves` prove it
-    mirrored: bool = False  # report the classifier negated, as the formulation has it
+    mirrored: str = ""  # the formulation's warning, if the classifier is to be reported negated
+    ranked: list[tuple[Point, float]] = field(default_factory=list)  # the best points, each with a bound on all later
+    hints: dict[str, object] = field(default_factory=dict)  # for the default's later steps
     # If a solver ran:
     form: Form | None = None
     result: solvers.Result | None = None
@@ -126,8 +119,7 @@ class Attempt:
     as_model: bool = False
     objective: float | None = None
     edited: bool = False  # it may no longer be the problem, so what is known of the problem says nothing of it
-    # Otherwise, what builds `solution.model` if it is asked for:
-    make_model: Callable[[], Any] | None = None
+    lazy_model: bool = False  # no solver ran, but `solution.model` is to be built if it is asked for
 
     @classmethod
     def by_method(cls, problem: Problem, method: str, point: Point | None, **found: Any) -> "Attempt":
@@ -167,6 +159,21 @@ class Attempt:
     def raise_bound(self, bound: float | None) -> None:
         if bound is not None and (self.bound is None or bound > self.bound):
             self.bound = bound
+
+    def closes(self, run: Run) -> bool:
+        """Whether the bound proves the point optimal."""
+        if self.problem is None or self.point is None or self.bound is None:
+            return False
+        objective = self.problem.objective(self.point)
+        return self.bound >= objective or relative_gap(objective, self.bound) <= run.settings.target
+
+    def disown(self, why: str) -> "Attempt":
+        """Withdraw the bound, and a verdict of infeasible, since the model may lack some of the problem's points."""
+        self.bound = None
+        if self.verdict == "infeasible":
+            self.verdict, why = None, f"{self.solver} finds no solution, but {why}"
+        self.warnings.append(why)
+        return self
 
     def overrule(self, relaxed: bool = False) -> None:
         """Drop the verdict on a problem that has an optimum. Its relaxation may still be unbounded."""

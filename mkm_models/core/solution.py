@@ -10,22 +10,22 @@ import numpy as np
 from .._version import __version__
 from ..clock import Ending
 from ..data import Dataset, Transform
-from ..data.rows import rows_like
 from ..data.similarity import Kernel
 from ..errors import InputError
 from ..files import PathLike, plain, stored, to_json, write
 from ..limits import DEFAULT_GAP
 from ..text import html_table
+from .new_rows import encoded, look_scaled
 from .problem import Classifier, Point, Problem, sign
 from .stored_numbers import finite_numbers, stored_classifier, stored_point
 
-VERSION = 1
+VERSION = 2  # written only if the problem holds knowledge, so that an earlier release cannot misread it
 STATUSES = ("optimal", "feasible", "infeasible", "unbounded", "unknown")
 TRACE_COLUMNS = ["seconds", "objective", "bound", "nodes"]
 SHOWN_WEIGHTS = 15
-FAR_OUT = 3.0  # a mean square; that of scaled training rows is at most 1
-FEWEST_TO_JUDGE, AS_SCALED = 3, 1e-6  # rows; and how little scaling them afresh changes rows that are scaled already
 _LOOSE_GAP = "optimal only to within the gap"
+_ACCURACIES = ("train_accuracy", "unlabelled_accuracy", "test_accuracy")
+_OF_AN_ALTERNATIVE = ("status", "objective", "bound", "terms", "labels", "record", "warnings", *_ACCURACIES)
 _UNSAVED = {"saved": False}
 _OPTIONAL = {"optional": True}  # a file of version 1 may lack it
 
@@ -102,6 +102,14 @@ class Solution:
     trace_rows: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
     ending: Ending = field(default=Ending.FINISHED, metadata=_UNSAVED)
     conflict: Any = _OnFirstUse()
+    outliers: list[int] | None = field(default=None, metadata=_OPTIONAL)
+    alternatives: list["Solution"] = field(default_factory=list, metadata=_UNSAVED)
+
+    @property
+    def in_doubt(self) -> list[int]:
+        """The rows whose label is not the same in all `alternatives`."""
+        by_row = zip(*(other.labels or () for other in self.alternatives))
+        return [row for row, labels in zip(self.rows or (), by_row) if len(set(labels)) > 1]
 
     @property
     def trace(self) -> Any:
@@ -132,11 +140,14 @@ class Solution:
             "classes": list(data.classes),
             "read_as": list(data.notes),
         }
+        if problem.knowledge():
+            self.data["knowledge"] = problem.knowledge()
         self.rows = data.rows.tolist()
         self.warnings[:0] = problem.warnings
         if point is None:
             return
         self.terms = problem.terms(point) or None
+        self.outliers = None if (given_up := problem.outliers(point)) is None else data.rows[given_up].tolist()
         point = point.mirrored() if mirrored else point
         self.point, self.classifier = point, problem.classifier(point)
         predicted = problem.predictions(point)
@@ -155,45 +166,16 @@ class Solution:
         if self.classifier is None or self.transform is None:
             why = f"its status is {self.status}" if self.model_name else "its model was not built from a problem"
             raise InputError(f"this solution has no classifier: {why}")
-        transform = self.transform
-        if isinstance(source, Dataset):
-            order = list(range(len(transform.features)))
-            if source.transform.named and transform.named and set(transform.features) <= set(source.features):
-                order = [source.features.index(name) for name in transform.features]
-            elif len(source.features) != len(order) or (source.transform.named and transform.named):
-                raise InputError("this Dataset's features are not those of the training data")
-            return replace(source, raw=source.raw[:, order], transform=transform)
-        if (
-            isinstance(source, np.ndarray | list)
-            and transform.levels
-            and np.shape(source)[1:] == (len(transform.features),)
-        ):
-            transform = replace(transform, layout=transform.features, columns=transform.features, levels={})
-        return Dataset.of(
-            rows_like(source, transform, self.classes, every_row=True, **options), self.classes, transform
-        )
+        return encoded(source, self.transform, self.classes, **options)
 
     def decision_function(self, x: Any) -> np.ndarray:
         """f(x) for unscaled rows: an array, a DataFrame, a Dataset or a file."""
         rows = self.encode(x)
-        if not isinstance(x, Dataset) and self._looks_scaled(rows):
+        if not isinstance(x, Dataset) and look_scaled(rows):
             advice = "Give the Dataset itself, or the rows as they were before scaling"
             warnings.warn(f"these rows look scaled already, and are scaled again. {advice}.", stacklevel=3)
         assert self.classifier is not None
         return self.classifier(rows.x)
-
-    @staticmethod
-    def _looks_scaled(rows: Dataset) -> bool:
-        """Whether the rows lie near 0, as scaled training rows do, and scaling would throw them far out."""
-        if rows.transform.offset is None:
-            return False
-        before, after = (float(np.nanmean(values**2)) for values in (rows.raw, rows.x))
-        if len(rows) >= FEWEST_TO_JUDGE:  # then even a slight second scaling shows
-            again = rows.transform.fitted(rows.raw, rows.transform.scaling)
-            unchanged = np.allclose(again.apply(rows.raw), rows.raw, atol=AS_SCALED)
-            if unchanged and not np.allclose(rows.x, rows.raw, atol=AS_SCALED):
-                return True
-        return before < FAR_OUT < after / FAR_OUT
 
     def predict(self, x: Any) -> np.ndarray:
         """The class of each row, as -1 or +1; `names` gives these in the data's own spelling."""
@@ -201,13 +183,21 @@ class Solution:
 
     def summary(self) -> dict[str, Any]:
         """The fields that `--json` prints."""
-        return plain({key: getattr(self, item.name) for key, item in _stored_fields().items()} | {"gap": self.gap})
+        found = {key: getattr(self, item.name) for key, item in _stored_fields().items()} | {"gap": self.gap}
+        if self.alternatives:
+            others = [{name: getattr(other, name) for name in _OF_AN_ALTERNATIVE} for other in self.alternatives]
+            found |= {"alternatives": others, "in_doubt": self.in_doubt}
+        return plain(found)
 
     def save(self, path: PathLike) -> None:
         """Write self-contained JSON, atomically."""
-        record = {"format": "mkm-solution", "version": VERSION, "written_by": __version__, **self.summary()}
+        record: dict[str, Any] = {"format": "mkm-solution", "version": VERSION if "knowledge" in self.data else 1}
+        record |= {"written_by": __version__, **self.summary()}
         record["transform"] = self.transform and self.transform.to_dict()
         record["point"] = self.point and vars(self.point)
+        for entry, other in zip(record.get("alternatives", ()), self.alternatives):
+            assert other.point is not None and other.classifier is not None
+            entry |= {"point": vars(other.point), "classifier": {**vars(other.classifier), "similarity": None}}
         if self.classifier is not None:
             similarity = self.classifier.similarity
             record["classifier"] = {**vars(self.classifier), "similarity": similarity and similarity.to_dict()}
@@ -251,6 +241,14 @@ class Solution:
                 solution.point = stored_point(point)
                 solution.classifier = stored_classifier(record["classifier"], kernel)
                 solution._check_shapes()
+                for entry in record.get("alternatives", ()):
+                    found = replace(
+                        stored_classifier(entry["classifier"], None), similarity=solution.classifier.similarity
+                    )
+                    own: dict[str, Any] = {name: entry[name] for name in _OF_AN_ALTERNATIVE} | {
+                        "point": stored_point(entry["point"])
+                    }
+                    solution.alternatives.append(replace(solution, **own, classifier=found, alternatives=[]))
             return solution
 
     def _check_types(self) -> None:

@@ -50,6 +50,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     alerts: tuple[str, ...] = ()
     test: "Dataset | None" = None
+    sample_weight: np.ndarray | None = None  # of each row's loss
 
     @classmethod
     def of(cls, rows: Rows, classes: tuple[str, str], transform: Transform) -> "Dataset":
@@ -90,14 +91,19 @@ class Dataset:
     def digest(self) -> str:
         """A hash of the training rows as the models see them."""
         parts = (np.array(self.x.shape, "<i8"), self.x.astype("<f8") + 0.0, self.y.astype("<i8"))
-        return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()
+        weights = b"" if self.sample_weight is None else (self.sample_weight.astype("<f8") + 0.0).tobytes()
+        return hashlib.sha256(b"".join(part.tobytes() for part in parts) + weights).hexdigest()
+
+    @property
+    def _by_row(self) -> list[str]:
+        return ["raw", "y", "truth", "rows", *([] if self.sample_weight is None else ["sample_weight"])]
 
     def take(self, chosen: Any) -> "Dataset":
         """Some rows, by index or mask, with the same transform and test set."""
-        return replace(self, raw=self.raw[chosen], y=self.y[chosen], truth=self.truth[chosen], rows=self.rows[chosen])
+        return replace(self, **{name: getattr(self, name)[chosen] for name in self._by_row})
 
     def _refit(self, scaling: str | None = None) -> "Dataset":
-        transform = self.transform.fitted(self.raw, scaling)
+        transform = self.transform.fitted(self.raw, scaling, self.sample_weight)
         test = None if self.test is None else replace(self.test, transform=transform)
         return replace(self, transform=transform, test=test)
 
@@ -148,9 +154,9 @@ class Dataset:
         parts = [self] if self.test is None or np.isin(self.test.rows, self.rows).any() else [self, self.test]
         order = np.argsort(np.concatenate([part.rows for part in parts]))
         joined: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in parts])[order] for name in ("raw", "truth", "rows")
+            name: np.concatenate([getattr(part, name) for part in parts])[order] for name in self._by_row
         }
-        return replace(self, y=joined["truth"], test=self.test if len(parts) == 1 else None, **joined)
+        return replace(self, test=self.test if len(parts) == 1 else None, **joined | {"y": joined["truth"]})
 
     def with_test(self, source: Any, **options: Any) -> "Dataset":
         """With a test set from another file or frame, read as the training data was."""

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ..errors import InputError
+from ..limits import LARGEST_WEIGHT
 from ..spelling import option
 from . import columns, labels
 from .dataset import Dataset
@@ -41,6 +44,7 @@ def _dataset(
     one_hot: bool,
     unlabelled_as: Any,
     zero_is_blank: bool,
+    sample_weight: Any,
 ) -> Dataset:
     if missing not in MISSING_POLICIES:
         raise InputError(f"{option('missing')} must be one of {', '.join(MISSING_POLICIES)}; got {missing!r}")
@@ -50,8 +54,12 @@ def _dataset(
         raise InputError(
             f"{option('drop')} names the label, {table.title(at or 0)}; choose another label with {option('label')}"
         )
+    by_column = isinstance(sample_weight, str | int)
+    weight_at = table.find(sample_weight, "sample_weight") if by_column else None
+    if by_column and weight_at == at:
+        raise InputError(f"{option('sample_weight')} names the label, {table.title(at or 0)}; see {option('label')}")
     table.unused = dropped | table.not_inputs
-    skipped = table.unused | {at, len(table.names) - 1 if table.libsvm else None}
+    skipped = table.unused | {at, weight_at, len(table.names) - 1 if table.libsvm else None}
     used = [column for column in range(len(table.names)) if column not in skipped]
     if not used:
         raise InputError("it has no feature columns beside the label")
@@ -77,7 +85,31 @@ def _dataset(
     raw = transform.encode(table, {table.names[column]: column for column in used})
     table.warnings += columns.identifiers(transform, raw) + columns.totals(table, raw)
     data = Dataset.of(usable_rows(table, transform, raw, found, name), found.classes, transform)
-    return replace(data, transform=transform.fitted(data.raw))
+    weights = None if sample_weight is None else _weights(table, weight_at, sample_weight, data.rows)
+    return replace(data, transform=transform.fitted(data.raw), sample_weight=weights)
+
+
+def _weights(table: Table, column: int | None, given: Any, rows: np.ndarray) -> np.ndarray:
+    """Those of the rows in use, from a column or else from the `given` numbers."""
+    try:
+        weights = np.array(given, dtype=float) if column is None else table.numbers(column)
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{option('sample_weight')} must be numbers: {error}") from None
+    if weights.shape != (len(table),):
+        raise InputError(
+            f"{option('sample_weight')} needs a number for each of the {len(table)} rows; got the shape {weights.shape}"
+        )
+    if len(wrong := rows[~((weights[rows] >= 0) & (weights[rows] <= LARGEST_WEIGHT))]):
+        where = (
+            f"{option('sample_weight')}, row {wrong[0]} (from 0)" if column is None else table.place(wrong[0], column)
+        )
+        found = "missing or NaN" if np.isnan(weights[wrong[0]]) else f"{weights[wrong[0]]:g}"
+        raise InputError(
+            f"{where}: a weight must be a number from 0 to {LARGEST_WEIGHT:g}, not negative or NaN; it is {found}"
+        )
+    return weights[rows]
 
 
 def read(
@@ -93,16 +125,25 @@ def read(
     encoding: str | None = None,
     sheet: str | None = None,
     unlabelled_as: Any = None,
+    sample_weight: Any = None,
 ) -> Dataset:
     """Read a file, a named instance or a DataFrame. The options are those of the command line."""
     with naming(source) as name:
         table = open_table(source, header, decimal, encoding, sheet)
         with hinting(table.hint):
-            return _dataset(table, name, label, drop, classes, missing, one_hot, unlabelled_as, table.libsvm)
+            return _dataset(
+                table, name, label, drop, classes, missing, one_hot, unlabelled_as, table.libsvm, sample_weight
+            )
 
 
 def from_arrays(
-    x: Any, y: Any = None, *, missing: str = "refuse", one_hot: bool = False, unlabelled_as: Any = None
+    x: Any,
+    y: Any = None,
+    *,
+    missing: str = "refuse",
+    one_hot: bool = False,
+    unlabelled_as: Any = None,
+    sample_weight: Any = None,
 ) -> Dataset:
     """Features in an array or DataFrame, and labels.
 
@@ -115,4 +156,4 @@ def from_arrays(
     name = "label" + "_" * max((len(name) for name in table.names if name.startswith("label")), default=0)
     table.names.append(name)
     table.columns.append(cells)
-    return _dataset(table, "data", name, (), None, missing, one_hot, unlabelled_as, zero_is_blank=True)
+    return _dataset(table, "data", name, (), None, missing, one_hot, unlabelled_as, True, sample_weight)

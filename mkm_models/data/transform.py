@@ -61,7 +61,7 @@ class Transform:
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "unlabelled" or value is not None}
 
-    def fitted(self, raw: np.ndarray, scaling: str | None = None) -> "Transform":
+    def fitted(self, raw: np.ndarray, scaling: str | None = None, weights: np.ndarray | None = None) -> "Transform":
         """With the means for filling gaps taken from `raw`, and the scaling too if one is named."""
         result = self
         if self.missing == "impute":
@@ -75,8 +75,13 @@ class Transform:
         if scaling == "none":
             return result
         x = result.apply(raw)
-        low, high = x.min(axis=0), x.max(axis=0)
-        offset, scale = (low / 2 + high / 2, high / 2 - low / 2) if scaling == "minmax" else (x.mean(0), x.std(0))
+        if weights is not None and weights.any():  # a row counts as often as its weight says
+            x, weights = x[weights > 0], weights[weights > 0]
+        else:
+            weights = None
+        low, high, mean = x.min(axis=0), x.max(axis=0), np.average(x, 0, weights)
+        deviation = np.sqrt(np.average((x - mean) ** 2, 0, weights))
+        offset, scale = (low / 2 + high / 2, high / 2 - low / 2) if scaling == "minmax" else (mean, deviation)
         scale = np.where((high > low) & (scale > 0), scale, 1)
         return replace(result, scaling=scaling, offset=offset.tolist(), scale=scale.tolist())
 

@@ -12,8 +12,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..api import family_of, solve
+from ..api import solve
 from ..clock import Ending
+from ..core.by_model import model_at
 from ..core.problem import Problem
 from ..data import Dataset, from_arrays
 from ..errors import InputError, SolverError
@@ -77,7 +78,7 @@ class Estimator(BaseEstimator):
         if hasattr(self, "estimators_"):
             raise AttributeError("with more than two classes, each of `estimators_` has its own `model_`")
         if self.solution_.model is None:
-            self.solution_.model = family_of(self.problem_).model_at(self.problem_, self.solution_.point)
+            self.solution_.model = model_at(self.problem_, self.solution_.point)
         return self.solution_.model
 
     def decision_function(self, X: Any) -> np.ndarray:

@@ -8,15 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from .. import solvers
-from ..core.family import Family, Method
-from ..core.formulation import Formulation, built_block, origin_of
-from ..core.problem import Point, Problem
-from ..core.run import Attempt, Run
-from ..core.solution import relative_gap
-from ..core.trace import Trace
+from ..extend import (
+    Attempt,
+    Extras,
+    Family,
+    Formulation,
+    Method,
+    Models,
+    P,
+    Point,
+    Run,
+    Step,
+    Trace,
+    built_block,
+    origin_of,
+)
 from ..limits import DEFAULT_GAP
-from ..standard import Form
 
 ACCURACY = 1e-7  # relative; far below the reported gap, so that predictions do not depend on the method
 TIE = 1e-6  # the sharper point is preferred unless its objective is worse by more than this
@@ -50,51 +57,37 @@ class Certified:
         return self.point is not None and self.objective - self.bound <= max(accuracy * abs(self.objective), floor)
 
 
-class ConvexFamily(Family, abc.ABC):
-    def __init__(self, problem: type[Problem], formulations: Iterable[Formulation]) -> None:
-        super().__init__(problem, formulations, [Method("dual", self.solve_by_dual)])
-
+class Convex(Models[P], abc.ABC):
     @abc.abstractmethod
-    def certify(self, problem: Any, found: Certified, run: Run, guess: Point | None) -> None:
+    def certify(self, problem: P, found: Certified, run: Run, guess: Point | None) -> None:
         """Solve the dual, offering each iterate to `found`."""
 
-    def solve_by_dual(self, problem: Any, run: Run) -> Attempt:
+    def family(self, problem: type[P], formulations: Iterable[Formulation[P]], extras: Extras[P]) -> Family[P]:
+        """The default is the method `dual`, and a solver only if that leaves a gap."""
+        methods, default = [Method("dual", self.solve_by_dual)], [Step[P]("dual"), Step[P](warm=False)]
+        return Family(problem, formulations, methods, default=default, models=self, extras=extras)
+
+    def solve_by_dual(self, problem: P, run: Run) -> Attempt:
         run.say("solving the dual")
         self.certify(problem, found := Certified(log=run.settings.log, trace=run.trace), run, run.start)
         attempt = Attempt.by_method(problem, "dual", found.point, record={"iterations": found.steps})
         attempt.prove(found.bound)
         return attempt
 
-    def solve_by_default(self, problem: Any, run: Run) -> Attempt:
-        """The method `dual`, and a solver only if that leaves a gap."""
-        first = self.solve_by_dual(problem, run)
-        value = math.inf if first.point is None else problem.objective(first.point)
-        closed = first.bound is not None and relative_gap(value, first.bound) <= run.settings.target
-        if closed or first.verdict or run.clock.expired:
-            return first
-        second = self.solve_by_model(problem, run)
-        second.offer(first.point)
-        second.raise_bound(first.bound)
-        return second
-
-    def confirm(self, attempt: Attempt, run: Run) -> None:
-        assert attempt.form is not None and attempt.result is not None
-        proven = self.interpret(attempt.problem, attempt.form, attempt.result, run)
-        attempt.bound, attempt.point = proven.bound, proven.point
-
-    def interpret(self, problem: Any, form: Form, result: solvers.Result, run: Run) -> Attempt:
-        """The solver's answer with the bias set by our rule, and sharpened so that all solvers predict alike.
+    def confirm(self, problem: P, attempt: Attempt, run: Run) -> None:
+        """Sharpen the solver's answer, so that all solvers predict alike.
 
         A solver's tolerance of 1e-6 on the norm leaves the weights uncertain to 1e-3. The sharper point is taken only
         if its objective confirms the solver's, so it cannot hide a wrong model.
         """
-        attempt = super().interpret(problem, form, result, run)
+        form, result = attempt.form, attempt.result
+        assert form is not None and result is not None
         formulation = origin_of(built_block(form.model)).formulation
         if result.objective is None or attempt.point is None or not formulation.exact:
-            return attempt
+            return
         if result.status != "optimal" or run.clock.expired:
             attempt.bound = None  # nothing has confirmed it
-            return attempt
+            return
         self.certify(problem, sharp := Certified(), run, attempt.point)
         room = 2 * max(run.settings.target, DEFAULT_GAP) * max(1, abs(result.objective))
         low, high = sorted(formulation.to_problem(result.objective + side * room) for side in (-1, 1))
@@ -104,9 +97,8 @@ class ConvexFamily(Family, abc.ABC):
                 f"{result.solver}'s value {formulation.to_problem(result.objective):.8g} is not the problem's optimum, "
                 f"which its dual puts between {sharp.bound:.8g} and {sharp.objective:.8g}"
             )
-            return attempt
+            return
         attempt.offer(sharp.point, margin=-TIE)
         if formulation.dual or form.badly_scaled or sharp.within(run.settings.target / 2, run.settings.target / 2):
             attempt.bound = None  # the solver's word is either not needed, or not good enough
         attempt.prove(sharp.bound)
-        return attempt

@@ -3,16 +3,16 @@
 import math
 import threading
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ..algorithms.label_rules import LabelRules
 from ..algorithms.labelling import Labelling
 from ..clock import Clock
-from ..core.registry import family_of
-from ..core.run import Attempt, Run
-from ..core.solution import relative_gap
+from ..extend import Attempt, Point, Run, quick_attempt
 from ..spelling import option
 
 # Work is counted in multiplications, so that a run is the same on every machine. About 4e9 take a second.
@@ -36,7 +36,7 @@ def load() -> None:
     """Import Numba and the compiled search. The first time after installation that compiles it, in some seconds."""
     from ..algorithms.label_search import LabelSearch
 
-    task = Labelling(np.eye(2), np.ones(2), np.array([1, 0]), (0, 1), False, np.zeros(2))
+    task = Labelling(np.eye(2), np.ones(2), LabelRules.unlinked(np.array([1, 0])), False, np.zeros(2))
     search = LabelSearch(task, lambda *point: 4.0, 0.0, lambda *state: None)
     search.supervised_scores(Clock())
     search.dive(FIRST_DIVE, Clock())
@@ -54,22 +54,14 @@ def ready(run: Run, loader: Callable[[], None] = load) -> bool:
     return not _loaders[loader].is_alive()
 
 
-def without_compiled_code(problem: Any, run: Run) -> Attempt:
-    family = family_of(problem)
-    attempt = family.plain_heuristic(problem, run)
-    attempt.warnings.append(COMPILING)
-    attempt.make_model = partial(family.model_at, problem, attempt.point)
-    return attempt
-
-
-def search(problem: Any, run: Run, starts: Starts, work: float = math.inf) -> Attempt:
-    """Search until there is a proof, the time is up, or so much `work` is done."""
-    family, task = family_of(problem), problem.labelling()
+def search(problem: Any, run: Run, starts: Starts) -> Attempt:
+    """Search until there is a proof, the time is up, or the run's work is done."""
+    task, work = problem.labelling(), run.work
     if not ready(run):
-        return without_compiled_code(problem, run)
+        return quick_attempt(problem, run, COMPILING)
     from ..algorithms.label_search import LabelSearch
 
-    attempt = Attempt.by_method(problem, "search", None)
+    attempt = Attempt.by_method(problem, "search", None, lazy_model=True)
 
     def judge(a: np.ndarray, bias: float, labels: np.ndarray) -> float:
         point = problem.point_from_dual(a, bias, labels)
@@ -91,35 +83,44 @@ def search(problem: Any, run: Run, starts: Starts, work: float = math.inf) -> At
             found.try_starts(starts(problem, run), run.clock)
         found.dive(min(work, SECOND_DIVE), run.clock)
         found.deepen(work - found.work, run.clock)
-    attempt.point = attempt.point and family.present(problem, attempt.point)
+    attempt.point = attempt.point and problem.presented(attempt.point)
     attempt.prove(found.bound)
     attempt.nodes, attempt.cut_short = found.nodes, not found.finished
     attempt.record["work"] = found.work
-    attempt.make_model = partial(family.model_at, problem, attempt.point)
-    if attempt.point is not None and found.finished and closed(attempt, run):
+    if found.finished and attempt.closes(run):
         attempt.certified = True
     elif found.finished:
         attempt.doubts.append(f"rounding error keeps the search from a proof; use {option('scale')}")
+    if run.best > 1 and attempt.closes(run):
+        _rank(problem, task, attempt, run)
     return attempt
 
 
-def closed(attempt: Attempt, run: Run) -> bool:
-    if attempt.problem is None or attempt.point is None or attempt.bound is None:
-        return False
-    objective = attempt.problem.objective(attempt.point)
-    return attempt.bound >= objective or relative_gap(objective, attempt.bound) <= run.settings.target
+def _rank(problem: Any, task: Labelling, attempt: Attempt, run: Run) -> None:
+    """Find the runners-up to a proven optimum."""
+    from ..algorithms.best_labellings import BestLabellings
+
+    def rate(a: np.ndarray, bias: float, labels: np.ndarray) -> tuple[bytes, float, Point]:
+        point = problem.presented(problem.point_from_dual(a, bias, labels))
+        return point.labels.tobytes(), math.inf if problem.infeasibility(point) else problem.objective(point), point
+
+    run.say(f"searching for the {run.best} best labellings")
+    found = BestLabellings(task, rate, run.best, run.settings.target / 2, lambda *state: None)
+    assert attempt.point is not None
+    found.rate_labelling(problem.all_labels(attempt.point.labels), run.clock)
+    found.supervised_scores(run.clock)
+    found.dive(FIRST_DIVE, run.clock)
+    found.deepen(math.inf, run.clock)
+    ranked = found.ranked()
+    attempt.ranked = [
+        (point, bound - problem.bound_error(min(bound, problem.objective(point)), False)) for point, bound in ranked
+    ]
+    attempt.offer(ranked[0][0] if ranked else None, margin=-math.inf)
+    if found.finished and len(ranked) < run.best:
+        attempt.warnings.append(f"there are only {len(ranked)} labellings")
 
 
 def as_heuristic(problem: Any, run: Run, starts: Starts) -> Attempt:
     """A short search, for its solution alone."""
-    found = search(problem, run, starts, BEFORE_STARTS / 10)
+    found = search(problem, replace(run, work=BEFORE_STARTS / 10), starts)
     return Attempt.by_method(problem, "heuristic", found.point)
-
-
-def advise(attempt: Attempt, run: Run, method: str) -> None:
-    """Say how to go on, if the default gave up."""
-    if attempt.cut_short and not run.clock.expired and not closed(attempt, run):
-        attempt.warnings.append(
-            f"the proof stalled, so the default stopped after a fixed amount of work. To go on, give "
-            f"{option('method', method)} and a {option('time_limit')}, or a looser {option('gap')}."
-        )

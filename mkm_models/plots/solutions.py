@@ -31,9 +31,10 @@ def _plane(solution: Solution, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, l
 
 
 def _marked(solution: Solution) -> tuple[np.ndarray, str]:
-    assert solution.point is not None
+    assert solution.point is not None and solution.problem is not None
     point = solution.point.mirrored() if solution.record.get("mirrored") else solution.point
-    return family_of(solution.problem).marks(solution.problem, point)
+    marks = family_of(solution.problem).extras.marks
+    return (np.zeros(0, int), "") if marks is None else marks(solution.problem, point)
 
 
 def _draw(axes: Any, solution: Solution) -> None:
@@ -91,7 +92,8 @@ def plot(solution: Solution, path: PathLike | None = None) -> Any:
     """Draw the training points and the boundary. More than two features are cut by a plane through the mean."""
     if solution.problem is None or solution.classifier is None:
         raise InputError("there is nothing to plot: this solution has no classifier, or was loaded without its data")
-    matrix = family_of(solution.problem).pair_matrix(solution)
+    pair_matrix = family_of(solution.problem).extras.pair_matrix
+    matrix = None if pair_matrix is None else pair_matrix(solution)
     figure, axes = canvas(5.6, 4.4) if matrix is None else canvas(8.6, 4.4, columns=2)
     _draw(axes[0], solution)
     axes[0].set_title(f"{solution.model_name}: objective {solution.objective:.5g}, {solution.status}", fontsize=10)

@@ -21,11 +21,11 @@ GRACE_SECONDS = 1.5  # for a solver to stop by its own time limit, and again to 
 POLL_SECONDS = 0.02
 
 
-def _end_group_with(lifeline: int) -> NoReturn:
+def _end_group_with(lifeline: int, group: int) -> NoReturn:
     """A process that only waits for the program to end, since a busy solver may let no thread of ours run."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.read(lifeline, 1)
-    os.killpg(0, signal.SIGKILL)
+    os.killpg(group, signal.SIGKILL)
     os._exit(0)
 
 
@@ -35,17 +35,22 @@ def _on_ctrl_c(stop: Callable[[], None]) -> None:
     os.set_blocking(hearing, False)
     signal.signal(signal.SIGINT, lambda number, frame: None)
     signal.set_wakeup_fd(hearing)
-    threading.Thread(target=lambda: os.read(heard, 1) and stop(), daemon=True).start()
+
+    def listen() -> None:
+        os.read(heard, 1)
+        stop()
+
+    threading.Thread(target=listen, daemon=True).start()
 
 
 def _child(work: Callable[[], object], stop: Callable[[], None], answer: int, lifeline: int, folder: str) -> NoReturn:
     try:
-        os.setpgid(0, 0)
-        signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # its log may go to a terminal that it does not own
+        os.setsid()  # it leads a new group of processes, which holds all that it starts and nothing else
+        group = os.getpid()
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if not os.fork():
             os.close(answer)
-            _end_group_with(lifeline)
+            _end_group_with(lifeline, group)
         tempfile.tempdir = folder
         _on_ctrl_c(stop)
         try:
@@ -68,7 +73,8 @@ def _wait(answer: int, group: int, clock: Clock) -> bytes | None:
         if overdue is None and clock.expired:
             overdue = Clock(GRACE_SECONDS, clock)  # which Ctrl-C ends at once
         if ignoring is None and overdue is not None and overdue.expired:
-            os.killpg(group, signal.SIGINT)
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(group, signal.SIGINT)
             ignoring = Clock(GRACE_SECONDS)
         if ignoring is not None and ignoring.expired:
             return None
@@ -88,9 +94,9 @@ def isolated(work: Callable[[], T], stop: Callable[[], None], name: str, clock: 
             _child(work, stop, answering, lifeline, folder)
         try:
             os.close(answering)
-            os.setpgid(child, child)
             written = _wait(answer, child, clock)
         finally:
+            os.kill(child, signal.SIGKILL)  # it may not have made its group yet
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(child, signal.SIGKILL)
             code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

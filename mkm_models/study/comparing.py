@@ -12,7 +12,7 @@ from ..api import family_of, register_family, solve
 from ..core.family import Family
 from ..core.formulation import Formulation, is_model
 from ..core.problem import Problem
-from ..core.run import TECHNIQUES
+from ..core.registry import known_techniques
 from ..core.solution import Solution
 from ..errors import InputError, SolverError
 from ..files import PathLike
@@ -111,8 +111,11 @@ def _named(problems: Problems) -> dict[str, Any]:
     if isinstance(problems, Mapping):
         return dict(problems)
     named: dict[str, Any] = {}
-    for problem in problems if isinstance(problems, list | tuple) else [problems] if _is_one(problems) else problems:
-        name = problem.name if is_model(problem) else family_of(problem) and problem.data.name
+    several: Any = [problems] if _is_one(problems) else problems
+    for problem in several:
+        if not is_model(problem):
+            family_of(problem)  # refuses anything that is no problem
+        name = problem.name if is_model(problem) else problem.data.name
         named[name if name not in named else f"{name} ({len(named) + 1})"] = problem
     return named
 
@@ -137,8 +140,8 @@ def _sampled(source: Any, point: dict[str, Any]) -> Problem:
 def _split_sweep(problem: Problem, point: dict[str, Any]) -> tuple[dict[str, Any], dict[str, bool]]:
     """A point of the sweep as changes to the problem, and techniques."""
     known = problem.parameters()
-    if unknown := [name for name in point if name not in known and name not in TECHNIQUES]:
-        choices = ", ".join([*known, *DATA_AXES, *TECHNIQUES])
+    if unknown := [name for name in point if name not in known and name not in known_techniques()]:
+        choices = ", ".join([*known, *DATA_AXES, *known_techniques()])
         raise InputError(f"{problem.name} has no option {option(unknown[0])} to sweep; give one of {choices}")
     switches = {name: value for name, value in point.items() if name not in known}
     if wrong := [name for name, value in switches.items() if value not in _SWITCH]:
@@ -168,7 +171,8 @@ def _identity(family: Family, who: Contestant) -> list[Any]:
 
 def outside_code(family: Family) -> list[Any]:
     """The functions and classes of a family that are not the package's own, whose source a journal must follow."""
-    parts = [type(family), family.problem, *(method.solve for method in family.methods.values())]
+    parts: list[Any] = [family.problem, type(family.constants), type(family.models)]
+    parts += [method.solve for method in family.methods.values()]
     parts += [part for f in family.formulations.values() for part in (f.build, f.decode, f.encode, f.separate)]
     parts = [getattr(part, "function", getattr(part, "func", part)) for part in parts if part is not None]
     return [part for part in parts if not getattr(part, "__module__", "").startswith("mkm_models.")]
@@ -209,13 +213,14 @@ def compare(
     data_axes = {name: values for name, values in sweep.items() if name in DATA_AXES}
     other_axes = {name: values for name, values in sweep.items() if name not in DATA_AXES}
     columns = {name: "data_seed" if name == "seed" else name for name in sweep}  # `seed` is the solver's
-    heads, groups, tasks = [], [], []
+    heads, groups, tasks = [], list[Any](), []
+    backends: list[Any] = [*map(solver_named, solvers)] or [None]
     for (instance, source), sample in itertools.product(_named(problems).items(), _product(data_axes)):
         if is_model(source):
             if sweep or formulations or techniques or set(methods) - {"model"}:
                 raise InputError("a model is compared as it stands, on several solvers; anything else needs a problem")
             digest = extract(source).digest
-            for backend, seed in itertools.product([*map(solver_named, solvers)] or [None], range(solver_seeds)):
+            for backend, seed in itertools.product(backends, range(solver_seeds)):
                 run = {
                     "time_limit": time_limit,
                     "gap": gap,

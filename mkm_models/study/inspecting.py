@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from .. import solvers
-from ..api import build, family_of
+from ..api import build
 from ..api.building import warnings_of
 from ..clock import Clock
-from ..core.as_given import Built
 from ..core.formulation import built_block, current_problem, is_model, origin_of
 from ..core.latex import latex_of
+from ..core.standing import Built
 from ..errors import MKMError
 from ..files import plain
 from ..standard import Form, extract
@@ -108,7 +108,7 @@ def _describe_origin(found: Inspection, built: Built) -> None:
     origin, edits = origin_of(built.block), built.edits
     found.title, found.equation = f"{built.problem.name}, {origin.name}", origin.formulation.equation or None
     found.latex = latex_of(built.block, [*edits.added, *edits.altered] if origin.formulation.exact else [])
-    if (described := built.family.describe_constants(built.problem, built.block)) is not None:
+    if (described := built.family.constants.describe(built.problem, built.block)) is not None:
         values, source = described
         found.big_m = {"smallest": float(values.min()), "largest": float(values.max()), "source": source}
 
@@ -145,9 +145,7 @@ def inspect(target: Any, formulation: str | None = None, *, time_limit: float = 
             found.warnings.append(f"bad scaling: the {name} coefficients run from {low:.2g} to {high:.2g}")
     if (block := built_block(model)) is not None:
         problem = current_problem(block)
-        _describe_origin(
-            found, (Built.of(form) if model is target else None) or Built.unedited(form, problem, family_of(problem))
-        )
+        _describe_origin(found, (Built.of(form) if model is target else None) or Built.unedited(form, problem))
         found.warnings += warnings_of(model)
     if time_limit > 0 and (form.discrete or form.cones or form.matrix.nnz < QUICK_NONZEROS):
         found.relaxation = relaxation_value(model, time_limit)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..api import export, family_of, make_problem
+from ..core.formulation import LIBRARY
 from ..core.problem import Problem
 from ..data import read
 from ..data.library import Instance, instances
@@ -29,7 +30,7 @@ def export_library(folder: PathLike, suffix: str = ".lp", say: Callable[[str], N
     for name, instance in instances().items():
         say(name)
         problem = problem_of(instance)
-        files += export(problem, target / f"{name}{suffix}", family_of(problem).for_library.name)
+        files += export(problem, target / f"{name}{suffix}", family_of(problem).formulation(purpose=LIBRARY).name)
         lines.append(f"{'=opt=' if instance.status == 'proven' else '=best='} {name} {instance.objective!r}\n")
         if instance.status != "proven" and instance.bound is not None:
             lines.append(f"=bestdual= {name} {instance.bound!r}\n")

@@ -24,7 +24,8 @@ Grid = list[dict[str, Any]]
 
 
 def default_axes(model: str, data: Dataset, fixed: Mapping[str, Any]) -> dict[str, list[Any]]:
-    return {name: values for name, values in family_named(model).grid(data, fixed).items() if name not in fixed}
+    grid = family_named(model).extras.grid
+    return {name: list(values) for name, values in (grid(data, fixed) if grid else {}).items() if name not in fixed}
 
 
 def grid_of(axes: Mapping[str, Sequence[Any]], fixed: Mapping[str, Any]) -> Grid:
@@ -49,7 +50,7 @@ def score_fold(family: Family, data: Dataset, held: np.ndarray, grid: Grid, opti
     scores: list[float | None] = []
     last: tuple[dict[str, Any], Problem, Solution] | None = None
     for point in grid:
-        parameters = family.in_fold(point, share)
+        parameters = family.extras.in_fold(point, share) if family.extras.in_fold else point
         rest = {name: value for name, value in parameters.items() if name != "k"}
         try:
             if last is not None and last[0] == rest and "k" in parameters:  # it can share the matrices and the solution

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
+from ..algorithms.losses import theta
 from ..blocks import SumLargest
-from ..core.problem import theta
+from ..blocks.largest import weights_of
 from ..standard import Form, extract
 from .report import Report
 
@@ -84,7 +85,7 @@ def verify_block(model: Any) -> Report:
         if losses is None or total is None:
             report.add(f"{block.name}: value", False, detail="its variables have no values; solve the model first")
             continue
-        report.value = true = float(theta(losses, int(pyo.value(block.k))))
+        report.value = true = float(theta(losses, int(pyo.value(block.k)), weights_of(block)))
         if uses.minimised or uses.wrong or uses.unclear:
             report.close(f"{block.name}: value", total, true, 2e-4, "its total against the sorted sum of the K largest")
         else:

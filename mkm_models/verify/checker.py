@@ -6,12 +6,13 @@ import numpy as np
 
 from ..api import build, family_of
 from ..api.exporting import rebuild
-from ..core.as_given import Built, read_edited
+from ..core.as_given import read_edited
 from ..core.check import conclude
 from ..core.finding import AGREEMENT
 from ..core.formulation import decode, is_model, origin_of
 from ..core.problem import Problem
 from ..core.run import Attempt, Run
+from ..core.standing import Built
 from ..data.formats import source
 from ..errors import InputError
 from ..files import PathLike, read_bytes
@@ -58,7 +59,7 @@ def _against_the_data(report: Report, built: Built, form: Form, result: Result, 
     point = decode(built.block, problem)
     if relaxed or not formulation.exact or formulation.dual:
         report.skip("true objective", "the model is a dual or a relaxation, so its value is only a bound", value)
-        point = built.family.polish(problem, point, Run())
+        point = built.family.models.polish(problem, point, Run())
     else:
         report.feasible(problem, point)
         true = problem.objective(point)
@@ -68,8 +69,8 @@ def _against_the_data(report: Report, built: Built, form: Form, result: Result, 
         report.add("true objective", value >= true - AGREEMENT * max(1, abs(true)), value, true, detail)
     attempt = Attempt.by_solver(problem, form, result)
     if report.ok:
-        attempt.point = built.family.present(problem, point)
-        built.family.confirm(attempt, Run())
+        attempt.point = problem.presented(point)
+        built.family.models.confirm(problem, attempt, Run())
     return attempt
 
 
@@ -108,7 +109,7 @@ def check(
         model = problem
         form = extract(model).relaxed() if relax else extract(model)
         return _check_file(form, solution, relax, Built.of(form, relax))
-    family = family_of(problem)
+    family_of(problem)  # refuses anything that is no problem
     if certificate is not None:
         return check_proof(problem, certificate, solution, gap)
     if solution is None:
@@ -120,7 +121,7 @@ def check(
     if manifest is None:
         form = extract(build(problem, formulation))
         form = form.relaxed() if relax else form
-    return _check_file(form, solution, relax, Built.unedited(form, problem, family))
+    return _check_file(form, solution, relax, Built.unedited(form, problem))
 
 
 def _check_file(form: Form, path: PathLike, relaxed: bool, built: Built | None) -> Report:

@@ -104,7 +104,8 @@ class _Comparison:
     def details(self, formulation: Formulation, solution: Solution, reference: Solution, best: float) -> None:
         if extract(solution.model).discrete:
             self.relaxation(formulation, best)
-        self.report.checks += family_of(self.problem).checks(self.problem, solution, reference)
+        if (checks := family_of(self.problem).extras.checks) is not None:
+            self.report.checks += checks(self.problem, solution, reference)
         has_block = any(isinstance(block, SumLargest) for block in solution.model.block_data_objects())
         if has_block and solution.model_objective is not None and solution.ending is Ending.FINISHED:
             found = verify_block(solution.model)
@@ -119,12 +120,6 @@ class _Comparison:
             self.report.close(
                 f"{' and '.join(dict.fromkeys(names))} reach one value", min(bounds), max(bounds), RELAXATIONS_AGREE
             )
-
-
-def _with_derived_m(problem: Problem) -> Problem:
-    """The problem without the user's M, which is under test; unless only that M keeps it bounded."""
-    chose_m = problem.parameters().get("big_m") is not None
-    return problem.with_parameters(big_m=None) if chose_m and problem.has_optimum else problem
 
 
 def verify_problem(
@@ -148,8 +143,9 @@ def verify_problem(
         own = [name for name, method in family.methods.items() if method.proves]
     backends = [solver_named(name) for name in solvers or SOLVERS]
     work = _Comparison(problem, time_limit, progress or (lambda _: None))
-    default = work.solve("the default method", _with_derived_m(problem))
-    by_method = [work.solve(f"the method {name}", _with_derived_m(problem), method=name) for name in own]
+    derived = problem.with_derived_constants()  # the user's own are under test
+    default = work.solve("the default method", derived)
+    by_method = [work.solve(f"the method {name}", derived, method=name) for name in own]
     runs = [
         (formulation, found)
         for formulation in chosen

@@ -20,7 +20,7 @@ from .certificate import SCOPE, Certificate, checked_input
 from .report import Report
 
 MOST_TERMS = 2_000_000  # in all of Eq. 10's subsets together
-ROUNDING = 1e-6  # a solver's error, in units of the largest |entry| times K
+SOLVER_ERROR = 1e-6  # a solver's error, in units of the largest |entry| times K
 BELOW = 1e-3  # how far under Θ_K, in the same units, Eq. 16 must be infeasible
 
 
@@ -38,7 +38,7 @@ class _Numerical:
 
     def _add(self, name: str, result: solvers.Result, value: float | None, error: float | None = None) -> None:
         error = math.inf if value is None else max(abs(value - self.theta), error or 0)
-        ok, shown = error <= ROUNDING * self.k, None if value is None else math.ldexp(value, self.exponent)
+        ok, shown = error <= SOLVER_ERROR * self.k, None if value is None else math.ldexp(value, self.exponent)
         detail = f"{result.solver}: " + (result.status if value is None else f"rounding error {error:.0e}")
         if not ok:
             blame = "the exact certificate holds, so the solver is at fault" if self.proven else "the model is wrong"

@@ -1,8 +1,8 @@
 """Checking the label search's certificate from the data alone: no solver runs, and no code of the search.
 
-The file lists a binary tree in preorder. A branch gives an open point one label and then the other, so the leaves cover
-all labellings. A leaf either has labels that break the balance, or multipliers on the points labelled so far. Those
-are a point of the SVM's dual for every labelling below the leaf, so their value bounds all of these.
+The file lists a binary tree in preorder. A branch gives an open point, and those linked to it, one label and then the
+other, so the leaves cover all labellings. A leaf either has labels that break a count, or multipliers on the points
+labelled so far. Those are a point of the SVM's dual for every labelling below the leaf, so their value bounds them all.
 """
 
 import math
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..algorithms.label_rules import LabelRules
 from ..algorithms.labelling import Labelling
 from ..core.check import conclude
 from ..core.labelled import ChoosesLabels
@@ -62,9 +63,24 @@ def _leaf_bound(task: Labelling, y: np.ndarray, leaf: dict[str, Any]) -> float:
     return task.scale * (value - error) + task.constant
 
 
+def _out_of_reach(rules: LabelRules, y: np.ndarray) -> bool:
+    """Whether some count fails, even if each open group takes the label that suits that count best."""
+    for _, sizes, low, high in rules.counts:
+        by_label = [np.bincount(rules.leader, sizes * (y == 0) * (rules.parity == label)) for label in (-1, 1)]
+        least, most = (sizes @ (y > 0) + extreme(*by_label).sum() for extreme in (np.minimum, np.maximum))
+        if least > high or most < low:
+            return True
+    return not all(count.low <= count.high for count in rules.binding)
+
+
 def tree_bound(task: Labelling, tree: list[dict[str, Any]]) -> tuple[float, int]:
     """The least bound of any leaf, and the number of leaves."""
-    y, (fewest, most) = task.given.copy(), task.positives
+    rules, y = task.rules, task.rules.given.copy()
+
+    def give(point: int, label: int) -> None:
+        members = (rules.leader == rules.leader[point]) & (rules.given == 0)
+        y[members] = label * rules.parity[point] * rules.parity[members]
+
     path: list[tuple[int, bool]] = []  # each point branched on, and whether it has its second label
     least, leaves, complete = math.inf, 0, False
     for place, node in enumerate(tree):
@@ -74,22 +90,22 @@ def tree_bound(task: Labelling, tree: list[dict[str, Any]]) -> tuple[float, int]
             if "point" in node:
                 if not 0 <= node["point"] < len(y) or y[node["point"]] or node["label"] not in (-1, 1):
                     raise _Broken("it does not branch on an open point; is a leaf missing before it?")
-                y[node["point"]] = node["label"]
+                give(node["point"], node["label"])
                 path.append((node["point"], False))
                 continue
             if "multipliers" in node:
                 least = min(least, _leaf_bound(task, y, node))
-            elif (y[task.open] > 0).sum() <= most and (y[task.open] >= 0).sum() >= fewest:
+            elif not _out_of_reach(rules, y):
                 raise _Broken("it claims to break the balance, but does not")
         except _Broken as cause:
             raise _Broken(f"node {place}: {cause}") from None
         leaves += 1
         while path and path[-1][1]:
-            y[path.pop()[0]] = 0
+            give(path.pop()[0], 0)
         complete = not path
         if path:
             point = path.pop()[0]
-            y[point] = -y[point]
+            give(point, -y[point])
             path.append((point, True))
     if not complete:
         raise _Broken("a leaf is missing, so some labellings are not covered")
@@ -104,11 +120,12 @@ def recorded_parameters(path: PathLike, model: str) -> dict[str, Any]:
 def _same_problem(report: Report, problem: Problem, record: dict[str, Any]) -> None:
     same = record["data"]["sha256"] == problem.data.digest
     report.add("same data", same, detail="" if same else "the certificate was made for other rows, labels or scaling")
-    theirs, ours = record["parameters"], plain(problem.parameters())
-    differing = [
-        name for name in ours if name not in problem.model_only and theirs[name] not in (ours[name], "callable")
-    ]
-    made_for = ", ".join(f"{name} = {theirs[name]}, not {ours[name]}" for name in differing)
+    differing = {
+        name: value
+        for name, value in problem.differences(record["parameters"]).items()
+        if name not in problem.model_only
+    }
+    made_for = ", ".join(f"{name} = {value}, not {plain(getattr(problem, name))}" for name, value in differing.items())
     report.add("same parameters", not differing, detail=made_for and f"the certificate was made for {made_for}")
 
 

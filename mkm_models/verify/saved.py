@@ -9,12 +9,13 @@ import numpy as np
 
 from ..api import family_of
 from ..core.check import conclude
-from ..core.formulation import assemble
+from ..core.formulation import CHECKS, assemble
 from ..core.problem import Point, Problem
 from ..core.run import Attempt, Run
 from ..core.solution import Solution
 from ..errors import InputError
 from ..files import PathLike, read_bytes
+from ..spelling import option
 from ..standard import extract
 from ..standard.checks import TOLERANCE
 from .report import Report
@@ -35,11 +36,11 @@ def is_saved_solution(path: PathLike) -> bool:
 def _in_a_model(report: Report, problem: Problem, point: Point, name: str | None) -> None:
     """Put the point into a model, so that a violated constraint is named."""
     family = family_of(problem)
-    formulation = family.plainest if name is None else family.formulation(name)
+    formulation = family.formulation(name, purpose=CHECKS)
     try:
         if formulation.encode is None:
             raise InputError(f"a saved solution does not determine the variables of `{formulation.name}`")
-        model = assemble(problem, formulation, family.bounds_around(problem, point))
+        model = assemble(problem, formulation, family.constants.around(problem, point))
     except InputError as error:
         report.skip("constraints", str(error))
         return
@@ -81,8 +82,12 @@ def check_saved(problem: Problem, path: PathLike, name: str | None) -> Report:
         )
     same = saved.data["sha256"] == problem.data.digest
     report.add("same data", same, detail="" if same else "the solution was found on other rows, labels or scaling")
+    if known := {*saved.data.get("knowledge", ()), *problem.knowledge()}:
+        other = sorted(known & problem.differences(saved.parameters).keys())
+        detail = f"the solution was found with other {', '.join(map(option, other))}" if other else ""
+        report.add("same knowledge", not other, detail=detail)
     used = family_of(problem).formulations.get(saved.formulation or "")
-    mirrored = used is not None and used.mirrored
+    mirrored = "" if used is None else used.mirrored
     point = saved.point.mirrored() if mirrored and saved.point else saved.point
     try:
         true = None if point is None else problem.objective(point)

@@ -178,7 +178,7 @@ def test_a_wrapper_keeps_the_centre_and_the_guard(name):
         solution = mkm.solve(*target)
         assert (solution.status, solution.formulation) == ("optimal", "mine")
         assert problem.objective(solution.point) == near(semi_optimum(problem))
-    if formulations("smkm")[name].big_m:
+    if name in ("paper", "enumerated", "compact", "gdp-bigm"):
         small = problem.with_parameters(big_m=0.3)
         assert [mkm.solve(*target).bound for target in ((small, "mine"), (mkm.build(small, "mine"),))] == [None, None]
 

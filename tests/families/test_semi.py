@@ -6,7 +6,7 @@ import pytest
 from support import blobs, near, semi_optimum
 
 import mkm_models as mkm
-from mkm_models.core.run import TECHNIQUES
+from mkm_models.core.registry import known_techniques
 from mkm_models.standard import extract, worst_violations
 
 
@@ -81,7 +81,7 @@ AT_WORK = {
 }
 
 
-@pytest.mark.parametrize("technique", TECHNIQUES)
+@pytest.mark.parametrize("technique", known_techniques())
 def test_each_technique_changes_the_run_but_not_the_answer(technique):
     name, formulation, forced = AT_WORK.get(technique, ("smkm-wdbc-20-10", "strong", {}))
     on = mkm.solve(mkm.problem_of(name), formulation, techniques=forced)

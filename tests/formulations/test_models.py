@@ -106,7 +106,7 @@ def test_each_s3vm_relaxation_keeps_its_strength(formulation):
 
     value = relaxation(mkm.build(problem, formulation))
     assert value == near(NEAR_WRONG[formulation], 1e-3) and value > supervised + 0.1
-    if formulations("s3vm")[formulation].big_m:
+    if formulation in ("paper", "compact", "gdp-bigm"):
         assert relaxation(mkm.build(problem.with_parameters(big_m=1e4), formulation)) == near(supervised)
 
 

@@ -4,9 +4,11 @@ import math
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from ...algorithms.separation import MOST_FOR_FRACTIONS, rows_cancel
 from ...clock import Clock
-from ...core.run import Attempt, Run
+from ...extend import Attempt, Run
 from ...spelling import option
 from ..hard_margin import exact_coordinates
 from .problem import MMC
@@ -16,11 +18,13 @@ def _every_leaf_cancels(problem: MMC, tree: list[dict[str, Any]], clock: Clock) 
     """The leaves cover all labellings. One has no margin if the y_i φ_i of its support cancel, about the mean of φ."""
     if (coordinates := exact_coordinates(problem)) is None:
         return False
-    centred = coordinates - coordinates.sum(axis=0) / Fraction(problem.size)
-    labels, path = problem.labelling().given.copy(), list[tuple[int, int]]()
+    sizes, rules = np.array([Fraction(size) for size in problem.multiplicity.tolist()]), problem.labelling().rules
+    centred = coordinates - sizes @ coordinates / sizes.sum()
+    labels, path = rules.given.copy(), list[tuple[int, int]]()
     for node in tree:
         if "point" in node:
-            labels[node["point"]] = node["label"]
+            group = rules.leader == node["point"]
+            labels[group] = node["label"] * rules.parity[group]
             path.append((node["point"], node["label"]))
             continue
         points = node.get("points")
@@ -29,7 +33,7 @@ def _every_leaf_cancels(problem: MMC, tree: list[dict[str, Any]], clock: Clock) 
         while path and labels[path[-1][0]] != path[-1][1]:
             path.pop()
         if path:
-            labels[path[-1][0]] *= -1
+            labels[rules.leader == path[-1][0]] *= -1
     return True
 
 

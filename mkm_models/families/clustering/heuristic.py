@@ -6,11 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...algorithms.labelling import labels_within
 from ...algorithms.spectral import graph_scores, top_vectors
 from ...clock import Clock
-from ...core.problem import Point
-from ...core.run import Run
+from ...extend import Point, Run
 from .problem import MMC
 
 SEARCH_SHARE = 0.3  # of the time left, where a model is solved afterwards
@@ -22,9 +20,9 @@ EFFORT, LEAST_EFFORT, MOST_EFFORT = 4e8, 2, 24  # over N³, the QPs for each kin
 
 def repair(problem: MMC, scores: np.ndarray) -> np.ndarray:
     """The signs of `scores`, with the given labels kept and the least certain points moved to meet the balance."""
-    given = problem.data.y
-    scores = np.where(given != 0, np.where(given > 0, np.inf, -np.inf), scores if scores @ given >= 0 else -scores)
-    return labels_within(scores, *problem.positives)
+    if problem.data.y.any() or problem.symmetric:
+        return problem.rules.near(scores if scores @ problem.data.y >= 0 else -scores)
+    return max((problem.rules.near(side * scores) for side in (1, -1)), key=lambda labels: abs(labels @ scores))
 
 
 def plain_rounding(problem: MMC, m: np.ndarray) -> Point:
@@ -34,11 +32,11 @@ def plain_rounding(problem: MMC, m: np.ndarray) -> Point:
 
 def _tabu(problem: MMC, starts: np.ndarray, steps: int, clock: Clock) -> np.ndarray:
     """Tabu search on the least-squares margin yᵀ(K + εI)⁻¹y, a row for each start. A flip costs O(N), not a QP."""
-    size, (fewest, most) = problem.size, problem.positives
-    ridge = max(0.5 / problem.cap, LEAST_RIDGE * problem.gram.diagonal().mean(), 1e-300)
+    size, (fewest, most) = problem.size, problem.rules.reach(np.ones(problem.size))
+    ridge = max(0.5 / problem.caps.mean(), LEAST_RIDGE * problem.gram.diagonal().mean(), 1e-300)
     inverse = np.linalg.inv(problem.gram / ridge + np.eye(size)) - 1 / size
     y, everyone = starts.astype(float), np.arange(len(starts))
-    pull, free_at = y @ inverse, np.tile(np.where(problem.data.y != 0, np.inf, 0), (len(y), 1))
+    pull, free_at = y @ inverse, np.tile(np.where(problem.rules.given != 0, np.inf, 0), (len(y), 1))
     value, best, lowest = (pull * y).sum(axis=1), y.copy(), np.full(len(y), np.inf)
     for step in range(steps):
         count = (y > 0).sum(axis=1)
@@ -78,7 +76,8 @@ def starts(
     yield from found[len(found) - HYPERPLANES : count // 2]
     if not clock.expired and clock.allows_decomposing(problem.size):
         searched = _tabu(problem, np.array(found), min(3 * problem.size, MOST_STEPS), clock)
-        yield from list({(labels * labels[0]).tobytes(): labels for labels in searched}.values())[:count]
+        for labels in list({(labels * labels[0]).tobytes(): labels for labels in searched}.values())[:count]:
+            yield repair(problem, labels * 1.0) if problem.rules.broken(labels) else labels
 
 
 class Candidates:
@@ -96,14 +95,14 @@ class Candidates:
     @property
     def point(self) -> Point | None:
         """The best one as it is reported, or None if none is feasible."""
-        return None if math.isinf(self.objective) else self.problem.oriented(self.best)
+        return None if math.isinf(self.objective) else self.problem.presented(self.best)
 
     @property
     def objective(self) -> float:
         return min((value for value, _ in self.tried.values()), default=math.inf)
 
     def offer(self, labels: np.ndarray) -> float:
-        labels = labels if self.problem.data.y.any() else labels * labels[0]
+        labels = labels * labels[0] if self.problem.symmetric else labels
         if (key := labels.tobytes()) not in self.tried:
             if self.clock.expired and self.tried:
                 return math.inf
@@ -124,13 +123,13 @@ class Candidates:
         assert y is not None
         yield repair(problem, problem.gram @ point.weights)
         alone = problem.margins(point) - np.abs(point.weights) * problem.gram.diagonal()
-        order = [at for at in np.argsort(alone, kind="stable") if not problem.data.y[at]]
+        order = [at for at in np.argsort(alone, kind="stable") if not problem.rules.given[at]]
         few = max(1, math.isqrt(self.effort // 2))
         sides = [[at for at in order if y[at] == side][:few] for side in (-1, 1)]
         for chosen in [*([at] for at in order[: self.effort // 2]), *([i, j] for i in sides[0] for j in sides[1])]:
             labels = y.copy()
-            labels[chosen] *= -1
-            if problem.positives[0] <= (labels > 0).sum() <= problem.positives[1]:
+            labels[np.isin(problem.rules.leader, problem.rules.leader[chosen])] *= -1
+            if not problem.rules.broken(labels):
                 yield labels
 
     def _descend(self, point: Point) -> None:
@@ -139,7 +138,7 @@ class Candidates:
             better = next((labels for labels in self._moves(point) if self.offer(labels) < value * (1 - 1e-7)), None)
             if better is None:
                 return
-            value, point = self.tried[(better if self.problem.data.y.any() else better * better[0]).tobytes()]
+            value, point = self.tried[(better * better[0] if self.problem.symmetric else better).tobytes()]
 
 
 def searched(problem: MMC, run: Run) -> Candidates:

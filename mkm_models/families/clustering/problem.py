@@ -8,27 +8,27 @@ from functools import cached_property
 import numpy as np
 
 from ...algorithms.boxqp import margin_duals
+from ...algorithms.label_rules import Count
 from ...algorithms.labelling import Labelling
+from ...algorithms.losses import hinge
 from ...clock import Clock
-from ...core.gram import Gram, require_moderate
-from ...core.kernels import KernelProblem
-from ...core.problem import Classifier, Point, amount, hinge
-from ...data.similarity import Kernel, squared_distances
+from ...data import Dataset
+from ...data.similarity import Kernel
 from ...errors import InputError
+from ...extend import Classifier, Gram, KernelProblem, Point, require_moderate
 from ...spelling import option
+from ..knowledge import COUNT_ROOM, ChoosingLabels, amount
 
 GROUPS = ("L1", "L2", "L3", "L4", "S1", "S2")  # of constraints, as Xu et al. name them
-WIDTH_SAMPLE = 2000  # rows that the default width is taken from
 LARGEST_KERNEL = 1e9  # beyond it no solver's tolerances cope
 HARD_CAP = 1e7  # stands in for C = ∞, over the kernel's mean diagonal
 HARD_MARGIN = 0.999  # margins above this are scaled up to 1; below it, the labelling is not separable
 ACCURACY = 1e-9  # the relative duality gap to which ω is computed
 DEFAULT_BALANCE = "30%"
-WIDTH = 2.0  # the default RBF gamma, times the median squared distance
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MMC(KernelProblem):
+class MMC(ChoosingLabels, KernelProblem):
     """min ω(y) over y in {±1}ᴺ with |Σy| ≤ balance and both clusters in use, where K is the centred kernel and
 
         ω(y) = max {2 λᵀe - ⟨K ∘ λλᵀ, yyᵀ⟩ : 0 ≤ λ ≤ C} = min ‖w‖² + 2C Σξ.
@@ -47,7 +47,7 @@ class MMC(KernelProblem):
     )
     c: float = 10.0
     kernel: Kernel = "rbf"
-    gamma: float | None = None
+    gamma: float | str | None = None
     degree: int = 3
     balance: float | str | None = None
     triangles: str = "lazy"
@@ -55,17 +55,14 @@ class MMC(KernelProblem):
     rounding: str = "best"
 
     def __post_init__(self) -> None:
+        if isinstance(self.data, Dataset) and self.data.y.all():
+            self._set("data", replace(self.data, y=np.zeros(len(self.data), int)))
         super().__post_init__()
         if len(self.data) < 2:
             raise InputError("mmc needs at least two rows")
-        if self.data.y.all():
-            self._set("data", replace(self.data, y=np.zeros(len(self.data), int)))
         self._positive("c", infinite=True)
         if self.gamma is None and self.kernel == "rbf":
-            sample = self.data.x[:: 1 + len(self.data) // WIDTH_SAMPLE]
-            distances = squared_distances(sample, sample)
-            distinct = distances[distances > 1e-12 * distances.max()]
-            self._set("gamma", float(f"{WIDTH / np.median(distinct):.10g}") if len(distinct) else 1.0)
+            self._set("gamma", "median")
         self._set("gamma", self.similarity.gamma)
         names = self.without.replace("+", ",").split(",") if isinstance(self.without, str) else self.without
         self._set("without", tuple(name.strip().upper() for name in names if name.strip() not in ("", "none")))
@@ -75,11 +72,20 @@ class MMC(KernelProblem):
                 if value not in allowed:
                     raise InputError(f"{option(name)} takes {', '.join(allowed)}; got {value!r}")
         self._settle_balance()
+        self._settle_rules()
 
     def _settle_balance(self) -> None:
-        size, given = len(self.data), self.data.y
-        least = max(size % 2, abs(int(given.sum())) - int((given == 0).sum()))
-        balance = math.floor(amount(DEFAULT_BALANCE if self.balance is None else self.balance, size) + 1e-9)
+        """A count of positives takes the place of the default balance."""
+        size, given, sizes = len(self.data), self.data.y, self.multiplicity
+        default, total = DEFAULT_BALANCE if self.positives is None else "100%", float(sizes.sum())
+        balance = min(amount(default if self.balance is None else self.balance, total), total)
+        if self.data.sample_weight is not None:
+            self._set("balance", balance)
+            return
+        least, balance = (
+            max(size % 2, abs(int(given.sum())) - int((given == 0).sum())),
+            math.floor(balance + COUNT_ROOM),
+        )
         if self.balance is None or (str(self.balance).endswith("%") and least == size % 2):
             balance = max(balance, least)
         if balance < least:
@@ -87,7 +93,16 @@ class MMC(KernelProblem):
             raise InputError(
                 f"no clustering meets a balance of {balance}: {cause}. The smallest that works is {least}."
             )
-        self._set("balance", min(balance, size))
+        self._set("balance", balance)
+
+    def _own_counts(self) -> list[Count]:
+        middle, half = self.multiplicity.sum() / 2, self.limit / 2 + COUNT_ROOM
+        both = Count("clusters", np.ones(self.size), 1, self.size - 1)
+        return [Count("balance", self.multiplicity, middle - half, middle + half), both]
+
+    def all_labels(self, chosen: np.ndarray | None) -> np.ndarray:
+        """A Point of this problem has them all already."""
+        return np.array(chosen)
 
     @property
     def size(self) -> int:
@@ -106,15 +121,14 @@ class MMC(KernelProblem):
         return bool(self.without)
 
     @property
-    def limit(self) -> int:
+    def limit(self) -> float:
         """ℓ."""
-        return int(self.balance or 0)
+        return float(self.balance or 0)
 
     @property
-    def positives(self) -> tuple[int, int]:
-        """The fewest and the most points that the positive cluster may have."""
-        most = (self.size + min(self.limit, self.size - 2)) // 2
-        return self.size - most, most
+    def symmetric(self) -> bool:
+        """Whether -y is allowed whenever y is."""
+        return not self.data.y.any() and (self.positives is None or sum(self.positives) == self.size)
 
     @property
     def reference(self) -> tuple[int, int]:
@@ -122,13 +136,17 @@ class MMC(KernelProblem):
         at = int(np.abs(self.data.y).argmax())
         return at, int(self.data.y[at]) or 1
 
+    @property
+    def _shares(self) -> np.ndarray | None:
+        return None if self.data.sample_weight is None else self.multiplicity / self.multiplicity.sum()
+
     @cached_property
     def _centred(self) -> tuple[Gram, np.ndarray]:
         """H K H; and the mean point, as its features for the linear kernel, and else as its row of the kernel."""
         if self.linear:
-            found, mean = Gram.of_centred(self.data.x), self.data.x.mean(axis=0)
+            found, mean = Gram.of_centred(self.data.x, self._shares), np.average(self.data.x, 0, self._shares)
         else:
-            found, mean = Gram.of(self.similarity, self.name).centre()
+            found, mean = Gram.of(self.similarity, self.name).centre(self._shares)
         require_moderate(float(found.matrix.diagonal().max()), LARGEST_KERNEL, "the kernel reaches")
         return found, mean
 
@@ -142,19 +160,21 @@ class MMC(KernelProblem):
 
     def bound_error(self, bound: float, on_features: bool) -> float:
         """As `margin_error`; but here even the linear kernel's features come from its matrix."""
-        return self.computed.form_error(max(bound, 0.0), self.c, on_features)
+        return self.computed.form_error(max(bound, 0.0), self.c * self.row_weights.max(), on_features)
 
-    @property
-    def cap(self) -> float:
-        """C; for the hard margin, a λ so large that needing it means that the labelling is not separable."""
-        return self.c if math.isfinite(self.c) else HARD_CAP / max(self.gram.diagonal().mean(), 1e-200)
+    @cached_property
+    def caps(self) -> np.ndarray:
+        """C times each weight; for the hard margin, a λ so large that a labelling which needs it is not separable."""
+        if self.soft:
+            return self.c * self.row_weights
+        return np.full(self.size, HARD_CAP / max(self.gram.diagonal().mean(), 1e-200))
 
     def multipliers(self, m: np.ndarray, clock: Clock | None = None) -> np.ndarray:
         """The λ that attains ω at a positive semidefinite M."""
         gram, best, least = self.gram * m, np.zeros(self.size), math.inf
-        for weights in margin_duals(gram, self.cap):
+        for weights in margin_duals(gram, self.caps):
             margins = gram @ weights
-            gap = weights @ (margins - 1) + self.cap * hinge(margins)
+            gap = weights @ (margins - 1) + hinge(margins, self.caps)
             if gap < least:
                 best, least = weights, gap
             if gap <= ACCURACY * weights.sum() or (clock is not None and clock.expired):
@@ -165,17 +185,13 @@ class MMC(KernelProblem):
         """A labelling with its widest margin, or the widest that is found in time."""
         if clock is not None and not clock.allows_decomposing(self.size // 2):  # then the best λ that is equal for all
             reach = float(labels @ self.gram @ labels)
-            return Point(min(self.cap, self.size / max(reach, 1e-300)) * labels, 0.0, labels)
+            return Point(np.minimum(self.caps, self.size / max(reach, 1e-300)) * labels, 0.0, labels)
         return Point(self.multipliers(np.outer(labels, labels), clock) * labels, 0.0, labels)
 
     def labelling(self) -> Labelling:
         """y and -y are the same clustering, so with no labels given, the reference point gets one."""
-        given, (at, label) = self.data.y.copy(), self.reference
-        given[at] = label
-        fewest, most = (count - int((given > 0).sum()) for count in self.positives)
-        positives = max(fewest, 0), min(most, int((given == 0).sum()))
-        caps, offset = np.full(self.size, self.cap), np.zeros(self.size)
-        return Labelling(self.gram, caps, given, positives, bias=False, offset=offset, hard=not self.soft)
+        rules = self.rules.with_label(*self.reference) if self.symmetric else self.rules
+        return Labelling(self.gram, self.caps, rules, bias=False, offset=np.zeros(self.size), hard=not self.soft)
 
     def point_from_dual(self, a: np.ndarray, bias: float, labels: np.ndarray) -> Point:
         return Point(a, 0.0, labels)
@@ -191,32 +207,38 @@ class MMC(KernelProblem):
         margins = self.margins(point)
         norm = max(0.0, float((point.weights * point.labels) @ margins))
         if self.soft:
-            return {"norm": norm, "hinge loss": 2 * self.c * float(hinge(margins))}
+            return {"norm": norm, "hinge loss": 2 * self.c * float(hinge(margins, self.weights_at()))}
         least = float(margins.min() - self.computed.entry_error * np.abs(point.weights).sum())
         return {"norm": norm / least**2 if least > HARD_MARGIN else math.inf}
 
     def infeasibility(self, point: Point) -> str | None:
         if point.labels is None or not np.array_equal(np.abs(point.labels), np.ones(self.size)):
             return "a point has no label of -1 or +1"
-        count, (fewest, most) = int((point.labels > 0).sum()), self.positives
-        if not fewest <= count <= most:
-            return f"balance: a cluster of {count} points, not {fewest} to {most}"
         if point.bias:
             return f"{self.name} has no bias"
         if (point.labels * self.data.y < 0).any():
             return "a given label is changed"
+        if broken := self.broken_rule(point.labels):
+            return broken
         return "no hard margin was found between these clusters" if math.isinf(self.objective(point)) else None
 
-    def oriented(self, point: Point) -> Point:
+    def presented(self, point: Point) -> Point:
         """Of y and -y, the one that best matches the scoring labels, or else puts the first point in class +1."""
         assert point.labels is not None
-        if self.data.y.any() or (point.labels @ self.data.truth, point.labels[0]) > (0, 0):
+        allowed, prefers = (
+            not self.rules.broken(point.labels),
+            (point.labels @ self.data.truth, point.labels[0]) > (0, 0),
+        )
+        if self.data.y.any() or (allowed and prefers) or (not self.symmetric and self.rules.broken(-point.labels)):
             return point
         return Point(-point.weights, 0.0, -point.labels)
 
     def classifier(self, point: Point) -> Classifier:
         """Centring a new point's kernel row comes down to centred weights and a bias."""
-        weights, mean = point.weights - point.weights.mean(), self._centred[1]
+        weights, mean = (
+            point.weights - point.weights.sum() * self.multiplicity / self.multiplicity.sum(),
+            self._centred[1],
+        )
         if self.linear:
             weights = weights @ (self.data.x - mean)
         return Classifier(weights, -float(weights @ mean), None if self.linear else self.similarity)

@@ -10,8 +10,7 @@ import math
 import numpy as np
 from scipy import optimize
 
-from ...solvers.base import Outcome
-from ...standard import Form
+from ...extend import Form, Outcome
 from .problem import MMC
 
 SOFTNESS = 5e-5  # of the soft minimum of the eigenvalues, relative to the mean multiplier
@@ -27,7 +26,8 @@ def safe_bound(problem: MMC, form: Form, outcome: Outcome, polish: int = 0) -> f
     pull[np.triu_indices(size, 1)] = (duals @ form.matrix)[[form.column[id(v)] for v in form.model.m.values()]]
     pull, constant = (pull + pull.T) / 2, float(duals @ sides)
     schur = schur / max(schur[size, size], 1e-12)
-    multipliers = np.clip(-schur[:size, size], 0, problem.c)
+    caps = problem.c * problem.row_weights
+    multipliers = np.clip(-schur[:size, size], 0, caps)
     total = max(float(multipliers.sum()), 1e-12)
     units = np.repeat([total / size, total / size], size)
     best = -math.inf
@@ -36,7 +36,7 @@ def safe_bound(problem: MMC, form: Form, outcome: Outcome, polish: int = 0) -> f
         """The bound with a soft minimum of the eigenvalues, and its gradient."""
         nonlocal best
         weights, diagonal = np.split(scaled * units, 2)
-        weights = np.clip(weights, 0, problem.c)
+        weights = np.clip(weights, 0, caps)
         values, vectors = np.linalg.eigh(-problem.gram * np.outer(weights, weights) - pull - np.diag(diagonal))
         value = 2 * weights.sum() + constant + diagonal.sum() + size * values[0]
         best, softness = max(best, float(value)), SOFTNESS * total / size
@@ -51,7 +51,7 @@ def safe_bound(problem: MMC, form: Form, outcome: Outcome, polish: int = 0) -> f
     shifts = [-problem.gram.diagonal() * square - semidefinite.diagonal() for square in squares]
     start = min((np.concatenate([multipliers, shift]) / units for shift in shifts), key=lambda point: negated(point)[0])
     if polish:
-        box = [(0, problem.c / units[0])] * size + [(-math.inf, math.inf)] * size
+        box = [(0, cap) for cap in caps / units[0]] + [(-math.inf, math.inf)] * size
         options = {"maxfun": polish, "ftol": 0, "gtol": 0, "maxcor": 20}
         optimize.minimize(negated, start, jac=True, method="L-BFGS-B", bounds=box, options=options)
     return best

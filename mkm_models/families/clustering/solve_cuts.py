@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.run import Run
-from ...standard import Form
+from ...extend import Form, Run
 from .formulations import pairs
 from .formulations.cuts import margin_cut, psd_cut
 from .problem import MMC

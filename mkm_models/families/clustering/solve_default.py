@@ -1,15 +1,12 @@
 """The default for `mmc`: the search wins at a large C, and the relaxation is nearly exact at a small one."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from ...algorithms.spectral import eigenvalue_bound
-from ...core.registry import family_of
-from ...core.run import Attempt, Run
+from ...extend import Attempt, Method, Run, Step, family_of, solve_by_model
 from ...limits import limit
 from ...spelling import option
 from .. import searching
@@ -28,63 +25,65 @@ SDP_IF_STALLED = 100  # points; up to here it is worth its time for a better bou
 def search_starts(problem: MMC, run: Run) -> Iterator[np.ndarray]:
     """With the first point in the positive cluster, where the search has it if no labels are given."""
     for labels in starts(problem, run.clock, np.random.default_rng(run.seed), TABU_STARTS):
-        yield labels if problem.data.y.any() else labels * labels[0]
+        yield labels * labels[0] if problem.symmetric else labels
 
 
-def solve_by_default(problem: MMC, run: Run) -> Attempt:
-    small = problem.size <= SDP_IF_TIGHT
-    attempt = _search(problem, run, BRIEF_WORK if small else searching.DEFAULT_WORK)
-    if attempt.point is None or searching.closed(attempt, run):
-        return attempt
-    run.say("looking for a better bound")
-    cheap_bound = eigenvalue_bound(problem.gram, problem.cap, run.clock)
-    tight = cheap_bound >= (1 - TIGHT) * problem.objective(attempt.point)
-    attempt.prove(cheap_bound)
-    if small and tight:
-        attempt = _with_relaxation(problem, attempt, run)
-    if small and attempt.cut_short and _goes_on(attempt, run):
-        brief, attempt = attempt, _search(problem, replace(run, start=attempt.point), searching.DEFAULT_WORK)
-        _take_over(problem, attempt, brief)
-    if problem.size <= SDP_IF_STALLED and not tight:
-        attempt = _with_relaxation(problem, attempt, run)
-    if attempt.record.get("work", 0) >= searching.DEFAULT_WORK:
-        searching.advise(attempt, run, "search")
-        if tight and not small and problem.size <= limit("MKM_MAX_PSD") and _goes_on(attempt, run):
-            attempt.warnings.append(f"at this C, {option('formulation', 'sdp')} is likelier to close the gap")
-    elif attempt.cut_short and not searching.closed(attempt, run):
-        run.clock.give_up()
-    return attempt
-
-
-def _goes_on(attempt: Attempt, run: Run) -> bool:
-    return not searching.closed(attempt, run) and not run.clock.expired
-
-
-def _search(problem: MMC, run: Run, work: float) -> Attempt:
-    return search(problem, run.within(SEARCH_SHARE), work)
-
-
-def search(problem: MMC, run: Run, work: float = math.inf) -> Attempt:
-    attempt = searching.search(problem, run, search_starts, work)
+def search(problem: MMC, run: Run) -> Attempt:
+    attempt = searching.search(problem, run, search_starts)
     return hard_margin.settle(problem, attempt, run) if attempt.method == "search" else attempt
 
 
-def _take_over(problem: MMC, attempt: Attempt, other: Attempt) -> None:
-    """Keep the better point and the better bound of the two."""
-    attempt.offer(other.point)
-    attempt.raise_bound(other.bound)
-    attempt.make_model = partial(family_of(problem).model_at, problem, attempt.point)
-
-
-def _with_relaxation(problem: MMC, attempt: Attempt, run: Run) -> Attempt:
-    """The relaxation's own answer if it gives the proof, and else `attempt` with what it adds."""
-    if not _goes_on(attempt, run) or problem.size > limit("MKM_MAX_PSD"):
-        return attempt
-    family = family_of(problem)
-    named = family.formulation("sdp") if problem.size > SDP_IF_STALLED else None  # named, it is not cut short
-    relaxed = family.solve_by_model(problem, replace(run, formulation=named, start=attempt.point))
-    relaxed.offer(attempt.point)
-    if searching.closed(relaxed, run):
-        return relaxed
-    _take_over(problem, attempt, relaxed)
+def _by_eigenvalue(problem: MMC, run: Run) -> Attempt:
+    """A cheap bound, which also tells whether the relaxation is likely to be tight."""
+    run.say("looking for a better bound")
+    attempt, bound = (
+        Attempt.by_method(problem, "search", run.start, lazy_model=True),
+        eigenvalue_bound(problem.gram, problem.caps, run.clock),
+    )
+    attempt.prove(bound)
+    attempt.hints["tight"] = run.start is not None and bound >= (1 - TIGHT) * problem.objective(run.start)
+    if attempt.hints["tight"] and SDP_IF_TIGHT < problem.size <= limit("MKM_MAX_PSD"):
+        attempt.doubts.append(f"at this C, {option('formulation', 'sdp')} is likelier to close the gap")
     return attempt
+
+
+def _by_relaxation(problem: MMC, run: Run) -> Attempt:
+    named = (
+        family_of(problem).formulation("sdp") if problem.size > SDP_IF_STALLED else None
+    )  # named, it is not cut short
+    return solve_by_model(problem, replace(run, formulation=named))
+
+
+def _about_models(problem: MMC, run: Run, so_far: Attempt | None) -> bool:
+    return bool(problem.without) or problem.rounding != "best" or problem.triangles != "lazy"
+
+
+def _small(problem: MMC, run: Run, so_far: Attempt | None) -> bool:
+    return so_far is None and problem.size <= SDP_IF_TIGHT
+
+
+def _searched(problem: MMC, run: Run, so_far: Attempt | None) -> bool:
+    return so_far is not None and so_far.method == "search" and so_far.point is not None
+
+
+def _relaxation_if(tight: bool, most_points: int) -> Step[MMC]:
+    def applies(problem: MMC, run: Run, so_far: Attempt | None) -> bool:
+        fits = problem.size <= min(most_points, limit("MKM_MAX_PSD"))
+        return fits and so_far is not None and so_far.hints.get("tight") == tight
+
+    return Step(Method("relaxation", _by_relaxation), applies, helper=True)
+
+
+def _was_brief(problem: MMC, run: Run, so_far: Attempt | None) -> bool:
+    return so_far is not None and so_far.method == "search" and so_far.cut_short and problem.size <= SDP_IF_TIGHT
+
+
+DEFAULT: list[Step[MMC]] = [
+    Step("model", _about_models),
+    Step("search", _small, BRIEF_WORK, SEARCH_SHARE),
+    Step("search", lambda problem, run, so_far: so_far is None, searching.DEFAULT_WORK, SEARCH_SHARE),
+    Step(Method("eigenvalue", _by_eigenvalue), _searched, helper=True),
+    _relaxation_if(tight=True, most_points=SDP_IF_TIGHT),
+    Step("search", _was_brief, searching.DEFAULT_WORK, SEARCH_SHARE),
+    _relaxation_if(tight=False, most_points=SDP_IF_STALLED),
+]

@@ -6,11 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.formulation import Formulation, assemble
-from ...core.kernels import require_dense_model
-from ...core.registry import family_of
-from ...core.run import Attempt, Run
 from ...errors import InputError
+from ...extend import Attempt, Formulation, Run, assemble, require_dense_model, solve_built
 from ...limits import require
 from ...spelling import option
 from .formulations import pairs
@@ -69,7 +66,7 @@ def solve_exact(problem: MMC, formulation: Formulation, run: Run, **options: Any
     found = searched(problem, run)
     with run.building():
         model = assemble(problem, formulation, upper_bound(found), **options)
-    attempt = family_of(problem).solve_built(problem, model, run, found.best if run.uses("start") else None)
+    attempt = solve_built(problem, model, run, found.best if run.uses("start") else None)
     if attempt.point is not None:
         found.offer(np.asarray(attempt.point.labels))
     attempt.point = found.point
@@ -104,7 +101,7 @@ def solve_relaxation(
         rest = "it gave no bound" if found.bound is None else "the bound is valid, but may lie below its value"
         attempt.warnings.append(f"the relaxation {cause}: {rest}")
     if candidates is None:
-        attempt.point = None if found.m is None else problem.oriented(plain_rounding(problem, found.m))
+        attempt.point = None if found.m is None else problem.presented(plain_rounding(problem, found.m))
         return attempt
     if found.m is not None and not found.meets(upper, run):
         run.say("rounding")

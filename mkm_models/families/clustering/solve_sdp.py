@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ... import solvers
-from ...core.run import Run
-from ...standard import Form
+from ...extend import Form, Result, Run, choose
 from .formulations import pairs
 from .problem import MMC
 from .safe_bound import safe_bound
@@ -35,7 +33,7 @@ class Relaxed:
     """The last round, the best valid bound of any round, and the last matrix M."""
 
     form: Form
-    result: solvers.Result
+    result: Result
     bound: float | None = None
     m: np.ndarray | None = None
     rounds: int = 0
@@ -46,7 +44,7 @@ class Relaxed:
         return self.bound is not None and self.bound >= upper - run.settings.target * max(1, upper) and upper < math.inf
 
 
-def _steps(form: Form, run: Run, balancer: Balancer, iterations: int, state: Any) -> solvers.Result:
+def _steps(form: Form, run: Run, balancer: Balancer, iterations: int, state: Any) -> Result:
     tuning: dict[str, Any] = {"max_iters": iterations, "scale": 1.0, "eps_abs": 1e-9}
     if len(form.rows) > MANY_ROWS:
         tuning["linear_solver"] = "cpu_indirect"
@@ -60,7 +58,7 @@ def solve_sdp(problem: MMC, model: Any, run: Run, upper: float, most_rounds: int
     balancer, iterations, value = Balancer(problem), FIRST_STEPS, math.inf
     while True:
         form = run.form_of(model)
-        stepwise = solvers.choose(form, run.solver).first_order and run.uses("settings") and run.uses("resume")
+        stepwise = choose(form, run.solver).first_order and run.uses("settings") and run.uses("resume")
         if stepwise and found is not None:
             result = _steps(form, run, balancer, iterations, found.result.outcome.state)
         else:

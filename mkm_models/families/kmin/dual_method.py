@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...algorithms.boxqp import Solve, by_active_sets, gram_solver, iterates, shifted_solver
+from ...algorithms.losses import shares_of_largest
 from ...clock import Clock
-from ...core.problem import Point
+from ...extend import Point
+from ...limits import ROUNDING
 from ..convex import ACCURACY, Certified
 from .problem import MaximumKMin
 
@@ -14,6 +16,7 @@ NEAR = 0.3  # the relative gap from which the active bounds can be guessed
 GUESS_ABOVE = 200  # points; with fewer, the remaining steps cost less than a guess
 RESTRICTED_ROUNDS = 6  # of growing the set of free points, before all are made free
 MOSTLY_FREE = 0.75  # from this share of free points on, a restriction saves nothing
+LIKE_ORDER = 0.75  # the interior-point steps cost as much as the eigenvalues of a matrix this much smaller
 BAND = 5  # places on each side of a class's (K/2)-th worst point that are always free
 
 
@@ -63,7 +66,7 @@ class _Restricted:
             size = np.abs(first @ self.rows + self.offset).mean() / self.room
             start = np.concatenate([first, np.full(len(self.offset), min(max(size, 1e-6), 0.5))])
         equations = np.pad(np.array(classes, dtype=float), ((0, 0), (0, len(start) - self.count)))
-        may_guess = self.count > GUESS_ABOVE
+        may_guess, caps = self.count > GUESS_ABOVE and not self.problem.is_weighted, self.problem.row_weights[self.free]
 
         def judged(x: np.ndarray) -> tuple[np.ndarray, float]:
             z = self.z.copy()
@@ -71,10 +74,15 @@ class _Restricted:
             direction = x[: self.count] @ self.rows + self.offset
             direction = np.maximum(direction, 0) if self.problem.only_nonnegative else direction
             slope = self.rows @ direction
-            slack = slope @ z[self.free] - sum(_least(slope[members], first[members].sum()) for members in classes)
+            least = sum(
+                slope[side] @ shares_of_largest(-slope[side], first[side].sum(), caps[side]) for side in classes
+            )
+            slack = slope @ z[self.free] - least
             return z, slack / max(direction @ direction, 1e-300)
 
-        for x in iterates(self.gradient, self.solver, start, 1.0, equations):
+        for x in iterates(
+            self.gradient, self.solver, start, np.append(caps, np.ones(len(start) - self.count)), equations
+        ):
             z, gap = judged(x)
             if may_guess and gap < NEAR and self.gram is not None:
                 may_guess, exact = False, by_active_sets(self.gram, self.gradient, x, equations)
@@ -82,13 +90,17 @@ class _Restricted:
             yield z, gap <= 0.1 * ACCURACY
 
 
-def _least(values: np.ndarray, total: float) -> float:
-    """The least of valuesᵀz over 0 ≤ z ≤ 1 with Σz = total."""
-    return float(np.sort(values) @ np.clip(total - np.arange(len(values)), 0, 1))
+def _evenly(problem: MaximumKMin) -> np.ndarray:
+    """The z that gives each point of a class the same share of its weight."""
+    y, weights = problem.data.y, problem.row_weights
+    return weights * np.minimum(1, problem.k / 2 / np.where(y > 0, weights @ (y > 0), weights @ (y < 0)))
 
 
 def _start(problem: MaximumKMin, losses: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """z = 1 for the fixed points among each class's K/2 worst and 0 for the others; the free ones share the rest."""
+    if problem.is_weighted:  # then all are free that can be
+        z = _evenly(problem)
+        return z, z < problem.row_weights * (1 - ROUNDING)
     z, free, half = np.zeros(len(losses)), free.copy(), problem.k / 2
     for label in (-1, 1):
         members = np.flatnonzero(problem.data.y == label)
@@ -115,8 +127,7 @@ def _near_threshold(problem: MaximumKMin, losses: np.ndarray, reach: int) -> np.
 
 def _first_order(problem: MaximumKMin, found: Certified, clock: Clock) -> None:
     """Frank and Wolfe's method, whose steps need no factorisation: move z towards each class's K/2 worst points."""
-    y = problem.data.y
-    z = problem.k / 2 / np.where(y > 0, (y > 0).sum(), (y < 0).sum())
+    y, z = problem.data.y, _evenly(problem)
     direction = z @ problem.dual_gains
     while True:
         found.steps += 1
@@ -126,7 +137,7 @@ def _first_order(problem: MaximumKMin, found: Certified, clock: Clock) -> None:
         pull = np.maximum(direction, 0) if problem.only_nonnegative else direction
         gains, vertex = problem.dual_gains @ pull, np.zeros(len(y))
         for members in (np.flatnonzero(y > 0), np.flatnonzero(y < 0)):
-            vertex[members[np.argsort(gains[members])]] = np.clip(problem.k / 2 - np.arange(len(members)), 0, 1)
+            vertex[members] = shares_of_largest(-gains[members], problem.k / 2, problem.row_weights[members])
         change = vertex @ problem.dual_gains - direction
         if not (length := np.clip(-(pull @ change) / max(change @ change, 1e-300), 0, 1)):
             return
@@ -137,12 +148,12 @@ def solve_dual(problem: MaximumKMin, found: Certified, clock: Clock, guess: Poin
     """With a `guess`, only the points near the threshold are free at first, and the set grows until it suffices."""
     size = len(problem.data)
     found.offer(problem, problem.point_along(np.zeros(problem.dual_gains.shape[1])), None)
-    if not clock.allows_decomposing(min(problem.dual_gains.shape) // 2 + min(problem.dual_gains.shape) // 4):
+    if not clock.allows_decomposing(int(LIKE_ORDER * min(problem.dual_gains.shape))):
         _first_order(problem, found, clock)
         return
     floor = 1e-9 * min(max(problem.dual_gains.max(), -problem.dual_gains.min()), 1e3)  # for an optimum of zero
     losses, free = np.zeros(size), np.ones(size, bool)
-    if guess is not None and guess.weights.any():
+    if guess is not None and guess.weights.any() and not problem.is_weighted:
         losses = problem.losses(guess)
         free = _near_threshold(problem, losses, 2 * BAND + size // 20)
     for rounds in range(RESTRICTED_ROUNDS + 1):

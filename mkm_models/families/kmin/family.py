@@ -2,22 +2,18 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ...algorithms.losses import shares_of_largest
 from ...blocks.largest import count_subsets
-from ...core.finding import Check
-from ...core.formulation import Formulation
-from ...core.kernels import width_grid
-from ...core.problem import Point
-from ...core.run import Run
-from ...core.solution import Solution
 from ...data import Dataset
+from ...extend import Check, Extras, Feature, Formulation, Grid, Point, Run, Solution, SolverOptions, width_grid
 from ...limits import require_coefficients
-from ...standard import Feature
-from ..convex import Certified, ConvexFamily
+from ..convex import Certified, Convex
 from .dual_method import solve_dual
 from .formulations import dual, enumerated, paper
 from .formulations.variables import decode, encode
@@ -29,15 +25,15 @@ HIGHS_OBJECTIVE = 100  # the size to which a small dual objective is scaled, or 
 HIGHS_DOUBLINGS = 40  # the most that it may be scaled by
 
 
-class KMinFamily(ConvexFamily):
+class _Models(Convex[MaximumKMin]):
     def certify(self, problem: MaximumKMin, found: Certified, run: Run, guess: Point | None) -> None:
         solve_dual(problem, found, run.clock, guess)
 
-    def choose_formulation(self, problem: MaximumKMin, run: Run) -> Formulation:
+    def choose(self, problem: MaximumKMin, run: Run) -> str:
         takes_the_ball = run.solver is None or Feature.QUADRATIC_ROWS in run.solver.takes
-        return self.formulation("paper" if takes_the_ball else "dual")
+        return "paper" if takes_the_ball else "dual"
 
-    def tuning(self, problem: MaximumKMin, started: bool) -> dict[str, dict[str, Any]]:
+    def tuning(self, problem: MaximumKMin, started: bool) -> SolverOptions:
         typical = max(float(np.vdot(problem.gains, problem.gains)) / len(problem.gains), 1e-300)
         doublings = np.clip(math.log2(HIGHS_OBJECTIVE / typical), 0, HIGHS_DOUBLINGS)
         return {"highs": {"user_objective_scale": int(doublings)}}
@@ -45,29 +41,35 @@ class KMinFamily(ConvexFamily):
     def polish(self, problem: MaximumKMin, point: Point, run: Run) -> Point:
         return problem.point_along(point.weights)
 
-    def checks(self, problem: MaximumKMin, solution: Solution, reference: Solution) -> Iterator[Check]:
-        if not solution.record.get("mirrored") or solution.classifier is None or reference.classifier is None:
-            return
-        name = f"{solution.formulation} mirrors the predictions"
-        printed, right = solution.classifier(problem.data.x), reference.classifier(problem.data.x)
-        clear = np.abs(right) > CLEAR * np.abs(right).max()
-        if clear.any():
-            share = float((printed[clear] * right[clear] < 0).mean())
-            yield Check(name, share == 1, share, 1.0, "share of opposite labels")
-        else:
-            yield Check(name, None, detail="the optimum is zero, which has no mirror image")
 
-    def grid(self, data: Dataset, fixed: Mapping[str, Any]) -> dict[str, list[Any]]:
-        sizes = sorted({round(k) for k in np.linspace(2, np.count_nonzero(data.y), GRID_SIZE)})
-        widths = width_grid(data, fixed.get("kernel", "rbf")) if self.problem is NMKM else {}
-        return {**widths, "k": sizes}
+def _checks(problem: MaximumKMin, solution: Solution, reference: Solution) -> Iterator[Check]:
+    if not solution.record.get("mirrored") or solution.classifier is None or reference.classifier is None:
+        return
+    name = f"{solution.formulation} mirrors the predictions"
+    printed, right = solution.classifier(problem.data.x), reference.classifier(problem.data.x)
+    clear = np.abs(right) > CLEAR * np.abs(right).max()
+    if clear.any():
+        share = float((printed[clear] * right[clear] < 0).mean())
+        yield Check(name, share == 1, share, 1.0, "share of opposite labels")
+    else:
+        yield Check(name, None, detail="the optimum is zero, which has no mirror image")
 
-    def in_fold(self, parameters: dict[str, Any], share: float) -> dict[str, Any]:
-        """K stays the same share of the rows."""
-        return {**parameters, "k": max(1, int(parameters["k"] * share + 0.5))}
 
-    def marks(self, problem: MaximumKMin, point: Point) -> tuple[np.ndarray, str]:
-        return np.argsort(-problem.losses(point), kind="stable")[: problem.k], "K worst"
+def _grid_of_k(data: Dataset, fixed: Mapping[str, object]) -> Grid:
+    return {"k": sorted({round(k) for k in np.linspace(2, np.count_nonzero(data.y), GRID_SIZE)})}
+
+
+def _grid_with_widths(data: Dataset, fixed: Mapping[str, object]) -> Grid:
+    return {**width_grid(data, fixed.get("kernel", "rbf")), **_grid_of_k(data, fixed)}
+
+
+def _in_fold(parameters: dict[str, Any], share: float) -> dict[str, Any]:
+    """K stays the same share of the rows."""
+    return {**parameters, "k": max(1, int(parameters["k"] * share + 0.5))}
+
+
+def _marks(problem: MaximumKMin, point: Point) -> tuple[np.ndarray, str]:
+    return np.flatnonzero(shares_of_largest(problem.losses(point), problem.k, problem.weights_at())), "K worst"
 
 
 def _dense(problem: MaximumKMin) -> None:
@@ -77,23 +79,23 @@ def _dense(problem: MaximumKMin) -> None:
 
 
 def _few_subsets(problem: MaximumKMin) -> None:
-    count_subsets(len(problem.data), problem.k)
+    if not problem.is_weighted:
+        count_subsets(len(problem.data), problem.k)
     _dense(problem)
 
 
-_PAPER = Formulation("paper", paper.paper, decode, encode, paper.latex, "Eq. 20 of Dong et al.", check_size=_dense)
-_LINEAR = Formulation("paper", paper.linear, decode, encode, paper.latex, "Eq. 20 of Dong et al., for a linear f")
-_LITERAL = Formulation(
-    "literal",
-    paper.literal,
-    decode,
-    encode,
-    partial(paper.latex, sign="+"),
-    "Eq. 20 of Dong et al., as printed",
-    mirrored=True,
-    check_size=_dense,
+_convex = partial(Formulation[MaximumKMin], rests_on_bounds=False, check_size=_dense)
+_PAPER = _convex("paper", paper.paper, decode, encode, paper.latex, "Eq. 20 of Dong et al.")
+_LINEAR = _convex("paper", paper.linear, decode, encode, paper.latex, "Eq. 20 of Dong et al., for a linear f")
+_LITERAL = replace(
+    _PAPER,
+    name="literal",
+    build=paper.literal,
+    latex=partial(paper.latex, sign="+"),
+    equation="Eq. 20 of Dong et al., as printed",
+    mirrored="this is Eq. 20 as printed, with the wrong sign: it predicts the opposite of `paper`. It is for study.",
 )
-_DUAL = Formulation(
+_DUAL = _convex(
     "dual",
     dual.dual,
     dual.decode,
@@ -102,9 +104,8 @@ _DUAL = Formulation(
     dual=True,
     to_problem=dual.to_problem,
     to_model=dual.to_model,
-    check_size=_dense,
 )
-_ENUMERATED = Formulation(
+_ENUMERATED = _convex(
     "enumerated",
     enumerated.enumerated,
     decode,
@@ -113,6 +114,7 @@ _ENUMERATED = Formulation(
     "Eq. 19 of Dong et al.",
     check_size=_few_subsets,
 )
+_extras = partial(Extras[MaximumKMin], in_fold=_in_fold, marks=_marks, checks=_checks)
 
-NONLINEAR_K_MIN = KMinFamily(NMKM, [_PAPER, _LITERAL, _DUAL, _ENUMERATED])
-LINEAR_K_MIN = KMinFamily(LMKM, [_LINEAR, _DUAL, _ENUMERATED])
+NONLINEAR_K_MIN = _Models().family(NMKM, [_PAPER, _LITERAL, _DUAL, _ENUMERATED], _extras(_grid_with_widths))
+LINEAR_K_MIN = _Models().family(LMKM, [_LINEAR, _DUAL, _ENUMERATED], _extras(_grid_of_k))

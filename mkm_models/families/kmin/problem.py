@@ -9,11 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...core.kernels import similarity_of
-from ...core.problem import SLACK, Classifier, Point, Problem, is_number, sign, theta
+from ...algorithms.losses import kth_largest, theta
 from ...data import Similarity
 from ...data.similarity import Kernel
 from ...errors import UnboundedError
+from ...extend import SLACK, Classifier, Point, Weighted, is_number, parameter, sign, similarity_of
 from ...limits import ROUNDING
 from ...spelling import option
 
@@ -22,21 +22,22 @@ NEAR_CHANCE = 0.1  # an accuracy within this of always naming the larger class s
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MaximumKMin(Problem):
+class MaximumKMin(Weighted):
     """min Θ_K(-G a - t b) over ‖a‖ ≤ 1, where row n of G gives the gain t_n f_n without the bias."""
 
-    k: int
+    supervised = True
+    k: int = parameter(help="the number of worst points that count")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._keep_labelled()
         self._check_k()
 
     def _check_k(self) -> None:
         if is_number(self.k) and self.k > self.largest_k:
             raise UnboundedError(
-                f"K = {self.k:g} is out of range: above twice the smaller class ({self.largest_k // 2} of "
-                f"{len(self.data)} rows), the bias makes {self.name} unbounded. The largest K that works is "
+                f"K = {self.k:g} is out of range: above twice the smaller class ({self.smaller_class:g} of "
+                f"{self.row_weights.sum():g} rows{', by weight' * self.is_weighted}), "
+                f"the bias makes {self.name} unbounded. The largest K that works is "
                 f"{self.largest_k}."
             )
         self._count("k", self.largest_k, "twice the smaller class")
@@ -51,8 +52,12 @@ class MaximumKMin(Problem):
         return other
 
     @property
+    def smaller_class(self) -> float:
+        return float(min(self.row_weights @ (self.data.y > 0), self.row_weights @ (self.data.y < 0)))
+
+    @property
     def largest_k(self) -> int:
-        return 2 * int(min((self.data.y > 0).sum(), (self.data.y < 0).sum()))
+        return math.floor(2 * self.smaller_class * (1 + ROUNDING))
 
     @property
     def only_nonnegative(self) -> bool:
@@ -72,7 +77,7 @@ class MaximumKMin(Problem):
         return -(self.gains @ point.weights) - self.data.y * point.bias
 
     def objective(self, point: Point) -> float:
-        return float(theta(self.losses(point), self.k)) + 0.0
+        return float(theta(self.losses(point), self.k, self.weights_at())) + 0.0
 
     def terms(self, point: Point) -> dict[str, float]:
         return {f"the {self.k} largest losses": self.objective(point)}
@@ -90,18 +95,24 @@ class MaximumKMin(Problem):
         """
         weights = np.maximum(direction, 0) if self.only_nonnegative else direction
         if (norm := np.linalg.norm(weights)) > 0:
-            losses, half, y = -(self.gains @ weights) / norm, (self.k + 1) // 2, self.data.y
-            bias = float(np.partition(losses[y > 0], -half)[-half] - np.partition(losses[y < 0], -half)[-half]) / 2
-            if theta(losses - y * bias, self.k) < -ROUNDING * self.k * np.abs(losses - y * bias).max():
+            losses, y = -(self.gains @ weights) / norm, self.data.y
+            negative, positive = (
+                kth_largest(losses[side], self.k / 2, self.row_weights[side]) for side in (y < 0, y > 0)
+            )
+            bias = (positive - negative) / 2
+            if (
+                theta(losses - y * bias, self.k, self.weights_at())
+                < -ROUNDING * self.k * np.abs(losses - y * bias).max()
+            ):
                 return Point(weights / norm, bias)
         return Point(np.zeros(len(weights)), 0.0)
 
     def dual_bound(self, z: np.ndarray) -> float:
-        """-‖Gᵀz‖, a lower bound on the optimum. z is first repaired to 0 ≤ z ≤ 1 with K/2 in each class."""
-        z = np.clip(z, 0, 1)
+        """-‖Gᵀz‖, a lower bound on the optimum. z is first repaired to 0 ≤ z ≤ weight with K/2 in each class."""
+        z = np.clip(z, 0, self.row_weights)
         for members in (self.data.y > 0, self.data.y < 0):
             short = self.k / 2 - z[members].sum()
-            room = 1 - z[members] if short > 0 else z[members]
+            room = (self.row_weights - z)[members] if short > 0 else z[members]
             if room.sum() > 0:
                 z[members] += short * room / room.sum()
         direction = z @ self.dual_gains
@@ -155,9 +166,10 @@ class NMKM(MaximumKMin):
         r"\min_{a^\top a \le 1,\; b} \; \Theta_K\Big(-t_n \big(\sum_{i \ne n} a_i\, s(x_n, x_i)\, t_i + b\big)\Big)"
     )
     dense = True
+    keeps_weightless_rows = True  # a weight is on the loss alone, and the point still has its a_i
 
     kernel: Kernel = "rbf"
-    gamma: float | None = None
+    gamma: float | str | None = None
     degree: int = 3
     neighbours: int = 5
     nonnegative: bool = False

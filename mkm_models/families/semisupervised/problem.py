@@ -3,22 +3,21 @@
 import abc
 import math
 import numbers
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from ...algorithms.labelling import labels_within
-from ...core.gram import Gram, require_moderate
-from ...core.kernels import KernelProblem
-from ...core.problem import LARGEST_WEIGHT, Point, amount, sign
+from ...algorithms.label_rules import Count
 from ...data import from_arrays
 from ...errors import InputError
+from ...extend import CUTOFF_ROOM, LARGEST_WEIGHT, SLACK, Gram, KernelProblem, Point, require_moderate, sign
 from ...spelling import option
+from ..knowledge import COUNT_ROOM, ChoosingLabels, amount
 
 LARGEST_FEATURE = 2e7  # beyond it, SCIP rejects the squares
-CUTOFF_ROOM = 1e-6  # relative; keeps the incumbent inside bounds that rest on its objective
 SUGGESTED_BALANCE = "10%"
 
 
@@ -42,6 +41,7 @@ class Bounds:
     source: str
     cutoff: float = math.inf  # the objective of the incumbent that the region rests on
     cap: float = math.inf  # for SMKM, an upper bound on the K-th smallest margin
+    any_labels: bool = False  # the user's rows may limit the labels, so they need not follow the order of f
 
     @property
     def reach(self) -> np.ndarray:
@@ -50,12 +50,24 @@ class Bounds:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SemiSupervised(KernelProblem):
-    """A classifier that also chooses a label for each unlabelled point; a Point's `labels` are these."""
+class SemiSupervised(ChoosingLabels, KernelProblem):
+    """A classifier that also chooses a label for each unlabelled point; a Point's `labels` are these.
+
+    With margins g = labels · f, both problems are
+
+        min  Σ_i cost_i (1 - g_i)₊ + Σ_j cost_j (s - g_j)₊ - gain · s + size(w).
+
+    The S3VM has s = 1 and a norm for the size. SMKM chooses s, and keeps w in the unit ball instead.
+    """
 
     model_only = ("big_m",)
+    in_ball: ClassVar[bool]
+    m_rule: ClassVar[str]  # `valid_m` in words
 
     if TYPE_CHECKING:
+
+        @property
+        def norm(self) -> int: ...
 
         @property
         def balance(self) -> float | str | None: ...
@@ -79,15 +91,32 @@ class SemiSupervised(KernelProblem):
                 allowed = f"global, per-row or a positive number up to {LARGEST_WEIGHT:g}"
                 raise InputError(f"{option('big_m')} must be {allowed}; got {self.big_m}")
             self._set("big_m", float(self.big_m))
-        if self.balance is not None:
-            self._set("balance", amount(self.balance, len(self.unlabelled)))
-        fewest, most = self.positives
-        if fewest > most:
-            least = min(abs(2 * count - len(self.unlabelled) - self.expected_sum) for count in (fewest, most))
+        if self.balance is not None and not self.holds_mean:
+            self._set("balance", amount(self.balance, self._unlabelled_total))
+        if (
+            self.data.sample_weight is None
+            and self._own_counts()
+            and (least := self._least_balance()) > self.limit + 2 * COUNT_ROOM
+        ):
             raise InputError(
                 f"no labelling meets a balance of {self.balance:g}: the unlabelled labels must sum to within that of "
                 f"{self.expected_sum:.4g}. The smallest balance that works is {math.ceil(least * 1e4 - 1e-6) / 1e4:g}."
             )
+        self._settle_rules()
+
+    def with_params(self, changed: Mapping[str, np.ndarray]) -> Self:
+        problem, big = super().with_params(changed), changed.get("M")
+        if big is None:
+            return problem
+        if not (big > 0).all():
+            raise InputError(f"M must be a positive number; got {big.min():g}")
+        return problem.with_parameters(big_m=float(big[0]) if (big == big[0]).all() else "per-row")
+
+    def with_derived_constants(self) -> Self:
+        return self.with_parameters(big_m=None) if isinstance(self.big_m, float) else self
+
+    def knowledge(self) -> list[str]:
+        return super().knowledge() + ["balance"] * self.holds_mean
 
     @cached_property
     def computed(self) -> Gram:
@@ -97,15 +126,12 @@ class SemiSupervised(KernelProblem):
 
     def on_features(self, features: np.ndarray) -> "SemiSupervised":
         """The linear problem on other coordinates of the same points."""
-        return replace(self, data=from_arrays(features, self.data.y), kernel="linear", gamma=None)  # type: ignore[call-arg]
+        data = replace(self.data, raw=features, transform=from_arrays(features).transform, test=None)
+        return self.with_parameters(data=data, kernel="linear", gamma=None)
 
     @cached_property
     def labelled(self) -> np.ndarray:
         return np.flatnonzero(self.data.y)
-
-    @cached_property
-    def unlabelled(self) -> np.ndarray:
-        return np.flatnonzero(self.data.y == 0)
 
     @cached_property
     def y(self) -> np.ndarray:
@@ -113,34 +139,79 @@ class SemiSupervised(KernelProblem):
         return self.data.y[self.labelled]
 
     @property
-    def expected_sum(self) -> float:
-        return len(self.unlabelled) * float(self.y.mean())
-
-    @cached_property
-    def positives(self) -> tuple[int, int]:
-        """The fewest and the most unlabelled points that the balance allows in the positive class."""
-        count = len(self.unlabelled)
-        if self.balance is None:
-            return 0, count
-        middle, half = (count + self.expected_sum) / 2, float(self.balance) / 2 + 1e-9
-        return max(0, math.ceil(middle - half)), min(count, math.floor(middle + half))
+    def _unlabelled_total(self) -> float:
+        return float(self.multiplicity[self.unlabelled].sum())
 
     @property
-    def balanced(self) -> bool:
-        """Whether the balance excludes any labelling."""
-        return self.positives != (0, len(self.unlabelled))
+    def mean_label(self) -> float:
+        return float(np.average(self.y, weights=self.multiplicity[self.labelled]))
+
+    @property
+    def expected_sum(self) -> float:
+        return self._unlabelled_total * self.mean_label
+
+    @property
+    def holds_mean(self) -> bool:
+        """Whether the mean of f over the unlabelled points must be `mean_label`, which fixes the bias."""
+        return self.balance == "mean"
+
+    @cached_property
+    def mean_shares(self) -> np.ndarray:
+        """Each point's share in a mean over the unlabelled ones."""
+        return self.multiplicity * (self.data.y == 0) / self._unlabelled_total
+
+    @property
+    def limit(self) -> float:
+        """ℓ, by which the chosen labels' sum may miss `expected_sum`."""
+        return math.inf if self.balance is None or self.holds_mean else float(self.balance)
+
+    def _least_balance(self) -> float:
+        count = len(self.unlabelled)
+        return float(np.abs(2 * np.arange(count + 1) - count - self.expected_sum).min())
+
+    def _own_counts(self) -> list[Count]:
+        middle, half = (self._unlabelled_total + self.expected_sum) / 2, self.limit / 2 + COUNT_ROOM
+        sizes = self.multiplicity * (self.data.y == 0)
+        return [Count("balance", sizes, middle - half, middle + half)] if math.isfinite(half) else []
+
+    @property
+    def by_sign(self) -> bool:
+        """Whether every labelling is allowed, so that each point can take the sign of its f."""
+        return not self.ties and not self.rules.binding
+
+    @property
+    def by_rank(self) -> bool:
+        """Whether the best labels for any f are in its order: +1 above some value, and -1 below."""
+        weights = self.row_weights[self.unlabelled]
+        return not self.ties and self.rules.plain_range is not None and bool((weights == weights[0]).all())
 
     @property
     def bounded(self) -> bool:
         return True
 
     def best_labels(self, f: np.ndarray) -> np.ndarray:
-        """The best labels for the unlabelled points' values `f`, a column for each candidate if there are several."""
-        return labels_within(f, *self.positives)
+        """Good labels for the unlabelled points' values `f`, a column for each candidate if there are several.
 
-    def point_at(self, weights: np.ndarray, bias: float) -> Point:
-        """The classifier with its best labels."""
-        return Point(weights, float(bias), self.best_labels(self.scores(weights)[self.unlabelled] + bias))
+        They are the best if `by_sign` or `by_rank` holds.
+        """
+        scores = np.zeros((len(self.data), *f.shape[1:]))
+        scores[self.unlabelled] = (f.T * self.row_weights[self.unlabelled]).T
+        return self.rules.near(scores)[self.unlabelled]
+
+    def point_at(self, weights: np.ndarray, bias: float, labels: np.ndarray | None = None) -> Point:
+        """The classifier with its best labels, or with `labels` if those are allowed and better still."""
+        scores = self.scores(weights)
+        bias = self.mean_label - float(self.mean_shares @ scores) if self.holds_mean else float(bias)
+        point, other = (
+            Point(weights, bias, self.best_labels(scores[self.unlabelled] + bias)),
+            Point(weights, bias, labels),
+        )
+        if labels is None or self.by_sign or self.by_rank or self.infeasibility(other):
+            return point
+        return min(point, other, key=self.objective)
+
+    def relabelled(self, point: Point) -> Point:
+        return self.point_at(point.weights, point.bias, point.labels)
 
     def margins(self, point: Point) -> tuple[np.ndarray, np.ndarray]:
         """y_i f_i at the labelled points, and (2 d_j - 1) f_j at the others."""
@@ -153,6 +224,20 @@ class SemiSupervised(KernelProblem):
     @abc.abstractmethod
     def value(self, w: np.ndarray, labelled: np.ndarray, unlabelled: np.ndarray) -> Any:
         """The objective from w and the two kinds of margins, a column for each candidate if there are several."""
+
+    @property
+    @abc.abstractmethod
+    def costs(self) -> np.ndarray:
+        """Of each point's shortfall."""
+
+    @property
+    def gain(self) -> float | None:
+        """Of raising s, or None if s is 1."""
+        return None
+
+    @abc.abstractmethod
+    def unlabelled_pull(self, margins: np.ndarray) -> np.ndarray:
+        """How fast the objective falls as each unlabelled margin grows, a column for each candidate."""
 
     @abc.abstractmethod
     def bias_limit(self, cutoff: float, sway: float) -> float:
@@ -208,8 +293,11 @@ class SemiSupervised(KernelProblem):
     def infeasibility(self, point: Point) -> str | None:
         if point.labels is None or not np.array_equal(np.abs(point.labels), np.ones(len(self.unlabelled))):
             return "an unlabelled point has no label of -1 or +1"
-        count, (fewest, most) = int((point.labels > 0).sum()), self.positives
-        return None if fewest <= count <= most else f"balance: {count} positives, not {fewest} to {most}"
+        if self.holds_mean:
+            mean = float(self.mean_shares @ self.scores(point.weights)) + point.bias
+            if abs(mean - self.mean_label) > SLACK:
+                return f"balance: the mean of f is {mean:.6g}, not {self.mean_label:.6g}"
+        return self.broken_rule(self.all_labels(point.labels))
 
     def predictions(self, point: Point) -> np.ndarray:
         labels = sign(self.scores(point.weights) + point.bias)
@@ -224,11 +312,8 @@ class SemiSupervised(KernelProblem):
     def diagnose(self, point: Point) -> list[str]:
         if len(set(sign(self.scores(point.weights) + point.bias))) > 1:
             return []
-        least = min(
-            abs(2 * count - len(self.unlabelled) - self.expected_sum) for count in range(len(self.unlabelled) + 1)
-        )
-        tight = max(math.ceil(least), math.floor(amount(SUGGESTED_BALANCE, len(self.unlabelled))))
+        tight = max(math.ceil(self._least_balance()), math.floor(amount(SUGGESTED_BALANCE, self._unlabelled_total)))
         advice = f"a smaller {self.unlabelled_weight}"
-        if self.balance is None or tight < float(self.balance):
-            advice = f"{option('balance', tight)}, or {advice}"
+        if tight < self.limit and not self.holds_mean:
+            advice = f"{option('balance', tight)}, {option('balance', 'mean')}, {option('positives')}, or {advice}"
         return [f"the solution puts every point in one class. Try {advice}."]

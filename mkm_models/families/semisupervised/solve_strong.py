@@ -5,19 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from ... import solvers
-from ...core.formulation import Formulation, assemble
-from ...core.problem import Point
-from ...core.registry import family_of
-from ...core.run import Attempt, Run
 from ...errors import InputError
-from ...solvers.base import Stop
-from ...standard import Feature
+from ...extend import (
+    Attempt,
+    Feature,
+    Formulation,
+    Model,
+    Point,
+    Run,
+    Stop,
+    assemble,
+    solve_built,
+    solver_named,
+)
 from . import tighten
 from .heuristic import alternate, good_point
 from .problem import SemiSupervised
 from .refit import Refitter
-from .smkm import SMKM
 
 # These trees have many cheap nodes and start from an optimum, so any further work at a node does not repay.
 LEAN_SCIP = {
@@ -33,6 +37,14 @@ LEAN_SCIP = {
 }
 TUNING: dict[str, dict[str, Any]] = {"scip": LEAN_SCIP, "gurobi": {"Heuristics": 0.0}}
 TUNED_FOR = "scip"  # with these settings it beats HiGHS on the 1-norm's MILP too
+TECHNIQUES = {
+    "tighten": "shrink the bounds of `strong` by a small semidefinite relaxation",
+    "centre": "centre the data on the unlabelled mean in `strong`",
+    "split": "write the squared norm as a sum of separate squares in `strong`",
+    "tangents": "write tangents of those squares as rows",
+    "threshold": "under a balance, keep the labels in the order of f in `strong`",
+    "priorities": "branch first on the points far from the heuristic's boundary (smkm)",
+}
 HARD_SHARE = 0.25  # SMKM looks hard once C K passes this share of its limit
 PROBE_NODES = {"smkm": 3_000, "s3vm": 30_000}  # take about as long as tightening would
 HEURISTIC_SHARE, TIGHTEN_SHARE = 0.5, 0.4  # of the time left
@@ -40,13 +52,13 @@ HEURISTIC_SHARE, TIGHTEN_SHARE = 0.5, 0.4  # of the time left
 
 def _looks_hard(problem: SemiSupervised) -> bool:
     """The closer SMKM is to being unbounded, the weaker its bounds are, and the more tightening repays."""
-    smaller = min((problem.y > 0).sum(), (problem.y < 0).sum())
-    return isinstance(problem, SMKM) and problem.c * problem.k > HARD_SHARE * smaller
+    smaller = min(problem.costs @ (problem.data.y > 0), problem.costs @ (problem.data.y < 0))
+    return problem.gain is not None and problem.gain > HARD_SHARE * smaller
 
 
 def _start(problem: SemiSupervised, run: Run) -> Point | None:
     if run.start is not None:
-        return problem.point_at(run.start.weights, run.start.bias)  # its labels may be for another balance
+        return problem.relabelled(run.start)  # its labels may be for another balance
     if not (problem.bounded and run.uses("start")):
         return None
     run.say("searching for a good labelling")
@@ -55,7 +67,7 @@ def _start(problem: SemiSupervised, run: Run) -> Point | None:
     return start
 
 
-def prepare(problem: SemiSupervised, formulation: Formulation, run: Run, start: Point | None = None) -> Any:
+def prepare(problem: SemiSupervised, formulation: Formulation, run: Run, start: Point | None = None) -> Model:
     start = start or _start(problem, run) or problem.trivial_point()
     if broken := problem.infeasibility(start):  # its objective would be a false cutoff
         raise InputError(f"the start is not feasible: {broken}")
@@ -76,18 +88,17 @@ def _solve_once(
 ) -> Attempt:
     model = prepare(problem, formulation, run, start)
     changes: dict[str, Any] = {"tuning": {} if start is None else TUNING, "node_limit": nodes}
-    if start is not None and isinstance(problem, SMKM) and run.uses("priorities", not problem.balanced):
+    if start is not None and problem.in_ball and run.uses("priorities", problem.by_sign):
         distance = np.abs(problem.margins(start)[1])
         changes["first"] = [d for d, far in zip(model.d.values(), distance > np.median(distance)) if far]
-    return family_of(problem).solve_built(problem, model, run, start, **({} if run.relax else changes))
+    return solve_built(problem, model, run, start, **({} if run.relax else changes))
 
 
 def solve(problem: SemiSupervised, formulation: Formulation, run: Run) -> Attempt:
     if run.solver is None and not run.relax:
-        run = replace(run, solver=solvers.solver_named(TUNED_FOR))
-    if (
-        run.solver is not None and Feature.INTEGER_QUADRATIC not in run.solver.takes
-    ):  # refuse before the preparation, not after it
+        run = replace(run, solver=solver_named(TUNED_FOR))
+    if run.solver is not None and Feature.INTEGER_QUADRATIC not in run.solver.takes:
+        # This refuses before the preparation, not after it.
         run.form_of(assemble(problem, formulation, problem.bounds()))
     start = _start(problem, run)
     if start is not None and not run.relax and run.clock.expired:

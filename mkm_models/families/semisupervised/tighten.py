@@ -2,7 +2,7 @@
 
 With v = (w, b), Z stands for vvᵀ, so that t_j ≤ |f_j| becomes the convex t_j² ≤ x̃_jᵀ Z x̃_j. The relaxation is only as
 good as its bound on Z_bb, the secant over b's range, so each narrowing of that range allows the next. It ignores the
-balance, which only makes the region larger.
+rules on the labels and the mean, which only makes the region larger.
 """
 
 import math
@@ -12,87 +12,74 @@ import clarabel
 import numpy as np
 from scipy import sparse
 
+from ...algorithms.conic import ConicProgram, quiet_settings, repeated, times
 from ...clock import Clock
 from .problem import Bounds, SemiSupervised
-from .s3vm import S3VM
-from .smkm import SMKM
 
 MOST_FEATURES = 40  # the cost grows with the sixth power
 MOST_ENTRIES = 1e6  # unlabelled points times features squared
 MOST_ROUNDS = 4
 WORTHWHILE = 0.7  # another round follows only if b's range shrank to this share
+ROOM = 1e-4  # relative, on the cutoff, so that the relaxation has an interior
+ACCURACY, FEASIBILITY = 1e-3, 1e-7  # that the solver is asked for; the bound is valid whatever it reaches
 
 
 def applies(problem: SemiSupervised) -> bool:
     width = problem.features.shape[1]
-    small = width <= MOST_FEATURES and len(problem.unlabelled) * width**2 < MOST_ENTRIES
-    return small and not (isinstance(problem, S3VM) and problem.norm == 1)
+    return width <= MOST_FEATURES and len(problem.unlabelled) * width**2 < MOST_ENTRIES and problem.norm == 2
 
 
 class _Relaxation:
-    """Columns: the upper triangle of [[Z, v], [vᵀ, 1]] by columns, then η, t, r_j = x̃_jᵀ Z x̃_j, and s."""
+    """The common form of `SemiSupervised`, with t_j = min(|f_j|, s) and r_j = x̃_jᵀ Z x̃_j for f_j²."""
 
     def __init__(self, problem: SemiSupervised, bounds: Bounds) -> None:
         x = np.column_stack([problem.features - bounds.centre, np.ones(len(problem.data))])
         known, unknown = problem.y[:, None] * x[problem.labelled], x[problem.unlabelled]
-        (count, order), labelled = unknown.shape, len(known)
-        j, i = np.tril_indices(order + 1)
-        square, size = order * (order + 1) // 2, len(i) + labelled + 2 * count + 1
-        self.bb, self.b, self.s = square - 1, len(i) - 2, size - 1
-        pick = sparse.identity(size, format="csr")
-        ends = np.cumsum([0, square, order, 1, labelled, count, count, 1])
-        z, v, one, eta, t, r, s = (pick[start:end] for start, end in zip(ends, ends[1:]))  # noqa: RUF007
-        diagonal = (i == j)[:square]
-        forms = sparse.csr_matrix(unknown[:, i[:square]] * unknown[:, j[:square]] * np.where(diagonal, 1, 2))
-        trace = sparse.csr_matrix(diagonal & (i[:square] < order - 1), dtype=float) @ z
-        total = lambda rows: sparse.csr_matrix(rows.sum(axis=0))  # noqa: E731
-        if isinstance(problem, SMKM):
-            objective = total(eta) - problem.c * (total(t) - (count - problem.k) * s)
-        else:
-            assert isinstance(problem, S3VM)
-            objective = problem.c1 * total(eta) + problem.c2 * (count * one - total(t)) + trace
-        cutoff = bounds.cutoff + 1e-4 * max(1, abs(bounds.cutoff))
-        # Each block is an expression that must lie in its cone; the constant 1 is a column fixed by the first row.
-        zero = [one, r - forms @ z, *([s - one] if isinstance(problem, S3VM) else [])]
-        positive = [
-            sparse.csr_matrix(known) @ v + eta - one[[0] * labelled],
-            eta,
-            t,
-            s[[0] * count] - t,
-            bounds.radius**2 * one - trace,
-            cutoff * one - objective,
-        ]
-        ones = one[[0] * count]
-        cones = sparse.vstack([r + ones, r - ones, 2 * t], format="csr")[np.arange(3 * count).reshape(3, -1).T.ravel()]
-        semidefinite = sparse.diags(np.where(i == j, 1, math.sqrt(2))) @ pick[: len(i)]
-        self.head, self.tail = sparse.vstack(zero + positive), sparse.vstack([cones, semidefinite])
-        self.pick, self.one = pick, one
-        self.cones = [
-            clarabel.ZeroConeT(sum(block.shape[0] for block in zero)),
-            clarabel.NonnegativeConeT(sum(block.shape[0] for block in positive) + 1),
-            *[clarabel.SecondOrderConeT(3)] * count,
-            clarabel.PSDTriangleConeT(order + 1),
-        ]
+        (count, order), costs = unknown.shape, problem.costs
+        j, i = np.tril_indices(order)  # Z's upper triangle, column by column
+        self.program = program = ConicProgram(Z=len(i), v=order, eta=len(known), t=count, r=count, s=1)
+        z, v, eta, t, r, s = (program[name] for name in program.columns)
+        one, norm = program.one, times((i == j) & (i < order - 1), z)
+        objective = times(costs[problem.labelled], eta) + times(costs[problem.unlabelled], repeated(s, count) - t)
+        objective += norm if problem.gain is None else -problem.gain * s
+        cutoff = bounds.cutoff + ROOM * max(1, abs(bounds.cutoff))
 
-    def most(self, column: int, sign: int, bias: tuple[float, float], clock: Clock) -> float:
-        """An upper bound on sign times a column, with a margin for the solver's tolerance; infinite if unsure."""
-        low, high = bias
-        secant = (low + high) * self.pick[self.b] - low * high * self.one - self.pick[self.bb]
-        a = -sparse.vstack([self.head, secant, self.tail], format="csc")
-        sides, cost = np.zeros(a.shape[0]), np.zeros(a.shape[1])
-        sides[0], cost[column] = -1, -sign
-        settings = clarabel.DefaultSettings()
-        settings.verbose, settings.max_threads, settings.time_limit = False, 1, float(clock.remaining)
-        settings.tol_gap_abs = settings.tol_gap_rel = 1e-3
-        settings.tol_feas, settings.iterative_refinement_enable = 1e-6, False
-        found = clarabel.DefaultSolver(
-            sparse.csc_matrix((len(cost),) * 2), cost, a, sides, self.cones, settings
-        ).solve()
-        if str(found.status) != "Solved":
+        program.zero(r - times(unknown[:, i] * unknown[:, j] * np.where(i == j, 1, 2), z))
+        if problem.gain is None:
+            program.zero(s - one)
+        program.nonnegative(times(known, v) + eta - repeated(one, len(known)), eta, t, repeated(s, count) - t)
+        program.nonnegative(bounds.radius**2 * one - norm, cutoff * one - objective)
+        program.squares_below(t, r)
+        program.semidefinite(sparse.vstack([z, v, one]), order + 1)
+        self.b, self.bb, self.s = v[-1], z[-1], s
+        self.radius, self.sway = bounds.radius, bounds.radius * np.linalg.norm(x[:, :-1], axis=1)
+        self.labelled, self.unlabelled, self.entries = problem.labelled, problem.unlabelled, (i, j)
+
+    def _largest_values(self, bias: float) -> np.ndarray:
+        """Of each variable, at any point of the problem with |b| ≤ `bias`."""
+        v = np.append(np.full(self.program["v"].shape[0] - 1, self.radius), bias)
+        f, (i, j) = self.sway + bias, self.entries
+        free = f[self.unlabelled]
+        return np.concatenate([v[i] * v[j], v, 1 + f[self.labelled], free, free**2, [max(1, free.max())]])
+
+    def most(self, expression: sparse.csr_matrix, bias: tuple[float, float], clock: Clock) -> float:
+        """An upper bound on the expression, or infinity.
+
+        For y in the dual cone, b - Ax in the cone gives cx ≤ by + (c - Aᵀy) x. The solver's y is always inside that
+        cone, and only its residual c - Aᵀy is not quite 0, which counts here at the largest that x can be.
+        """
+        (low, high), (a, sides) = bias, self.program.matrices()
+        secant = ((low + high) * self.b - low * high * self.program.one - self.bb).toarray().ravel()
+        a, sides = sparse.vstack([a, -secant[:-1]], format="csc"), np.append(sides, secant[-1])
+        cones, gains = [*self.program.cones, clarabel.NonnegativeConeT(1)], expression.toarray().ravel()[:-1]
+        settings = quiet_settings(clock.remaining)
+        settings.tol_gap_abs = settings.tol_gap_rel = ACCURACY
+        settings.tol_feas, settings.iterative_refinement_enable = FEASIBILITY, False
+        found = clarabel.DefaultSolver(sparse.csc_matrix((len(gains),) * 2), -gains, a, sides, cones, settings).solve()
+        if str(found.status) not in ("Solved", "AlmostSolved"):
             return math.inf
-        value = max(-found.obj_val_dual, -found.obj_val)
-        residual = np.abs(a.T @ np.array(found.z) + cost) @ (1 + np.abs(found.x))
-        return value + 10 * float(residual) + 2e-3 * (1 + abs(value))
+        y = np.array(found.z)
+        return float(sides @ y + np.abs(gains - a.T @ y) @ self._largest_values(max(-low, high)))
 
 
 def tighten(problem: SemiSupervised, bounds: Bounds, clock: Clock) -> Bounds:
@@ -102,11 +89,11 @@ def tighten(problem: SemiSupervised, bounds: Bounds, clock: Clock) -> Bounds:
     relaxation, (low, high) = _Relaxation(problem, bounds), bounds.bias
     for _ in range(MOST_ROUNDS):
         before = high - low
-        high = min(high, relaxation.most(relaxation.b, 1, (low, high), clock))
-        low = max(low, -relaxation.most(relaxation.b, -1, (low, high), clock))
+        high = min(high, relaxation.most(relaxation.b, (low, high), clock))
+        low = max(low, -relaxation.most(-relaxation.b, (low, high), clock))
         if clock.expired or high - low > WORTHWHILE * before:
             break
-    cap = relaxation.most(relaxation.s, 1, (low, high), clock) if isinstance(problem, SMKM) else math.inf
+    cap = math.inf if problem.gain is None else relaxation.most(relaxation.s, (low, high), clock)
     sway = problem.sway(bounds)
     source = f"{bounds.source}; only b in [{low:.4g}, {high:.4g}] can reach the incumbent's {bounds.cutoff:.6g}"
     return replace(bounds, bias=(low, high), low=low - sway, high=high + sway, cap=cap, source=source)

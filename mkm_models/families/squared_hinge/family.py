@@ -2,22 +2,28 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from ...core.family import Family, Method
-from ...core.formulation import Formulation, origin_of
-from ...core.kernels import width_grid
-from ...core.problem import Point
-from ...core.run import Attempt, Run
-from ...core.variables import values
 from ...data import Dataset
+from ...extend import (
+    CHECKS,
+    Cutoff,
+    Extras,
+    Family,
+    Feature,
+    Formulation,
+    Grid,
+    Method,
+    Models,
+    Point,
+    Run,
+    Step,
+    width_grid,
+)
 from ...limits import limit, require, require_coefficients
-from ...standard import Feature
-from .. import big_m, searching
+from .. import searching
 from . import methods
 from .formulations import compact, parts, qcqp, sdp
 from .problem import L2S3VM
@@ -25,52 +31,34 @@ from .problem import L2S3VM
 C_GRID = [0.25, 1.0, 4.0, 16.0, 64.0]  # C2 follows C1, unless it is given
 SEARCH_FIRST = 2e9  # the work that the default gives the search, which wins at a large C; about half a second
 SEARCH_FIRST_SHARE = 0.25  # and at most this share of a time limit
+LONG_SEARCH_SHARE = 0.8  # of a time limit, where only the heuristic follows
 DEFAULT_WORK = 1.5e13  # of branch and cut, after which a default with no time limit gives up; about eight minutes
 HEURISTIC_SHARE = 0.3  # of the time left, where a model is solved afterwards
 
 
-class SquaredHingeFamily(Family):
-    """The models' `bounds` are one number: the objective of some solution."""
-
+class _Constants(Cutoff[L2S3VM]):
+    rule = "1 + sqrt(2 UB (K_jj + 1 / 2 C2))"
+    variables = frozenset({"v", "d"})
     optional_rows = frozenset({"balance"})
 
-    def bounds(self, problem: L2S3VM, run: Run) -> float:
+    def derive(self, problem: L2S3VM, run: Run) -> float:
         return problem.objective(methods.good_point(problem, run.within(HEURISTIC_SHARE)))
 
-    def bounds_around(self, problem: L2S3VM, point: Point) -> float:
-        return problem.objective(point)
+    def valid_m(self, problem: L2S3VM, cutoff: float) -> np.ndarray:
+        return 1 + parts.reach(problem, cutoff)[problem.unlabelled]
 
-    def for_file(self, suffix: str) -> Formulation:
-        return self.formulation("sdp" if suffix == ".dat-s" else None)
 
-    @property
-    def plainest(self) -> Formulation:
-        return self.formulation("compact")
-
-    def solve_by_default(self, problem: L2S3VM, run: Run) -> Attempt:
-        """A short search, and then branch and cut; or above its size limit, the search for longer."""
-        if len(problem.data) > limit("MKM_MAX_PSD"):
-            attempt = searching.search(problem, run, methods.starts, searching.DEFAULT_WORK)
-            if not searching.closed(attempt, run) and not run.clock.interrupted:
-                attempt.offer(methods.good_point(problem, run))
-            searching.advise(attempt, run, "search")
-            return attempt
-        first = searching.search(problem, run.within(SEARCH_FIRST_SHARE), methods.starts, SEARCH_FIRST)
-        if searching.closed(first, run):
-            return first
-        work = DEFAULT_WORK if math.isinf(run.clock.remaining) else math.inf
-        attempt = methods.branch_and_cut(problem, replace(run, start=first.point), work)
-        attempt.raise_bound(first.bound)
-        searching.advise(attempt, run, "branch-and-cut")
-        return attempt
-
-    def choose_formulation(self, problem: L2S3VM, run: Run) -> Formulation:
+class _Models(Models[L2S3VM]):
+    def choose(self, problem: L2S3VM, run: Run) -> str:
         takes = frozenset(Feature) if run.solver is None else run.solver.takes
         if run.relax or Feature.INTEGER_QUADRATIC in takes:
-            return self.formulation("compact")
-        return self.formulation("sdp" if Feature.PSD in takes else "qcqp")
+            return "compact"
+        return "sdp" if Feature.PSD in takes else "qcqp"
 
-    def start_for(self, problem: L2S3VM, run: Run) -> Point | None:
+    def quick(self, problem: L2S3VM, run: Run) -> Point:
+        return methods.good_point(problem, run)
+
+    def start(self, problem: L2S3VM, run: Run) -> Point | None:
         return methods.good_point(problem, run.within(HEURISTIC_SHARE)) if run.uses("start") else None
 
     def polish(self, problem: L2S3VM, point: Point, run: Run) -> Point:
@@ -81,32 +69,13 @@ class SquaredHingeFamily(Family):
                 return problem.point_at(exact)
         return point
 
-    def doubt(self, problem: L2S3VM, block: Any) -> str | None:
-        if origin_of(block).formulation.registered or not hasattr(block, "M"):
-            return None
-        return big_m.doubt(values(block.M), 1 + parts.reach(problem, origin_of(block).bounds)[problem.unlabelled])
 
-    def plain_variables(self, bounds: float) -> frozenset[str]:
-        return frozenset({"v", "d"})
+def _can_cut(problem: L2S3VM) -> bool:
+    return len(problem.data) <= limit("MKM_MAX_PSD")
 
-    def bounds_after_edit(self, problem: L2S3VM, bounds: float, value: float, touched: frozenset[str]) -> float:
-        """The objective itself bounds v, whatever the rows."""
-        return value
 
-    def loosened(self, bounds: float) -> float:
-        return 4 * bounds + 1
-
-    def holds(self, problem: L2S3VM, block: Any, needed: float) -> bool:
-        return needed <= origin_of(block).bounds * (1 + parts.ROOM)
-
-    def describe_constants(self, problem: L2S3VM, block: Any) -> tuple[np.ndarray, str] | None:
-        if origin_of(block).formulation.registered or not hasattr(block, "M"):
-            return None
-        since = f"some solution has an objective of at most {origin_of(block).bounds:.6g}"
-        return values(block.M), f"derived as 1 + sqrt(2 UB (K_jj + 1 / 2 C2)), since {since}"
-
-    def grid(self, data: Dataset, fixed: Mapping[str, Any]) -> dict[str, list[Any]]:
-        return {**width_grid(data, fixed.get("kernel", "rbf")), "c1": C_GRID}
+def _grid(data: Dataset, fixed: Mapping[str, object]) -> Grid:
+    return {**width_grid(data, fixed.get("kernel", "rbf")), "c1": C_GRID}
 
 
 def _dense(problem: L2S3VM) -> None:
@@ -117,13 +86,26 @@ def _small_cone(problem: L2S3VM) -> None:
     require("MKM_MAX_PSD", len(problem.data), "the relaxation would have a matrix of order {}", "Use fewer rows")
 
 
-_exact = partial(Formulation, decode=parts.decode, encode=parts.encode, rests_on_bounds=True, check_size=_dense)
+_DEFAULT: list[Step[L2S3VM]] = [
+    # A short search, and then branch and cut, which gives up only if there is no time limit.
+    Step("search", lambda problem, run, so_far: _can_cut(problem), SEARCH_FIRST, SEARCH_FIRST_SHARE),
+    Step("branch-and-cut", lambda problem, run, so_far: _can_cut(problem) and math.isfinite(run.clock.remaining)),
+    Step(
+        "branch-and-cut",
+        lambda problem, run, so_far: _can_cut(problem) and math.isinf(run.clock.remaining),
+        DEFAULT_WORK,
+    ),
+    # Above its size limit, the search for longer.
+    Step("search", lambda problem, run, so_far: not _can_cut(problem), searching.DEFAULT_WORK, LONG_SEARCH_SHARE),
+    Step("heuristic", lambda problem, run, so_far: not _can_cut(problem), helper=True),
+]
+_exact = partial(Formulation[L2S3VM], decode=parts.decode, encode=parts.encode, check_size=_dense)
 
-SQUARED_HINGE = SquaredHingeFamily(
+SQUARED_HINGE = Family(
     L2S3VM,
     [
         _exact("qcqp", qcqp.qcqp, latex=qcqp.latex, equation="the problem of Piccialli et al."),
-        _exact("compact", compact.compact, latex=compact.latex),
+        _exact("compact", compact.compact, latex=compact.latex, default_for=(CHECKS,)),
         Formulation(
             "sdp",
             sdp.sdp,
@@ -131,12 +113,20 @@ SQUARED_HINGE = SquaredHingeFamily(
             latex=sdp.latex,
             equation="the basic relaxation of Piccialli et al.",
             exact=False,
+            rests_on_bounds=False,
+            default_for=(".dat-s",),
             check_size=_small_cone,
         ),
     ],
     [
         Method("branch-and-cut", methods.branch_and_cut, load=methods.load),
-        Method("search", partial(searching.search, starts=methods.starts), certifies=True, load=searching.load),
-        Method("heuristic", methods.heuristic, proves=False),
+        Method(
+            "search", partial(searching.search, starts=methods.starts), certifies=True, load=searching.load, ranks=True
+        ),
+        Method("heuristic", methods.good_point, proves=False),
     ],
+    constants=_Constants(),
+    default=_DEFAULT,
+    models=_Models(),
+    extras=Extras(_grid),
 )

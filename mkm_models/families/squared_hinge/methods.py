@@ -1,6 +1,5 @@
 """The methods for the squared-hinge S3VM: its heuristic, and branch and cut."""
 
-import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,10 +8,8 @@ import numpy as np
 from ...algorithms.signed_qp import SignedQP, signs_near_total
 from ...algorithms.spectral import graph_scores
 from ...clock import Clock
-from ...core.problem import Point
-from ...core.registry import family_of
-from ...core.run import Attempt, Run
 from ...data import from_arrays
+from ...extend import Attempt, Point, Run
 from ...limits import require
 from ...spelling import option
 from .. import searching
@@ -35,7 +32,7 @@ def _on_landmarks(problem: L2S3VM, clock: Clock) -> Point:
     for step in range(SMOOTHINGS):
         weighted = features * (2 * problem.costs * np.where(known, 1, min(1, 2 * step / SMOOTHINGS) ** 2))[:, None]
         w = np.linalg.solve(np.eye(features.shape[1]) + weighted.T @ features, v @ weighted)
-        labels = signs_near_total((features @ w)[~known], problem.total)
+        labels = signs_near_total(features @ w, problem.rules, problem.sizes, problem.total)[~known]
         v = problem.targets_near(features @ w, labels)
         if clock.expired and step > 1:
             break
@@ -84,10 +81,6 @@ def good_point(problem: L2S3VM, run: Run) -> Point:
     return point
 
 
-def heuristic(problem: L2S3VM, run: Run) -> Attempt:
-    return Attempt.by_method(problem, "heuristic", good_point(problem, run))
-
-
 def load() -> None:
     """Import Numba and the compiled parts. The first time after installation that compiles them, in some seconds."""
     from ...algorithms.branch_and_cut import BranchAndCut
@@ -98,10 +91,10 @@ def load() -> None:
     tree.run(work=1)
 
 
-def branch_and_cut(problem: L2S3VM, run: Run, work: float = math.inf) -> Attempt:
+def branch_and_cut(problem: L2S3VM, run: Run) -> Attempt:
     require("MKM_MAX_PSD", len(problem.data), MOST_FOR_PROOF, f"Use {option('heuristic')}, or a sample of the rows")
     start = good_point(problem, run)
-    attempt = Attempt.by_method(problem, "branch-and-cut", start)
+    attempt = Attempt.by_method(problem, "branch-and-cut", start, lazy_model=True)
     if searching.ready(run, load):
         from ...algorithms.branch_and_cut import BranchAndCut
 
@@ -109,7 +102,7 @@ def branch_and_cut(problem: L2S3VM, run: Run, work: float = math.inf) -> Attempt
         watch = partial(run.report, method="branch-and-cut")
         tree = BranchAndCut(problem.signed_qp, searching.SHARE_OF_GAP * run.settings.target, watch, run.clock, run.seed)
         tree.try_starts([problem.targets(start)], shifted=False)
-        tree.run(work)
+        tree.run(run.work)
         assert tree.best is not None
         attempt.offer(problem.point_at(tree.best))
         attempt.prove(tree.bound)
@@ -117,5 +110,4 @@ def branch_and_cut(problem: L2S3VM, run: Run, work: float = math.inf) -> Attempt
         attempt.record = {"rounds": tree.rounds, "work": tree.work, "root_bound": tree.root_bound}
     else:
         attempt.warnings.append(searching.COMPILING)
-    attempt.make_model = partial(family_of(problem).model_at, problem, attempt.point)
     return attempt

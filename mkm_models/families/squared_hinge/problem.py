@@ -1,20 +1,19 @@
 """The semi-supervised SVM with the squared hinge loss and no bias."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import linalg
 
+from ...algorithms.label_rules import Count
 from ...algorithms.labelling import Labelling
 from ...algorithms.signed_qp import SignedQP
-from ...core.gram import Gram
-from ...core.kernels import KernelProblem
-from ...core.problem import Classifier, Point, sign
 from ...data.similarity import Kernel
 from ...errors import InputError
+from ...extend import Classifier, Gram, KernelProblem, Point, sign
 from ...spelling import option
+from ..knowledge import ChoosingLabels
 
 UNLABELLED_SHARE = 0.2  # by default all unlabelled points together weigh this much of the labelled ones
 WORST_CONDITION = 1e11  # of K + diag(1 / 2C); beyond it, its inverse is mostly rounding error
@@ -23,7 +22,7 @@ HARD_CAP = 1e7  # stands in for an infinite multiplier in the search, over the l
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class L2S3VM(KernelProblem):
+class L2S3VM(ChoosingLabels, KernelProblem):
     """min ‖w‖²/2 + Σ C_i (v_i - f_i)² with f = Φw, y_i v_i ≥ 1 at the labelled points and v_j² ≥ 1 at the others.
 
     Unless `no_balance`, the mean of v over the unlabelled points is the mean of the given labels.
@@ -35,7 +34,7 @@ class L2S3VM(KernelProblem):
     c1: float = 1.0
     c2: float | None = None
     kernel: Kernel = "rbf"
-    gamma: float | None = None
+    gamma: float | str | None = None
     degree: int = 3
     no_balance: bool = False
 
@@ -49,9 +48,10 @@ class L2S3VM(KernelProblem):
             raise InputError(f"one unlabelled row cannot meet the balance; give {option('no_balance')}")
         self._positive("c1")
         if self.c2 is None:
-            self._set("c2", UNLABELLED_SHARE * self.c1 * np.count_nonzero(self.data.y) / len(self.unlabelled))
+            self._set("c2", UNLABELLED_SHARE * self.c1 * (self.multiplicity @ (self.data.y != 0)) / self.sizes.sum())
         self._positive("c2")
         self._set("gamma", self.similarity.gamma)
+        self._settle_rules()
 
     @property
     def latex(self) -> str:
@@ -60,8 +60,13 @@ class L2S3VM(KernelProblem):
         return rf"\min_{{w,\, v}} \; {objective} \quad \text{{s.t.}} \quad {rows}"
 
     @cached_property
-    def unlabelled(self) -> np.ndarray:
-        return np.flatnonzero(self.data.y == 0)
+    def sizes(self) -> np.ndarray:
+        """How much each point counts in the balance."""
+        return self.multiplicity * (self.data.y == 0)
+
+    def _own_counts(self) -> list[Count]:
+        """The mean label lies between -1 and 1, so the balance needs both classes."""
+        return [] if self.no_balance else [Count("balance", (self.data.y == 0) * 1.0, 1, len(self.unlabelled) - 1)]
 
     @cached_property
     def computed(self) -> Gram:
@@ -86,12 +91,13 @@ class L2S3VM(KernelProblem):
     @cached_property
     def costs(self) -> np.ndarray:
         """C_i."""
-        return np.where(self.data.y != 0, self.c1, float(self.c2 or 0))
+        return self.row_weights * np.where(self.data.y != 0, self.c1, float(self.c2 or 0))
 
     @property
     def total(self) -> float | None:
         """What v must sum to over the unlabelled points."""
-        return None if self.no_balance else len(self.unlabelled) * float(self.data.y[self.data.y != 0].mean())
+        mean_label = np.average(self.data.y, weights=self.multiplicity * (self.data.y != 0))
+        return None if self.no_balance else float(self.sizes.sum() * mean_label)
 
     def softened(self) -> np.ndarray:
         """K + diag(1 / 2C)."""
@@ -103,7 +109,7 @@ class L2S3VM(KernelProblem):
     def signed_qp(self) -> SignedQP:
         """The problem in v alone: with the best w, the objective is vᵀQv / 2, where Q is the inverse of `softened`."""
         q = linalg.cho_solve(linalg.cho_factor(self.softened()), np.eye(len(self.data)))
-        return SignedQP((q + q.T) / 2, self.data.y, self.total)
+        return SignedQP((q + q.T) / 2, self.rules, self.sizes, self.total)
 
     def point_at(self, v: np.ndarray) -> Point:
         return Point(self.signed_qp.q @ v, 0.0, sign(v[self.unlabelled]))
@@ -114,10 +120,9 @@ class L2S3VM(KernelProblem):
         return self.targets_near(self.gram @ point.weights, point.labels)
 
     def targets_near(self, f: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        f, signs = f.copy(), self.data.y.copy()
-        signs[self.unlabelled] = labels
+        f, signs = f.copy(), self.all_labels(labels)
         if self.total is not None:
-            f[self.unlabelled] += _shift(f[self.unlabelled], labels, self.total)
+            f[self.unlabelled] += _shift(f[self.unlabelled], labels, self.sizes[self.unlabelled], self.total)
         return signs * np.maximum(1, signs * f)
 
     def terms(self, point: Point) -> dict[str, float]:
@@ -138,7 +143,9 @@ class L2S3VM(KernelProblem):
         if point.bias:
             return f"{self.name} has no bias"
         one_class = abs(point.labels.sum()) == len(point.labels)
-        return "balance: all unlabelled points are in one class" if one_class and not self.no_balance else None
+        if one_class and not self.no_balance:
+            return "balance: all unlabelled points are in one class"
+        return self.broken_rule(self.all_labels(point.labels))
 
     def classifier(self, point: Point) -> Classifier:
         if self.kernel == "linear":
@@ -154,46 +161,49 @@ class L2S3VM(KernelProblem):
         if len(set(sign(self.gram @ point.weights))) > 1:
             return []
         return [
-            f"the solution puts every point in one class. Try a smaller {option('c2')}, or another {option('gamma')}."
+            f"the solution puts every point in one class. Try {option('positives')}, a smaller {option('c2')}, "
+            f"or another {option('gamma')}."
         ]
 
     @cached_property
     def _balance_terms(self) -> tuple[np.ndarray, float]:
-        """`softened` times the indicator u of the unlabelled points, and u times that."""
-        indicator = (self.data.y == 0).astype(float)
-        pull = self.gram @ indicator + indicator * 0.5 / self.costs
-        return pull, float(pull[self.unlabelled].sum())
+        """`softened` times the `sizes`, and the sizes times that."""
+        pull = self.gram @ self.sizes + self.sizes * 0.5 / self.costs
+        return pull, float(self.sizes @ pull)
 
     def labelling(self) -> Labelling:
         """A hard margin on `softened`. The balance fixes one direction of w, which leaves an offset and a constant."""
-        gram, size, count = self.softened(), len(self.data), len(self.unlabelled)
+        gram, size = self.softened(), len(self.data)
         caps = np.full(size, HARD_CAP * 2 * self.costs.max())
         if self.total is None:
-            return Labelling(gram, caps, self.data.y, (0, count), False, np.zeros(size), scale=0.5, hard=True)
+            return Labelling(gram, caps, self.rules, False, np.zeros(size), scale=0.5, hard=True)
         pull, length = self._balance_terms
         for row, entry in zip(gram, pull):  # a row at a time, to save a matrix of this size
             row -= entry * pull / length
         offset, constant = pull * self.total / length, self.total**2 / length / 2
-        return Labelling(gram, caps, self.data.y, (1, count - 1), False, offset, 0.5, constant, hard=True)
+        return Labelling(gram, caps, self.rules, False, offset, 0.5, constant, hard=True)
 
     def point_from_dual(self, a: np.ndarray, bias: float, labels: np.ndarray) -> Point:
         if self.total is not None:
             pull, length = self._balance_terms
-            a = a + (self.data.y == 0) * (self.total - pull @ a) / length
+            a = a + self.sizes * (self.total - pull @ a) / length
         return Point(a, 0.0, labels[self.unlabelled])
 
 
-def _shift(f: np.ndarray, labels: np.ndarray, total: float) -> float:
-    """The β for which the numbers labels · max(1, labels (f + β)) sum to `total`; 0 if there is none."""
-    short = total - labels.sum()
+def _shift(f: np.ndarray, labels: np.ndarray, sizes: np.ndarray, total: float) -> float:
+    """The β for which sizes · labels · max(1, labels (f + β)) sums to `total`; 0 if there is none.
+
+    The sum is piecewise linear in β: a positive point raises it above its kink, and a negative one lowers it below.
+    """
+    short = total - sizes @ labels
     side = 1 if short >= 0 else -1  # the class that must reach past its margin, on the whole
     if not (labels == side).any():
         return 0.0
-    kinks = np.sort(labels - f)
-    reach = abs(short) + np.abs(labels - f).sum() + 1
+    order = np.argsort(labels - f)
+    kinks, up, down = (labels - f)[order], (sizes * (labels > 0))[order], (sizes * (labels < 0))[order]
+    reach = (abs(short) + sizes @ np.abs(labels - f)) / sizes.min() + 1
     knots = np.r_[kinks[0] - reach, kinks, kinks[-1] + reach]
-    up, down = np.sort((1 - f)[labels > 0]), np.sort((-1 - f)[labels < 0])
-    above, below = np.searchsorted(up, knots), np.searchsorted(down, knots)
-    rises = above * knots - np.r_[0, up.cumsum()][above]
-    falls = (math.fsum(down) - np.r_[0, down.cumsum()][below]) - (len(down) - below) * knots
-    return float(np.interp(short, np.maximum.accumulate(rises - falls), knots))
+    steps = np.diff(knots)
+    rises = np.r_[0, (steps * np.r_[0, up.cumsum()]).cumsum()]
+    falls = np.r_[0, (steps[::-1] * np.r_[0, down[::-1].cumsum()]).cumsum()][::-1]
+    return float(np.interp(short, rises - falls, knots))

@@ -13,14 +13,14 @@ HARD_CAP = 1e9  # stands in for C = ∞, over the kernel's mean diagonal
 
 
 def solve_dual(problem: SVM, found: Certified, clock: Clock) -> None:
-    y, cap = problem.data.y, problem.c
+    y, cap = problem.data.y, problem.c * problem.row_weights
     if problem.linear:  # no N x N matrix
         factor = problem.signed_rows
         size = float(np.vdot(factor, factor)) / len(y)
     else:
         size = problem.gram.diagonal().mean()
-    if math.isinf(cap):
-        cap = HARD_CAP / max(size, 1e-200)
+    if math.isinf(problem.c):
+        cap = np.full(len(y), HARD_CAP / max(size, 1e-200))
     steps = (
         margin_duals_of_factor(factor, cap, y)
         if problem.linear

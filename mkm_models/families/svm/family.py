@@ -1,19 +1,23 @@
 """How `svm` is built, solved, tuned and drawn."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from ... import solvers
-from ...core.formulation import Formulation
-from ...core.kernels import require_dense_model, width_grid
-from ...core.problem import Point
-from ...core.run import Attempt, Run
 from ...data import Dataset
+from ...extend import (
+    Attempt,
+    Extras,
+    Formulation,
+    Grid,
+    Point,
+    Run,
+    require_dense_model,
+    width_grid,
+)
 from ...spelling import option
-from ...standard import Form
-from ..convex import Certified, ConvexFamily
+from ..convex import Certified, Convex
 from .dual_method import solve_dual
 from .formulations import dual, primal
 from .hard_margin import inseparable, offer_widest_margin
@@ -34,7 +38,7 @@ def _without_margin(problem: SVM, attempt: Attempt, run: Run) -> None:
     attempt.warnings.append(f"{cause}; use a finite {option('c')}")
 
 
-class SVMFamily(ConvexFamily):
+class _Models(Convex[SVM]):
     def certify(self, problem: SVM, found: Certified, run: Run, guess: Point | None) -> None:
         solve_dual(problem, found, run.clock)
         if not problem.has_optimum and not found.within(run.settings.target / 2):
@@ -49,8 +53,8 @@ class SVMFamily(ConvexFamily):
             _without_margin(problem, attempt, run)
         return attempt
 
-    def interpret(self, problem: SVM, form: Form, result: solvers.Result, run: Run) -> Attempt:
-        attempt = super().interpret(problem, form, result, run)
+    def confirm(self, problem: SVM, attempt: Attempt, run: Run) -> None:
+        super().confirm(problem, attempt, run)
         has_none = attempt.verdict or attempt.point is None or problem.infeasibility(attempt.point)
         if has_none and not problem.has_optimum and not run.clock.expired:  # the dual of no hard margin is unbounded
             self.certify(problem, found := Certified(), run, None)
@@ -58,36 +62,24 @@ class SVMFamily(ConvexFamily):
                 _without_margin(problem, attempt, run)
             else:
                 attempt.overrule()
-        return attempt
-
-    def grid(self, data: Dataset, fixed: Mapping[str, Any]) -> dict[str, list[Any]]:
-        return {**width_grid(data, fixed.get("kernel", "rbf")), "c": C_GRID}
-
-    def marks(self, problem: SVM, point: Point) -> tuple[np.ndarray, str]:
-        return np.flatnonzero(problem.margins(point) < 1 + ON_MARGIN), "support vector"
 
 
-SUPPORT_VECTORS = SVMFamily(
+def _grid(data: Dataset, fixed: Mapping[str, object]) -> Grid:
+    return {**width_grid(data, fixed.get("kernel", "rbf")), "c": C_GRID}
+
+
+def _marks(problem: SVM, point: Point) -> tuple[np.ndarray, str]:
+    return np.flatnonzero(problem.margins(point) < 1 + ON_MARGIN), "support vector"
+
+
+_convex = partial(Formulation[SVM], rests_on_bounds=False, check_size=require_dense_model)
+_PRIMAL_EQUATION = "Eq. 6 of Dong et al., or Eq. 4 for the hard margin"
+
+SUPPORT_VECTORS = _Models().family(
     SVM,
     [
-        Formulation(
-            "primal",
-            primal.primal,
-            primal.decode,
-            primal.encode,
-            primal.latex,
-            "Eq. 6 of Dong et al., or Eq. 4 for the hard margin",
-            check_size=require_dense_model,
-        ),
-        Formulation(
-            "dual",
-            dual.dual,
-            dual.decode,
-            None,
-            dual.latex,
-            "Eq. 7 of Dong et al.",
-            dual=True,
-            check_size=require_dense_model,
-        ),
+        _convex("primal", primal.primal, primal.decode, primal.encode, primal.latex, _PRIMAL_EQUATION),
+        _convex("dual", dual.dual, dual.decode, None, dual.latex, "Eq. 7 of Dong et al.", dual=True),
     ],
+    Extras(_grid, marks=_marks),
 )

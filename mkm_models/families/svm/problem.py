@@ -6,29 +6,29 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.kernels import KernelProblem
-from ...core.problem import SLACK, Point, hinge
+from ...algorithms.losses import hinge, point_of_balance
 from ...data.similarity import Kernel
+from ...extend import SLACK, KernelProblem, Point, Weighted
 from ...spelling import option
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SVM(KernelProblem):
+class SVM(Weighted, KernelProblem):
     """min ‖w‖²/2 + C Σ hinge(t f), with `c=math.inf` for the hard margin.
 
     A point's weights are w for the linear kernel, and otherwise the a_n t_n of Eq. 8.
     """
 
     name = "svm"
+    supervised = True
     mathematics = r"\min_{w,\, b} \; \tfrac12 w^\top w + C \sum_n \max\big(0,\, 1 - t_n (w^\top \phi_n + b)\big)"
     c: float = 1.0
     kernel: Kernel = "rbf"
-    gamma: float | None = None
+    gamma: float | str | None = None
     degree: int = 3
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._keep_labelled()
         self._positive("c", infinite=True)
         self._set("gamma", self.similarity.gamma)
 
@@ -46,7 +46,7 @@ class SVM(KernelProblem):
 
     def bound_error(self, bound: float, on_features: bool) -> float:
         """The linear dual forms no kernel either."""
-        return self.margin_error(2 * bound, self.c, on_features or self.linear) / 2
+        return self.margin_error(2 * bound, self.c * self.row_weights.max(), on_features or self.linear) / 2
 
     def margins(self, point: Point) -> np.ndarray:
         return self.data.y * (self.scores(point.weights) + point.bias)
@@ -55,7 +55,11 @@ class SVM(KernelProblem):
         return sum(self.terms(point).values())
 
     def terms(self, point: Point) -> dict[str, float]:
-        loss = {"hinge loss": self.c * float(hinge(self.margins(point)))} if math.isfinite(self.c) else {}
+        loss = (
+            {"hinge loss": self.c * float(hinge(self.margins(point), self.weights_at()))}
+            if math.isfinite(self.c)
+            else {}
+        )
         return {"norm": self.squared_norm(point.weights) / 2, **loss}
 
     def infeasibility(self, point: Point) -> str | None:
@@ -69,12 +73,12 @@ class SVM(KernelProblem):
             low, high = scores[y < 0].max(), scores[y > 0].min()
             scale = 2 / (high - low) if high > low else 1.0
             return Point(scale * weights, float(-scale * (low + high) / 2))
-        kinks, positives = np.sort(y - scores), int((y > 0).sum())  # the slope in b rises by one at each kink
-        return Point(weights, float(kinks[positives - 1] + kinks[positives]) / 2)
+        # The slope in b starts at minus the positive points' weight, and rises by each point's weight at its kink.
+        return Point(weights, point_of_balance(y - scores, self.row_weights, self.row_weights @ (y > 0)))
 
     def dual_bound(self, a: np.ndarray) -> float:
         """Eq. 7's objective, a lower bound on the optimum. `a` is first repaired to its box and to Σ a t = 0."""
-        a, y = np.clip(a, 0, self.c), self.data.y
+        a, y = np.clip(a, 0, self.c * self.row_weights), self.data.y
         sums = np.where(y > 0, a[y > 0].sum(), a[y < 0].sum())
         a = a * sums.min() / np.maximum(sums, 1e-300)
         return float(a.sum()) - self.squared_norm(self.from_dual(a)) / 2

@@ -1,24 +1,20 @@
 """The classifier in the two exact models: its variables and constants, and their way to and from a Point."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 
-from ....blocks.params import mutable, mutable_for_each
-from ....core.problem import Point, sign
-from ....core.variables import assign, values
+from ....blocks import mutable, mutable_for_each
+from ....extend import CUTOFF_ROOM, Model, Point, assign, sign, values
+from ...knowledge_rows import with_weights
 from ..problem import MMC
-
-ROOM = 1e-6  # relative; keeps the incumbent inside bounds that rest on its objective
 
 
 def reach(problem: MMC, upper: float) -> np.ndarray:
     """As ‖w‖² ≤ upper at an optimum, |f_i| ≤ √(upper K_ii)."""
-    return np.sqrt(upper * (1 + ROOM) * np.maximum(problem.gram.diagonal(), 0))
+    return np.sqrt(upper * (1 + CUTOFF_ROOM) * np.maximum(problem.gram.diagonal(), 0))
 
 
-def declare_classifier(m: Any, problem: MMC, upper: float) -> None:
+def declare_classifier(m: Model, problem: MMC, upper: float) -> None:
     largest = reach(problem, upper).tolist()
     m.FEATURES = pyo.RangeSet(0, problem.features.shape[1] - 1, doc="features of the centred kernel")
     if problem.soft:
@@ -31,7 +27,7 @@ def declare_classifier(m: Any, problem: MMC, upper: float) -> None:
 
 def latex(problem: MMC) -> dict[str, str]:
     return {
-        "omega": r"w^\top w + 2 C \sum_i \xi_i" if problem.soft else r"w^\top w",
+        "omega": with_weights(problem, r"w^\top w + 2 C \sum_i \xi_i") if problem.soft else r"w^\top w",
         "scored": r"f_i = w^\top \phi_i",
         "positive": r"f_i + \xi_i + M_i (1 - y_i) / 2 \ge 1",
         "negative": r"-f_i + \xi_i + M_i (1 + y_i) / 2 \ge 1",
@@ -39,16 +35,17 @@ def latex(problem: MMC) -> dict[str, str]:
     }
 
 
-def decode(m: Any, problem: MMC) -> Point:
+def decode(m: Model, problem: MMC) -> Point:
     labels = sign(np.array([pyo.value(y, exception=False) or 0.0 for y in m.y.values()]))
-    return Point(problem.computed.expansion(values(m.w)), 0.0, labels)
+    side = -1 if hasattr(m, "mirrored") and values(m.mirrored)[0] > 0.5 else 1
+    return Point(side * problem.computed.expansion(values(m.w)), 0.0, side * labels)
 
 
-def encode(m: Any, problem: MMC, point: Point) -> np.ndarray:
-    """Set w, f and ξ, and return the labels as the model has them, with the reference point in its cluster."""
+def encode(m: Model, problem: MMC, point: Point, turned: bool) -> np.ndarray:
+    """Set w, f and ξ, and return the model's labels: if `turned`, with the reference point in its cluster."""
     assert point.labels is not None
     reference, its_label = problem.reference
-    flip = 1 if problem.data.y.any() else point.labels[reference] * its_label
+    flip = point.labels[reference] * its_label if turned else 1
     w = flip * point.weights @ problem.features
     assign(m.w, w)
     assign(m.f, problem.features @ w)

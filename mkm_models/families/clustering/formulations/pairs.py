@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyomo.environ as pyo
 
+from ....extend import Model
 from ....limits import require
 from ....spelling import option
+from ...knowledge_rows import add_row_weights, ties_of
 from ..problem import MMC
 
 Triple = tuple[int, int, int]
@@ -24,6 +26,9 @@ LATEX = {
     "L4": r"-\ell \le \sum_i m_{ij} \le \ell \quad (\mathcal L_4)",
     "S1": r"m_{ij} = y_i y_j \quad (\mathcal S_1)",
     "S2": r"\sum_{i \le n} m_{ij} \ge 2 - n \quad (\mathcal S_2)",
+    "must_link": r"m_{ij} = 1 \quad \text{for must-links}",
+    "cannot_link": r"m_{ij} = -1 \quad \text{for cannot-links}",
+    "positives": r"\text{the size of a cluster, in } \textstyle\sum_j m_{ij}",
 }
 DOC = {
     "L1": "being in one cluster is transitive",
@@ -77,7 +82,7 @@ def reference_triangles(problem: MMC) -> Triangles:
     return Triangles.over(problem, (tuple(sorted((at, j, k))) for j, k in others))  # type: ignore[misc]
 
 
-def with_sets(problem: MMC, triangles: Triangles | None) -> Any:
+def with_sets(problem: MMC, triangles: Triangles | None) -> Model:
     """An empty model with the index sets. With no `triangles` named, it has all."""
     triangles = all_triangles(problem) if triangles is None else triangles
     labelled = np.flatnonzero(problem.data.y).tolist()
@@ -88,16 +93,17 @@ def with_sets(problem: MMC, triangles: Triangles | None) -> Any:
     m.TRIPLES = pyo.Set(initialize=triangles.triples, dimen=3, doc="triples i < j < k")
     m.LABELLED = pyo.Set(initialize=labelled, doc="labelled points")
     m.UNLABELLED = pyo.Set(initialize=np.flatnonzero(problem.data.y == 0).tolist(), doc="unlabelled points")
+    add_row_weights(m, problem)
     return m
 
 
-def symmetric(m: Any) -> dict[tuple[int, int], Any]:
+def symmetric(m: Model) -> dict[tuple[int, int], Any]:
     """M's entry for any two points."""
     entries = {key: entry for (i, j), entry in m.m.items() for key in ((i, j), (j, i))}
     return entries | {(i, i): 1 for i in m.POINTS}
 
 
-def add_given_labels(m: Any, problem: MMC) -> None:
+def add_given_labels(m: Model, problem: MMC) -> None:
     """S1: m_ij = y_i y_j among the n labelled points. S2: Σ over them of m_ij ≥ 2 - n, for each unlabelled j."""
     y, M = problem.data.y.tolist(), symmetric(m)
     if len(m.LABELLED) > 1:
@@ -108,14 +114,45 @@ def add_given_labels(m: Any, problem: MMC) -> None:
         m.S2 = pyo.Constraint(m.UNLABELLED, rule=lambda m, j: sum(M[i, j] for i in m.LABELLED) >= least, doc=DOC["S2"])
 
 
-def leave_out(m: Any, problem: MMC) -> Any:
+def column_sums(m: Model, problem: MMC) -> tuple[list[Any], list[Any]]:
+    """Σ_i m_ij for each j; and for the balance, the same with a point counted as often as the data's weights say."""
+    M, sizes = symmetric(m), problem.multiplicity.tolist()
+    plain = [sum(M[i, j] for i in m.POINTS) for j in m.POINTS]
+    if problem.data.sample_weight is None:
+        return plain, plain
+    return plain, [sum(sizes[i] * M[i, j] for i in m.POINTS) for j in m.POINTS]
+
+
+def add_links(m: Model, problem: MMC) -> None:
+    if together := ties_of(problem, 1):
+        m.must_link = pyo.Constraint(together, rule=lambda m, i, j: m.m[i, j] == 1, doc="the two share a cluster")
+    if apart := ties_of(problem, -1):
+        m.cannot_link = pyo.Constraint(
+            apart, rule=lambda m, i, j: m.m[i, j] == -1, doc="the two are in different clusters"
+        )
+
+
+def add_relaxed_count(m: Model, problem: MMC) -> None:
+    """The count limits Σ y_j. A labelled point's row of M gives that sum; with none, all of M gives its square."""
+    if problem.positives is None:
+        return
+    low, high = (2 * count - len(problem.unlabelled) for count in problem.positives)
+    (at, label), M = problem.reference, symmetric(m)
+    if problem.data.y.any():
+        row = (low, label * sum(M[at, j] for j in m.UNLABELLED), high)
+    else:
+        row = (max(low, -high, 0) ** 2, problem.size + 2 * sum(m.m.values()), max(-low, high) ** 2)
+    m.positives = pyo.Constraint(expr=row, doc="the size of the positive cluster")
+
+
+def leave_out(m: Model, problem: MMC) -> Any:
     for name in problem.without:
         if hasattr(m, name):
             m.component(name).deactivate()
     return m
 
 
-def matrix(m: Any) -> np.ndarray:
+def matrix(m: Model) -> np.ndarray:
     """M's current value."""
     full = np.zeros((len(m.POINTS),) * 2)
     full[np.triu_indices(len(full), 1)] = [pyo.value(item, exception=False) or 0.0 for item in m.m.values()]

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
-from ....blocks import psd
-from ....blocks.params import mutable
-from ....core.problem import Point, sign
+from ....blocks import mutable, psd
+from ....extend import Model, Point, sign
+from ...knowledge_rows import weighted_sum
 from ..problem import MMC
 from . import pairs
 from .pairs import DOC
 
 
-def sdp(problem: MMC, upper: float | None = None, triangles: pairs.Triangles | None = None) -> Any:
+def sdp(problem: MMC, triangles: pairs.Triangles | None = None) -> Model:
     """The relaxation of Xu et al.: δ ≥ ω(M) as a Schur complement, and M ⪰ 0 in place of M = yyᵀ.
 
     min  δ
@@ -31,9 +31,9 @@ def sdp(problem: MMC, upper: float | None = None, triangles: pairs.Triangles | N
     if problem.soft:
         m.C = mutable(problem.c, "weight of the hinge loss")
         m.nu = pyo.Var(m.POINTS, domain=pyo.NonNegativeReals, doc="multiplier of lambda <= C")
-        border, corner = [1 + m.mu[i] - m.nu[i] for i in m.POINTS], m.delta - 2 * m.C * sum(m.nu.values())
+        border, corner = [1 + m.mu[i] - m.nu[i] for i in m.POINTS], m.delta - 2 * m.C * weighted_sum(m, m.nu)
     M = pairs.symmetric(m)
-    column = [sum(M[i, j] for i in m.POINTS) for j in m.POINTS]
+    column, weighted = pairs.column_sums(m, problem)
 
     def bordered(i: int, j: int) -> Any:
         if j < size:
@@ -43,8 +43,10 @@ def sdp(problem: MMC, upper: float | None = None, triangles: pairs.Triangles | N
     m.L1 = pyo.Constraint(m.CHAINS, rule=lambda m, i, j, k: M[i, j] + M[j, k] - M[i, k] <= 1, doc=DOC["L1"])
     m.L2 = pyo.Constraint(m.TRIPLES, rule=lambda m, i, j, k: M[i, j] + M[j, k] + M[i, k] >= -1, doc=DOC["L2"])
     m.L3 = pyo.Constraint(m.POINTS, rule=lambda m, j: column[j] <= size - 2, doc=DOC["L3"])
-    m.L4 = pyo.Constraint(m.POINTS, rule=lambda m, j: (-limit, column[j], limit), doc=DOC["L4"])
+    m.L4 = pyo.Constraint(m.POINTS, rule=lambda m, j: (-limit, weighted[j], limit), doc=DOC["L4"])
     pairs.add_given_labels(m, problem)  # S1 and S2, if some points are labelled
+    pairs.add_links(m, problem)
+    pairs.add_relaxed_count(m, problem)
     m.schur = psd(size + 1, bordered, doc="[[K o M, e + mu - nu], [., delta - 2C e'nu]] is PSD")
     m.semidefinite = psd(size, lambda i, j: M[i, j], doc="M is PSD")
     m.omega = pyo.Objective(expr=m.delta, doc="the relaxation's value")
@@ -53,6 +55,7 @@ def sdp(problem: MMC, upper: float | None = None, triangles: pairs.Triangles | N
 
 def latex(problem: MMC, **options: Any) -> dict[str, str]:
     border, corner = (r"e + \mu - \nu", r"\delta - 2C e^\top \nu") if problem.soft else (r"e + \mu", r"\delta")
+    corner = corner.replace(r"e^\top", r"p^\top") if problem.is_weighted else corner
     return {
         "omega": r"\delta",
         "schur": rf"\begin{{pmatrix}} K \circ M & {border} \\ ({border})^\top & {corner} \end{{pmatrix}} \succeq 0",
@@ -63,7 +66,7 @@ def latex(problem: MMC, **options: Any) -> dict[str, str]:
     }
 
 
-def decode(m: Any, problem: MMC) -> Point:
+def decode(m: Model, problem: MMC) -> Point:
     """The paper's rounding, not yet repaired: the signs of M's top eigenvector."""
     vector = np.linalg.eigh(pairs.matrix(m))[1][:, -1]
     return problem.point_with(sign(vector if vector @ problem.data.y >= 0 else -vector))

@@ -5,14 +5,13 @@ from typing import Any
 
 import pyomo.environ as pyo
 
-from ....blocks import affine_rows, dot, squared_norm
-from ....blocks.params import mutable
-from ....core.problem import Point
-from ....core.variables import values
+from ....blocks import affine_rows, dot, mutable, squared_norm
+from ....extend import Model, Point, values
+from ...knowledge_rows import add_row_weights, weight_of
 from ..problem import MaximumKMin
 
 
-def dual(problem: MaximumKMin, bounds: None = None) -> Any:
+def dual(problem: MaximumKMin) -> Model:
     """Lemma 1 with min and max swapped. Row n of G gives t_n f_n without the bias. The problem's optimum is -‖v‖.
 
     min  vᵀv
@@ -23,8 +22,11 @@ def dual(problem: MaximumKMin, bounds: None = None) -> Any:
     m.POINTS = pyo.RangeSet(0, len(problem.data) - 1, doc="training points")
     m.WEIGHTS = pyo.RangeSet(0, problem.gains.shape[1] - 1, doc="index of the weights")
     m.K = mutable(problem.k, "how many of the worst count")
+    add_row_weights(m, problem)
 
-    m.z = pyo.Var(m.POINTS, bounds=(0, 1), doc="how far each point is among the K worst")
+    m.z = pyo.Var(
+        m.POINTS, bounds={n: (0, weight_of(m, n)) for n in m.POINTS}, doc="how far each point is among the K worst"
+    )
     m.v = pyo.Var(m.WEIGHTS, doc="the weights before they are scaled to length 1")
     pull = affine_rows(problem.gains.T, m.z)
 
@@ -32,7 +34,7 @@ def dual(problem: MaximumKMin, bounds: None = None) -> Any:
     m.bias = pyo.Constraint(expr=dot(problem.data.y, m.z) == 0, doc="half of them in each class")
 
     @m.Constraint(m.WEIGHTS, doc="v = G'z, or its positive part")
-    def direction(m: Any, i: int) -> Any:
+    def direction(m: Model, i: int) -> Any:
         return m.v[i] - pull[i] >= 0 if problem.only_nonnegative else m.v[i] - pull[i] == 0
 
     m.length = pyo.Objective(expr=squared_norm(m.v), doc="squared length of v")
@@ -45,7 +47,7 @@ def latex(problem: MaximumKMin) -> dict[str, str]:
         "direction": r"v \ge G^\top z" if problem.only_nonnegative else r"v = G^\top z",
         "count": r"\sum_n z_n = K",
         "bias": r"t^\top z = 0",
-        "z": r"0 \le z_n \le 1",
+        "z": r"0 \le z_n \le " + ("p_n" if problem.is_weighted else "1"),
     }
 
 
@@ -57,5 +59,5 @@ def to_model(objective: float) -> float:
     return min(objective, 0.0) ** 2
 
 
-def decode(m: Any, problem: MaximumKMin) -> Point:
+def decode(m: Model, problem: MaximumKMin) -> Point:
     return problem.point_along(values(m.v))

@@ -1,15 +1,14 @@
 """Eq. 19 of Dong et al., before Lemma 2 makes it small."""
 
-from typing import Any
-
 import pyomo.environ as pyo
 
 from ....blocks import affine_rows, squared_norm, subset_sums
+from ....extend import Model
 from ..problem import NMKM, MaximumKMin
 from .variables import latex_of_classifier
 
 
-def enumerated(problem: MaximumKMin, bounds: None = None) -> Any:
+def enumerated(problem: MaximumKMin) -> Model:
     """Eq. 19, with Eq. 10's row for every subset of K points. K decides which rows there are, so it is not mutable.
 
     min  θ
@@ -31,7 +30,7 @@ def enumerated(problem: MaximumKMin, bounds: None = None) -> Any:
     f = affine_rows(t[:, None] * problem.gains, weights, plus=m.b)
 
     m.norm = pyo.Constraint(expr=squared_norm(weights) <= 1, doc="the weights lie in the unit ball")
-    m.worst = subset_sums([-int(t[n]) * f[n] for n in m.POINTS], problem.k)
+    m.worst = subset_sums([-int(t[n]) * f[n] for n in m.POINTS], problem.k, problem.weights_at())
     m.loss = pyo.Objective(expr=m.worst.total, doc="largest sum of K losses")
     return m
 

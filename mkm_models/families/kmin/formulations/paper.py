@@ -1,19 +1,18 @@
 """Eq. 20 of Dong et al., as the text means it and as it is printed, and the linear classifier of their Fig. 1."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 
-from ....blocks import affine_rows, squared_norm, sum_largest
-from ....blocks.params import mutable
+from ....blocks import affine_rows, mutable, squared_norm, sum_largest
 from ....errors import InputError
+from ....extend import Model
 from ....spelling import option
+from ...knowledge_rows import with_weights
 from ..problem import LMKM, NMKM, MaximumKMin
 from .variables import latex_of_classifier
 
 
-def paper(problem: NMKM, bounds: None = None, sign: int = -1) -> Any:
+def paper(problem: NMKM, sign: int = -1) -> Model:
     """Eq. 20 of Dong et al., with the loss -t_n f_n of their text.
 
     min  K s + Σ u_n
@@ -34,19 +33,19 @@ def paper(problem: NMKM, bounds: None = None, sign: int = -1) -> Any:
     f = affine_rows(similarity * t, m.a, plus=m.b)
 
     m.norm = pyo.Constraint(expr=squared_norm(m.a) <= 1, doc="the weights lie in the unit ball")
-    m.worst = sum_largest([sign * t[n] * f[n] for n in m.POINTS], m.K)  # Lemma 2: s + u ≥ losses; total = K s + Σ u
+    m.worst = sum_largest([sign * t[n] * f[n] for n in m.POINTS], m.K, weights=problem.weights_at())  # Lemma 2
     m.loss = pyo.Objective(expr=m.worst.total, doc="sum of the K largest losses")
     return m
 
 
-def literal(problem: NMKM, bounds: None = None) -> Any:
+def literal(problem: NMKM) -> Model:
     """Eq. 20 as printed, with +t_n f_n for the loss. Its solution is the mirror image of the classifier."""
     if problem.nonnegative:
         raise InputError(f"`literal` with {option('nonnegative')} is no mirror image of the problem; use `paper`")
     return paper(problem, sign=+1)
 
 
-def linear(problem: LMKM, bounds: None = None) -> Any:
+def linear(problem: LMKM) -> Model:
     """Eq. 20 for f_n = wᵀx_n + b.
 
     min  K s + Σ u_n
@@ -64,11 +63,15 @@ def linear(problem: LMKM, bounds: None = None) -> Any:
     f = affine_rows(x, m.w, plus=m.b)
 
     m.norm = pyo.Constraint(expr=squared_norm(m.w) <= 1, doc="the weights lie in the unit ball")
-    m.worst = sum_largest([-t[n] * f[n] for n in m.POINTS], m.K)
+    m.worst = sum_largest([-t[n] * f[n] for n in m.POINTS], m.K, weights=problem.weights_at())
     m.loss = pyo.Objective(expr=m.worst.total, doc="sum of the K largest losses")
     return m
 
 
 def latex(problem: MaximumKMin, sign: str = "-") -> dict[str, str]:
-    rows = {"loss": r"K s + \sum_n u_n", "worst.cover": rf"s + u_n \ge {sign}t_n f_n", "worst.u": r"u_n \ge 0"}
+    rows = {
+        "loss": with_weights(problem, r"K s + \sum_n u_n"),
+        "worst.cover": rf"s + u_n \ge {sign}t_n f_n",
+        "worst.u": r"u_n \ge 0",
+    }
     return rows | latex_of_classifier(problem)

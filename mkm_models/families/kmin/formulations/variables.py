@@ -2,21 +2,20 @@
 
 from typing import Any
 
-from ....core.formulation import origin_of
-from ....core.problem import Point
-from ....core.variables import assign, assign_largest, values
+from ....blocks import assign_largest
+from ....extend import Model, Point, assign, origin_of, values
 from ..problem import NMKM, MaximumKMin
 
 
-def _weights(m: Any) -> Any:
+def _weights(m: Model) -> Any:
     return m.a if hasattr(m, "a") else m.w
 
 
-def decode(m: Any, problem: MaximumKMin) -> Point:
+def decode(m: Model, problem: MaximumKMin) -> Point:
     return Point(values(_weights(m)), m.b.value or 0.0)
 
 
-def encode(m: Any, problem: MaximumKMin, point: Point) -> None:
+def encode(m: Model, problem: MaximumKMin, point: Point) -> None:
     held = point.mirrored() if origin_of(m).formulation.mirrored else point
     assign(_weights(m), held.weights)
     assign(m.b, held.bias)

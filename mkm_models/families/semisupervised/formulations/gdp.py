@@ -5,22 +5,19 @@ from typing import Any
 import pyomo.environ as pyo
 from pyomo.gdp import Disjunct, Disjunction
 
-from ....blocks.params import mutable_for_each
-from ....core.problem import Point
-from ....core.variables import assign
+from ....blocks import mutable_for_each
+from ....extend import Model, Point, assign
 from ..problem import Bounds, SemiSupervised
 from . import parts
+from .loss import Loss
 
 
-def disjunctions(problem: SemiSupervised, bounds: Bounds) -> Any:
+def disjunctions(loss: Loss[Any], problem: SemiSupervised, bounds: Bounds) -> Model:
     """The generalised disjunctive program, not yet transformed. f_j gets a variable, since the hull needs bounds.
 
     [d_j = 1 and g_j ≤ f_j]  or  [d_j = 0 and g_j ≤ -f_j],  l_j ≤ f_j ≤ h_j
     """
-    m = parts.supervised_part(problem, bounds)
-    parts.add_labels(m, problem)
-    parts.add_signed_margins(m, problem, bounds)
-    parts.add_loss_of_margins(m, problem, m.g)
+    m = parts.with_signed_margins(loss, problem, bounds)
     ranges = dict(zip(m.UNLABELLED, zip(bounds.low.tolist(), bounds.high.tolist())))
     m.score = pyo.Var(m.UNLABELLED, bounds=ranges, doc="f_j")
     m.scored = pyo.Constraint(m.UNLABELLED, rule=lambda m, j: m.score[j] == m.f[j], doc="score_j = f_j")
@@ -32,41 +29,41 @@ def disjunctions(problem: SemiSupervised, bounds: Bounds) -> Any:
     m.side = Disjunction(m.UNLABELLED, rule=lambda m, j: [m.positive[j], m.negative[j]], doc="one class or the other")
 
     @m.Constraint(m.UNLABELLED, doc="d_j is the indicator of the positive class")
-    def label(m: Any, j: int) -> Any:
+    def label(m: Model, j: int) -> Any:
         return m.d[j] == m.positive[j].binary_indicator_var
 
     return m
 
 
-def big_m(problem: SemiSupervised, bounds: Bounds) -> Any:
-    m = disjunctions(problem, bounds)
+def big_m(loss: Loss[Any], problem: SemiSupervised, bounds: Bounds) -> Model:
+    m = disjunctions(loss, problem, bounds)
     m.M = mutable_for_each(m.UNLABELLED, problem.chosen_m(bounds, "per-row"), "big M of each point")
     constants = {side[j].margin: (None, m.M[j]) for side in (m.positive, m.negative) for j in m.UNLABELLED}
     pyo.TransformationFactory("gdp.bigm").apply_to(m, bigM=constants)
     return m
 
 
-def hull(problem: SemiSupervised, bounds: Bounds) -> Any:
-    m = disjunctions(problem, bounds)
+def hull(loss: Loss[Any], problem: SemiSupervised, bounds: Bounds) -> Model:
+    m = disjunctions(loss, problem, bounds)
     pyo.TransformationFactory("gdp.hull").apply_to(m)
     return m
 
 
-def big_m_latex(problem: SemiSupervised) -> dict[str, str]:
+def big_m_latex(loss: Loss[Any], problem: SemiSupervised) -> dict[str, str]:
     rows = {"label": r"g_j \le f_j + M_j (1 - d_j), \quad g_j \le -f_j + M_j d_j", "scored": r"l_j \le f_j \le h_j"}
-    return parts.latex_of_margins(problem, rows)
+    return parts.latex(problem, loss.latex_in_margins(problem), rows)
 
 
-def hull_latex(problem: SemiSupervised) -> dict[str, str]:
+def hull_latex(loss: Loss[Any], problem: SemiSupervised) -> dict[str, str]:
     rows = {
         "scored": r"f_j = f_j^+ + f_j^-, \quad g_j = g_j^+ + g_j^-, \quad g_j^+ \le f_j^+, \quad g_j^- \le -f_j^-",
         "label": r"(f_j^+, g_j^+) \in d_j B_j, \quad (f_j^-, g_j^-) \in (1 - d_j) B_j, \quad B_j \text{ a box}",
     }
-    return parts.latex_of_margins(problem, rows)
+    return parts.latex(problem, loss.latex_in_margins(problem), rows)
 
 
-def encode(m: Any, problem: SemiSupervised, point: Point) -> None:
-    f, d = parts.encode_margins(m, problem, point)
+def encode(loss: Loss[Any], m: Model, problem: SemiSupervised, point: Point) -> None:
+    f, d = parts.encode_margins(loss, m, problem, point)
     assign(m.score, f)
     hull = pyo.TransformationFactory("gdp.hull")
     for j, positive in zip(m.UNLABELLED, d.tolist()):

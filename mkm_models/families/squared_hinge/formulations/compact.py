@@ -1,16 +1,15 @@
 """The squared-hinge S3VM with a binary for each unlabelled point."""
 
-from typing import Any
-
 import pyomo.environ as pyo
 
-from ....blocks import affine_rows
-from ....blocks.params import mutable_for_each
+from ....blocks import affine_rows, mutable_for_each
+from ....extend import Model
+from ... import knowledge_rows
 from ..problem import L2S3VM
 from . import parts
 
 
-def compact(problem: L2S3VM, upper: float) -> Any:
+def compact(problem: L2S3VM, upper: float) -> Model:
     """A convex MIQP, with Q = (K + diag(1 / 2C))⁻¹. M_j is 1 plus the largest |v_j| at an objective of `upper`.
 
     min  vᵀQv / 2
@@ -29,10 +28,17 @@ def compact(problem: L2S3VM, upper: float) -> Any:
     m.positive = pyo.Constraint(m.UNLABELLED, rule=lambda m, j: m.v[j] + m.M[j] * (1 - m.d[j]) >= 1, doc="if d_j = 1")
     m.negative = pyo.Constraint(m.UNLABELLED, rule=lambda m, j: -m.v[j] + m.M[j] * m.d[j] >= 1, doc="if d_j = 0")
     parts.add_balance(m, problem)
+    knowledge_rows.add_links_and_count(m, problem, m.d)
     m.loss = pyo.Objective(expr=sum(m.v[n] * pull[n] for n in m.POINTS) / 2, doc="v'Qv / 2")
     return m
 
 
 def latex(problem: L2S3VM) -> dict[str, str]:
     rows = {"positive": r"v_j + M_j (1 - d_j) \ge 1", "negative": r"-v_j + M_j d_j \ge 1"}
-    return {"loss": r"\tfrac12 v^\top Q v", **rows, **parts.LATEX, "d": r"d_j \in \{0, 1\}"}
+    return {
+        "loss": r"\tfrac12 v^\top Q v",
+        **rows,
+        **parts.latex(problem),
+        **knowledge_rows.LATEX,
+        "d": r"d_j \in \{0, 1\}",
+    }

@@ -7,11 +7,12 @@ import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import dot, psd
+from ....extend import Model
 from ..problem import L2S3VM
 from . import parts
 
 
-def sdp(problem: L2S3VM, upper: float | None = None) -> Any:
+def sdp(problem: L2S3VM) -> Model:
     """`qcqp` with V in place of vvᵀ. The method `branch-and-cut` starts from this relaxation.
 
     min  ⟨Q, V⟩ / 2
@@ -32,6 +33,7 @@ def sdp(problem: L2S3VM, upper: float | None = None) -> Any:
     m.margin = pyo.Constraint(m.LABELLED, rule=lambda m, i: y[i] * m.v[i] >= 1, doc="y_i v_i >= 1")
     m.outside = pyo.Constraint(m.UNLABELLED, rule=lambda m, j: m.V[j, j] >= 1, doc="V_jj >= 1")
     parts.add_balance(m, problem)
+    parts.add_links(m, problem, lambda i, j: m.V[i, j])  # a count of signs has no row in v and V, so it is relaxed away
     m.semidefinite = psd(size + 1, lifted, doc="[[1, v'], [v, V]] is PSD")
     m.loss = pyo.Objective(expr=dot((q - np.diag(q.diagonal()) / 2)[np.triu_indices(size)], m.V), doc="<Q, V> / 2")
     return m
@@ -39,4 +41,9 @@ def sdp(problem: L2S3VM, upper: float | None = None) -> Any:
 
 def latex(problem: L2S3VM) -> dict[str, str]:
     cone = r"\begin{pmatrix} 1 & v^\top \\ v & V \end{pmatrix} \succeq 0"
-    return {"loss": r"\tfrac12 \langle Q, V \rangle", "outside": r"V_{jj} \ge 1", **parts.LATEX, "semidefinite": cone}
+    return {
+        "loss": r"\tfrac12 \langle Q, V \rangle",
+        "outside": r"V_{jj} \ge 1",
+        **parts.latex(problem, "V_{ij}"),
+        "semidefinite": cone,
+    }

@@ -1,18 +1,16 @@
 """The support vector machine in its multipliers."""
 
 import math
-from typing import Any
 
 import pyomo.environ as pyo
 
-from ....blocks import affine_rows, dot, squared_norm
-from ....blocks.params import mutable
-from ....core.problem import Point
-from ....core.variables import values
+from ....blocks import affine_rows, dot, mutable, squared_norm
+from ....extend import Model, Point, values
+from ...knowledge_rows import add_row_weights, weight_of
 from ..problem import SVM
 
 
-def dual(problem: SVM, bounds: None = None) -> Any:
+def dual(problem: SVM) -> Model:
     """Eq. 7 of Dong et al. Its double sum is written as wᵀw, which every solver sees to be convex.
 
     max  Σ a_n - wᵀw / 2
@@ -24,8 +22,13 @@ def dual(problem: SVM, bounds: None = None) -> Any:
     m.FEATURES = pyo.RangeSet(0, problem.features.shape[1] - 1, doc="features")
     if soft:
         m.C = mutable(problem.c, "weight of the hinge loss")
+        add_row_weights(m, problem)
 
-    m.a = pyo.Var(m.POINTS, bounds=(0, m.C if soft else None), doc="multiplier of each point")
+    m.a = pyo.Var(
+        m.POINTS,
+        bounds={n: (0, weight_of(m, n) * m.C if soft else None) for n in m.POINTS},
+        doc="multiplier of each point",
+    )
     m.w = pyo.Var(m.FEATURES, doc="weight of each feature")
     pull = affine_rows(problem.features.T * t, m.a)
 
@@ -40,9 +43,9 @@ def latex(problem: SVM) -> dict[str, str]:
         "gain": r"\sum_n a_n - \tfrac12 w^\top w",
         "weights": r"w = \sum_n a_n t_n \phi_n",
         "bias": r"t^\top a = 0",
-        "a": r"0 \le a_n \le C" if math.isfinite(problem.c) else r"a_n \ge 0",
+        "a": r"0 \le a_n \le C" + r"\, p_n" * problem.is_weighted if math.isfinite(problem.c) else r"a_n \ge 0",
     }
 
 
-def decode(m: Any, problem: SVM) -> Point:
+def decode(m: Model, problem: SVM) -> Point:
     return problem.point_with(problem.from_dual(values(m.a)))

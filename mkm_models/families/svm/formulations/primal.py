@@ -1,19 +1,17 @@
 """The support vector machine in its weights."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 
-from ....blocks import affine_rows, squared_norm
-from ....blocks.params import mutable
-from ....core.problem import Point
-from ....core.variables import assign, values
+from ....blocks import affine_rows, mutable, squared_norm
+from ....extend import Model, Point, assign, values
+from ...knowledge_rows import add_row_weights, weighted_sum, with_weights
 from ..problem import SVM
 
 
-def primal(problem: SVM, bounds: None = None) -> Any:
+def primal(problem: SVM) -> Model:
     """Eq. 6 of Dong et al., or without ξ their Eq. 4, the hard margin. ΦΦᵀ is the kernel matrix.
 
     min  C Σ ξ_n + wᵀw / 2
@@ -31,9 +29,10 @@ def primal(problem: SVM, bounds: None = None) -> Any:
         m.loss = pyo.Objective(expr=0.5 * squared_norm(m.w), doc="half the squared norm")
         return m
     m.C = mutable(problem.c, "weight of the hinge loss")
+    add_row_weights(m, problem)
     m.xi = pyo.Var(m.POINTS, domain=pyo.NonNegativeReals, doc="hinge loss of each point")
     m.margin = pyo.Constraint(m.POINTS, rule=lambda m, n: m.xi[n] + t[n] * f[n] >= 1, doc="t_n f_n + xi_n >= 1")
-    m.loss = pyo.Objective(expr=m.C * sum(m.xi.values()) + 0.5 * squared_norm(m.w), doc="hinge loss and norm")
+    m.loss = pyo.Objective(expr=m.C * weighted_sum(m, m.xi) + 0.5 * squared_norm(m.w), doc="hinge loss and norm")
     return m
 
 
@@ -42,18 +41,18 @@ def latex(problem: SVM) -> dict[str, str]:
     if math.isinf(problem.c):
         return {"loss": r"\tfrac12 w^\top w", "margin": r"t_n f_n \ge 1", **score}
     return {
-        "loss": r"C \sum_n \xi_n + \tfrac12 w^\top w",
+        "loss": with_weights(problem, r"C \sum_n \xi_n + \tfrac12 w^\top w"),
         "margin": r"t_n f_n + \xi_n \ge 1",
         **score,
         "xi": r"\xi_n \ge 0",
     }
 
 
-def decode(m: Any, problem: SVM) -> Point:
+def decode(m: Model, problem: SVM) -> Point:
     return Point(problem.weights_from(values(m.w)), m.b.value or 0.0)
 
 
-def encode(m: Any, problem: SVM, point: Point) -> None:
+def encode(m: Model, problem: SVM, point: Point) -> None:
     assign(m.w, point.weights if problem.linear else point.weights @ problem.features)
     assign(m.b, point.bias)
     if hasattr(m, "xi"):

@@ -1,20 +1,20 @@
 """SMKM as Dong et al. print it, after Lemma 2."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 
-from ....blocks import affine_rows, squared_norm, sum_largest
-from ....blocks.params import mutable
-from ....core.problem import Point
-from ....core.variables import assign_largest
+from ....blocks import affine_rows, assign_largest, mutable, squared_norm, sum_largest
+from ....errors import InputError
+from ....extend import Model, Point
+from ....spelling import option
+from ...knowledge_rows import weighted_sum
+from ..formulations import parts
 from ..problem import Bounds
-from ..smkm import SMKM
-from . import parts
+from . import loss
+from .problem import SMKM
 
 
-def paper(problem: SMKM, bounds: Bounds) -> Any:
+def paper(problem: SMKM, bounds: Bounds) -> Model:
     """Eq. 23 of Dong et al., less its constant C K M: the K largest of its 2U rows are those that M lifts.
 
     min  Σ η_i + C (K s + Σ u - K M)
@@ -24,14 +24,11 @@ def paper(problem: SMKM, bounds: Bounds) -> Any:
          wᵀw ≤ 1,  η, u ≥ 0,  d binary,  with f = wᵀx + b
     """
     x, y = problem.features - bounds.centre, problem.data.y.tolist()
-    m = pyo.ConcreteModel("smkm")
-    m.FEATURES = pyo.RangeSet(0, x.shape[1] - 1, doc="features")
-    m.LABELLED = pyo.Set(initialize=problem.labelled.tolist(), doc="labelled points")
-    m.UNLABELLED = pyo.Set(initialize=problem.unlabelled.tolist(), doc="unlabelled points")
+    m = parts.with_sets(problem)
 
     m.C = mutable(problem.c, "weight of the unlabelled loss")
     m.K = mutable(problem.k, "how many of the worst count")
-    m.M = mutable(parts.one_m(problem, bounds), "big M")
+    m.M = mutable(one_m(problem, bounds), "big M")
 
     m.w = pyo.Var(m.FEATURES, doc="weight of each feature")
     m.b = pyo.Var(doc="bias")
@@ -40,13 +37,24 @@ def paper(problem: SMKM, bounds: Bounds) -> Any:
     m.f = pyo.Expression(range(len(x)), initialize=dict(enumerate(affine_rows(x, m.w, plus=m.b))), doc="w'x + b")
 
     m.margin = pyo.Constraint(m.LABELLED, rule=lambda m, i: y[i] * m.f[i] + m.eta[i] >= 1, doc="labelled points")
-    parts.add_balance(m, problem)  # only if one was asked for
+    parts.add_knowledge(m, problem, bounds)  # a balance, links or a count, if any was asked for
     m.norm = pyo.Constraint(expr=squared_norm(m.w) <= 1, doc="w lies in the unit ball")
     alpha = [m.f[j] + m.M * (1 - m.d[j]) for j in m.UNLABELLED]
     beta = [-m.f[j] + m.M * m.d[j] for j in m.UNLABELLED]
-    m.worst = sum_largest(alpha + beta, m.K)  # Lemma 2: s + u ≥ α, β; total = K s + Σ u
-    m.loss = pyo.Objective(expr=sum(m.eta.values()) + m.C * (m.worst.total - m.K * m.M), doc="Eq. 23's, less C K M")
+    m.worst = sum_largest(alpha + beta, m.K, weights=both_rows(problem))  # Lemma 2: s + u ≥ α, β; total = K s + Σ u
+    m.loss = pyo.Objective(expr=weighted_sum(m, m.eta) + m.C * (m.worst.total - m.K * m.M), doc="Eq. 23's, less C K M")
     return m
+
+
+def one_m(problem: SMKM, bounds: Bounds) -> float:
+    if problem.big_m == "per-row":
+        raise InputError(f"Eq. 22 and 23 need one M for all rows; for {option('big_m', 'per-row')} use `compact`")
+    return float(problem.chosen_m(bounds, "global")[0])
+
+
+def both_rows(problem: SMKM) -> np.ndarray | None:
+    """The weights of the 2U rows, if the points have any."""
+    return problem.weights_at(np.tile(problem.unlabelled, 2))
 
 
 def latex(problem: SMKM) -> dict[str, str]:
@@ -54,10 +62,10 @@ def latex(problem: SMKM) -> dict[str, str]:
         "worst.cover": r"f_j + M (1 - d_j) \le s + u_j, \quad -f_j + M d_j \le s + u_{j+U}",
         "worst.u": r"u_n \ge 0",
     }
-    return parts.latex(problem, r"(K s + \sum_n u_n - K M)", rows)
+    return parts.latex(problem, loss.latex(problem, r"(K s + \sum_n u_n - K M)"), rows)
 
 
-def encode(m: Any, problem: SMKM, point: Point) -> None:
+def encode(m: Model, problem: SMKM, point: Point) -> None:
     """For Eq. 22 too."""
     f, d = parts.encode(m, problem, point)
     assign_largest(m.worst, np.concatenate([f + m.M.value * (1 - d), -f + m.M.value * d]), problem.k)

@@ -5,16 +5,15 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
-from ....blocks import affine_rows
-from ....blocks.params import mutable, mutable_for_each
-from ....core.problem import Point
-from ....core.variables import assign, values
+from ....blocks import affine_rows, mutable, mutable_for_each
+from ....extend import Model, Point, assign, values
+from ..formulations import parts
 from ..problem import Bounds
-from ..s3vm import S3VM
-from . import parts
+from . import loss
+from .problem import S3VM
 
 
-def paper(problem: S3VM, bounds: Bounds) -> Any:
+def paper(problem: S3VM, bounds: Bounds) -> Model:
     """Eq. 21 of Dong et al.
 
     min  C₁ Σ η_i + C₂ Σ (ξ_j + z_j) + wᵀw
@@ -24,10 +23,7 @@ def paper(problem: S3VM, bounds: Bounds) -> Any:
          η, ξ, z ≥ 0,  d binary,  with f = wᵀx + b
     """
     x, y = problem.features - bounds.centre, problem.data.y.tolist()
-    m = pyo.ConcreteModel("s3vm")
-    m.FEATURES = pyo.RangeSet(0, x.shape[1] - 1, doc="features")
-    m.LABELLED = pyo.Set(initialize=problem.labelled.tolist(), doc="labelled points")
-    m.UNLABELLED = pyo.Set(initialize=problem.unlabelled.tolist(), doc="unlabelled points")
+    m = parts.with_sets(problem)
 
     m.C1 = mutable(problem.c1, "weight of the labelled loss")
     m.C2 = mutable(problem.c2, "weight of the unlabelled loss")
@@ -42,19 +38,17 @@ def paper(problem: S3VM, bounds: Bounds) -> Any:
     m.f = pyo.Expression(range(len(x)), initialize=dict(enumerate(affine_rows(x, m.w, plus=m.b))), doc="w'x + b")
 
     m.margin = pyo.Constraint(m.LABELLED, rule=lambda m, i: y[i] * m.f[i] + m.eta[i] >= 1, doc="labelled points")
-    parts.add_balance(m, problem)  # only if one was asked for
+    parts.add_knowledge(m, problem, bounds)  # a balance, links or a count, if any was asked for
 
     @m.Constraint(m.UNLABELLED, doc="the margin of a point in the positive class")
-    def positive(m: Any, j: int) -> Any:
+    def positive(m: Model, j: int) -> Any:
         return m.f[j] + m.xi[j] + m.M[j] * (1 - m.d[j]) >= 1
 
     @m.Constraint(m.UNLABELLED, doc="the margin of a point in the negative class")
-    def negative(m: Any, j: int) -> Any:
+    def negative(m: Model, j: int) -> Any:
         return -m.f[j] + m.z[j] + m.M[j] * m.d[j] >= 1
 
-    unlabelled_loss = sum(m.xi[j] + m.z[j] for j in m.UNLABELLED)
-    size = parts.size_of_w(m, problem)  # wᵀw, or the 1-norm
-    m.loss = pyo.Objective(expr=m.C1 * sum(m.eta.values()) + m.C2 * unlabelled_loss + size, doc="Eq. 21's objective")
+    loss.add_objective(m, problem, {j: m.xi[j] + m.z[j] for j in m.UNLABELLED})  # C₁ Σ η + C₂ Σ of these + wᵀw
     return m
 
 
@@ -66,10 +60,10 @@ def latex(problem: S3VM) -> dict[str, str]:
         "xi": r"\xi_j \ge 0",
         "z": r"z_j \ge 0",
     }
-    return parts.latex(problem, r"\sum_j (\xi_j + z_j)", rows)
+    return parts.latex(problem, loss.latex(problem, r"(\xi_j + z_j)"), rows)
 
 
-def encode(m: Any, problem: S3VM, point: Point) -> None:
+def encode(m: Model, problem: S3VM, point: Point) -> None:
     f, d = parts.encode(m, problem, point)
     assign(m.xi, np.maximum(0, 1 - f - values(m.M) * (1 - d)))
     assign(m.z, np.maximum(0, 1 + f - values(m.M) * d))

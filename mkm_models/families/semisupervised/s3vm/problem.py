@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.labelling import Labelling
-from ...core.problem import Point, hinge
-from ...data.similarity import Kernel
-from ...errors import InputError
-from ...limits import require
-from ...spelling import option
-from .problem import Bounds, SemiSupervised
+from ....algorithms.labelling import Labelling
+from ....algorithms.losses import hinge
+from ....data.similarity import Kernel
+from ....errors import InputError
+from ....extend import Gram, Point
+from ....limits import require
+from ....spelling import option
+from ..problem import Bounds, SemiSupervised
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,13 +20,15 @@ class S3VM(SemiSupervised):
     """min C₁ Σ_i hinge(y_i f_i) + C₂ Σ_j hinge((2 d_j - 1) f_j) + ‖w‖². With `norm=1` the last term is ‖w‖₁."""
 
     name = "s3vm"
+    in_ball = False
+    m_rule = "1 + max |f_j|"
     c1: float = 1.0
     c2: float = 1.0
     balance: float | str | None = None
     big_m: float | str | None = None
     norm: int = 2
     kernel: Kernel = "linear"
-    gamma: float | None = None
+    gamma: float | str | None = None
     degree: int = 3
 
     def __post_init__(self) -> None:
@@ -46,19 +49,27 @@ class S3VM(SemiSupervised):
         )
 
     def value(self, w: np.ndarray, labelled: np.ndarray, unlabelled: np.ndarray) -> Any:
-        return self.c1 * hinge(labelled) + self.c2 * hinge(unlabelled) + (np.abs(w) ** self.norm).sum(axis=0)
+        return sum(self._losses(labelled, unlabelled)) + (np.abs(w) ** self.norm).sum(axis=0)
 
     def terms(self, point: Point) -> dict[str, float]:
-        labelled, unlabelled = self.margins(point)
-        return {
-            "labelled loss": self.c1 * float(hinge(labelled)),
-            "unlabelled loss": self.c2 * float(hinge(unlabelled)),
-            "norm": self.squared_norm(point.weights) if self.norm == 2 else float(np.abs(point.weights).sum()),
-        }
+        size = self.squared_norm(point.weights) if self.norm == 2 else np.abs(point.weights).sum()
+        found = (*self._losses(*self.margins(point)), size)
+        return dict(zip(("labelled loss", "unlabelled loss", "norm"), map(float, found)))
+
+    def _losses(self, labelled: np.ndarray, unlabelled: np.ndarray) -> tuple[Any, Any]:
+        known, unknown = self.weights_at(self.labelled), self.weights_at(self.unlabelled)
+        return self.c1 * hinge(labelled, known), self.c2 * hinge(unlabelled, unknown)
+
+    @property
+    def costs(self) -> np.ndarray:
+        return self.row_weights * np.where(self.data.y != 0, self.c1, self.c2)
+
+    def unlabelled_pull(self, margins: np.ndarray) -> np.ndarray:
+        return self.costs[self.unlabelled, None] * (margins < 1)
 
     def bias_limit(self, cutoff: float, sway: float) -> float:
         """Every labelled point of one class loses at least |b| - sway."""
-        return sway + cutoff / (self.c1 * int(min((self.y > 0).sum(), (self.y < 0).sum())))
+        return sway + cutoff / float(min(self.costs @ (self.data.y > 0), self.costs @ (self.data.y < 0)))
 
     @property
     def unlabelled_weight(self) -> str:
@@ -67,15 +78,24 @@ class S3VM(SemiSupervised):
     def labelling(self) -> Labelling:
         if self.norm != 2:
             raise InputError(f"the search needs the 2-norm; with {option('norm', 1)} name a formulation, or no method")
-        size, y = len(self.data), self.data.y
+        size = len(self.data)
         require("MKM_MAX_CELLS", size**2, f"a search on {size:,} rows needs a matrix of {{}} cells", "Use fewer rows")
-        caps = np.where(y != 0, self.c1, self.c2) / 2
-        return Labelling(self.gram, caps, y, self.positives, bias=True, offset=np.zeros(size))
+        if not self.holds_mean:
+            return Labelling(self.gram, self.costs / 2, self.rules, bias=True, offset=np.zeros(size))
+        centred = Gram(self.gram.copy(), 0.0).centre(self.mean_shares)[0].matrix  # then b is the mean label
+        return Labelling(centred, self.costs / 2, self.rules, bias=False, offset=np.full(size, self.mean_label))
 
     def bound_error(self, bound: float, on_features: bool) -> float:
-        return self.margin_error(bound, max(self.c1, self.c2) / 2, on_features)
+        if not self.holds_mean:
+            return self.margin_error(bound, float(self.costs.max()) / 2, on_features)
+        # The offset no longer lets the bound limit Σλ, but the caps do; and the mean's multiplier is as large again.
+        total = float(self.costs.sum())
+        return 0.0 if self.linear and on_features else self.computed.form_error(total, total, on_features)
 
     def point_from_dual(self, a: np.ndarray, bias: float, labels: np.ndarray) -> Point:
+        if self.holds_mean:
+            a = a - a.sum() * self.mean_shares
+            bias = self.mean_label - float(self.mean_shares @ (self.gram @ a))
         if not self.linear:
             return Point(a, bias, labels[self.unlabelled])
         centre = self.data.x.mean(axis=0)

@@ -1,0 +1,74 @@
+"""How `s3vm` is built, solved, checked and tuned."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from ....algorithms.spectral import graph_scores
+from ....data import Dataset
+from ....extend import CHECKS, Attempt, Extras, Family, Formulation, Grid, Method, Point, Run, Step, width_grid
+from ....limits import limit
+from ... import searching
+from ..constants import Region, check_m
+from ..formulations import parts
+from ..heuristic import STEPS, descend
+from ..models import C_GRID, HEURISTIC_STARTS, SemiSupervisedModels, about_models, heuristic, shared_formulations
+from ..solve_strong import TECHNIQUES
+from . import compact, eq21
+from .loss import LOSS
+from .problem import S3VM
+
+KERNEL_C_GRID = [1.0, 8.0, 64.0]  # few, since each comes with five widths
+SEARCH_STARTS = 6
+
+
+def _starts(problem: S3VM, run: Run) -> Iterator[np.ndarray]:
+    """For the search: the best few descents on linear features, or the labels spread along a kernel's neighbours."""
+    if not problem.linear:
+        yield from graph_scores(problem.gram, problem.data.y, run.clock)
+        return
+    points = descend(problem, run.clock, np.random.default_rng(run.seed), HEURISTIC_STARTS, STEPS)
+    yield from (problem.scores(point.weights) + point.bias for point in itertools.islice(points, SEARCH_STARTS))
+
+
+def _heuristic(problem: S3VM, run: Run) -> Attempt | Point:
+    """With a kernel the features are many, and a short search is much faster than descents on them."""
+    return heuristic(problem, run) if problem.linear else searching.as_heuristic(problem, run, _starts)
+
+
+def _can_search(problem: S3VM, run: Run, so_far: Attempt | None) -> bool:
+    too_large = problem.linear and len(problem.data) ** 2 > limit("MKM_MAX_CELLS")
+    return not (about_models(problem, run) or too_large or problem.norm != 2)
+
+
+def _needs_model(problem: S3VM, run: Run, so_far: Attempt | None) -> bool:
+    """If the search did not apply, or ended, and rounding error kept it from a proof."""
+    return so_far is None or (so_far.method == "search" and not so_far.cut_short)
+
+
+def _grid(data: Dataset, fixed: Mapping[str, object]) -> Grid:
+    if fixed.get("kernel", "linear") == "linear":
+        return {"c1": C_GRID, "c2": C_GRID}
+    return {**width_grid(data, fixed.get("kernel")), "c1": KERNEL_C_GRID, "c2": KERNEL_C_GRID}
+
+
+_formulation = partial(Formulation[S3VM], decode=parts.decode)
+
+SEMI_SVM = Family[S3VM](
+    S3VM,
+    [
+        _formulation("paper", eq21.paper, encode=eq21.encode, latex=eq21.latex, equation="Eq. 21 of Dong et al."),
+        _formulation("compact", compact.compact, encode=compact.encode, latex=compact.latex, default_for=(CHECKS,)),
+        *shared_formulations(LOSS),
+    ],
+    [
+        Method("search", partial(searching.search, starts=_starts), certifies=True, load=searching.load, ranks=True),
+        Method("heuristic", _heuristic, proves=False),
+    ],
+    constants=Region(),
+    default=[Step("search", _can_search, searching.DEFAULT_WORK), Step("model", _needs_model)],
+    models=SemiSupervisedModels(),
+    extras=Extras(_grid, checks=check_m, techniques=TECHNIQUES),
+)

@@ -1,0 +1,5 @@
+"""Semi-supervised Maximum K-Min: `smkm`."""
+
+from .problem import SMKM
+
+__all__ = ["SMKM"]
