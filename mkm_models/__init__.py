@@ -11,7 +11,7 @@ from ._version import __version__
 
 _HOMES = {
     "api": ["build", "export", "register_formulation", "solve", "solve_path"],
-    "blocks": ["sum_largest"],
+    "blocks": ["ranked_range", "sum_largest"],
     "core.problem": ["Point"],
     "core.solution": ["Solution"],
     "data": ["Dataset", "equivalent_kernel", "from_arrays", "read"],
@@ -20,6 +20,7 @@ _HOMES = {
     "errors": ["InputError", "LimitError", "MKMError", "SolverError", "UnboundedError", "UnsupportedError"],
     "families.clustering.problem": ["MMC"],
     "families.kmin.problem": ["LMKM", "NMKM"],
+    "families.robust.problem": ["RSVM"],
     "families.semisupervised.s3vm": ["S3VM"],
     "families.semisupervised.smkm": ["SMKM"],
     "families.squared_hinge.problem": ["L2S3VM"],
@@ -34,6 +35,7 @@ __all__ = ["__version__", *sorted(_HOME_OF)]
 
 if TYPE_CHECKING:
     from .api import *  # noqa: F403
+    from .blocks import ranked_range as ranked_range
     from .blocks import sum_largest as sum_largest
     from .core.problem import Point as Point
     from .core.solution import Solution as Solution
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from .families.clustering.problem import MMC as MMC
     from .families.kmin.problem import LMKM as LMKM
     from .families.kmin.problem import NMKM as NMKM
+    from .families.robust.problem import RSVM as RSVM
     from .families.semisupervised.s3vm import S3VM as S3VM
     from .families.semisupervised.smkm import SMKM as SMKM
     from .families.squared_hinge.problem import L2S3VM as L2S3VM

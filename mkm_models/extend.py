@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from .core.by_model import quick_attempt, solve_built, solve_by_model, without_model
 from .core.constants import CUTOFF_ROOM, UNSAFE_M, Constants, Cutoff, doubt_of_m
+from .core.driving import driving
 from .core.family import Extras, Family, Grid, Method, Models, SolverOptions, Step
 from .core.finding import AGREEMENT, Check
 from .core.formulation import CHECKS, LIBRARY, Formulation, Model, assemble, built_block, new_model, origin_of
@@ -41,6 +42,8 @@ __all__ = [  # noqa: RUF022
     "Models", "SolverOptions", "CHECKS", "LIBRARY", "family_of", "assemble", "solve_built", "solve_by_model",
     "quick_attempt", "without_model", "Trace", "Form", "Feature", "Result", "Outcome", "Scaling", "Stop",
     "choose", "solver_named",
+    # A tree search of your own, with threads, a cluster and a checkpoint
+    "driving",
 ]
 # fmt: on
 

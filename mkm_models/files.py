@@ -10,7 +10,7 @@ import signal
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from .errors import InputError
 
@@ -136,17 +136,24 @@ def to_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(plain(value), indent=indent, allow_nan=False) + "\n"
 
 
-def read_bytes(path: PathLike) -> bytes:
+@contextlib.contextmanager
+def opened(path: PathLike) -> Iterator[BinaryIO]:
     try:
-        return Path(path).read_bytes()
+        with open(path, "rb") as file:
+            yield file
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
 
 
+def read_bytes(path: PathLike) -> bytes:
+    with opened(path) as file:
+        return file.read()
+
+
 @contextlib.contextmanager
-def stored(path: PathLike, kind: str, newest: int) -> Iterator[dict[str, Any]]:
+def stored(path: PathLike, kind: str, newest: int, raw: bytes | None = None) -> Iterator[dict[str, Any]]:
     """Open one of our JSON formats. A missing or ill-typed field inside the `with` is reported as damage."""
-    raw = read_bytes(path)
+    raw = read_bytes(path) if raw is None else raw
     try:
         record = json.loads(raw)
     except (ValueError, RecursionError) as error:

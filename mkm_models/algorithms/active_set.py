@@ -7,17 +7,22 @@ which every step keeps, and it makes the block positive definite.
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from ..clock import Clock
 from .compiling import compiled, inner
+from .notes import Notes, note
+from .trees import SLICE
 
 ON_MARGIN = 1e-9  # by how much a margin may miss 1
 DEPENDENT = 1e-11  # a point with less of its squared length outside the free points' span counts as inside it
 SUM_ERROR = 8 * 2.0**-52  # relative error allowed for in aᵀKa, on the sum of its terms' sizes
 FREE, LABELLED, WORK, ROTATIONS = range(4)  # the places in `counts`
 BIAS, VALUE = range(2)  # the places in `numbers`
+STEPS_A_POINT, LEAST_STEPS = 20, 200  # a solve that needs more is cycling; its bound is still valid
 
 
 class Machine(NamedTuple):
@@ -217,3 +222,61 @@ def solve(s: Machine, cutoff: float, steps: int) -> bool:
         if _step(s, j):
             j = -1
     return False
+
+
+@inner
+def forget(s: Machine) -> None:
+    """Set all multipliers to 0. The labels stay."""
+    for j in range(len(s.y)):
+        s.a[j], s.f[j], s.is_free[j] = 0.0, s.offset[j], False
+    s.counts[FREE], s.numbers[BIAS], s.numbers[VALUE] = 0, 0.0, 0.0
+
+
+@inner
+def note_multipliers(s: Machine, notes: Notes) -> None:
+    """Their number, and then each point with its multiplier."""
+    note(notes, np.count_nonzero(s.a))
+    for j in s.labelled[: s.counts[LABELLED]]:
+        if s.a[j] != 0:
+            note(notes, j)
+            note(notes, abs(s.a[j]))
+
+
+def new_machine(gram: np.ndarray, caps: np.ndarray, offset: np.ndarray, bias: bool) -> Machine:
+    size, diagonal = len(caps), gram.diagonal().copy()
+    return Machine(
+        gram=np.ascontiguousarray(gram, dtype=float),
+        diagonal=diagonal,
+        caps=np.array(caps, dtype=float),
+        offset=np.array(offset, dtype=float),
+        shift=(float(diagonal.mean()) or 1.0) if bias else 0.0,
+        y=np.zeros(size, np.int64),
+        labelled=np.zeros(size, np.int64),
+        a=np.zeros(size),
+        f=np.zeros(size),
+        free=np.zeros(size, np.int64),
+        is_free=np.zeros(size, bool),
+        factor=np.empty((size, size + 1)),  # it takes memory only for the rows that are used
+        counts=np.zeros(4, np.int64),
+        numbers=np.zeros(2),
+        by_row=np.zeros(size),
+        by_point=np.zeros(size + 1),
+    )
+
+
+def fitting(s: Machine, labels: np.ndarray) -> Iterator[None]:
+    """Solve the SVM on the points that have a label, from nothing. It yields now and then, for a look at the clock."""
+    points = np.flatnonzero(labels)
+    s.y[:], s.a[:], s.f[:], s.is_free[:], s.numbers[:] = labels, 0, s.offset, False, 0
+    s.labelled[: len(points)], s.counts[FREE], s.counts[LABELLED] = points, 0, len(points)
+    steps = SLICE // len(labels) ** 2 + LEAST_STEPS // 10
+    for _ in range(1 + (LEAST_STEPS + STEPS_A_POINT * len(points)) // steps):
+        if solve(s, math.inf, steps):
+            return
+        yield
+
+
+def fit(s: Machine, labels: np.ndarray, clock: Clock) -> None:
+    for _ in fitting(s, labels):
+        if clock.expired:
+            return

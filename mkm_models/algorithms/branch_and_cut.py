@@ -4,10 +4,10 @@ A node is a box for v. Its relaxation is solved in rounds, with more cuts in eac
 safe bound, and shrinks the box to the points that could still beat the incumbent. Nodes are taken best bound first.
 """
 
-import heapq
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from ..clock import Clock
 from . import sign_cuts
 from .signed_qp import SignedQP
 from .small_rows_sdp import Iterate, Relaxation, joined
-
-Watch = Callable[[float, float, int], None]  # of the incumbent's value, the bound and the nodes
+from .trees import EXHAUSTED, FOUND, HAND_BACK, PAUSED, Explorer, Search, State, T
 
 # For each point: the new cuts of a round, and all cuts. Few are faster; where they stall, the next pair is taken.
 CUT_BUDGETS = ((1, 4), (2, 7), (3, 10))
@@ -28,14 +27,14 @@ ROUNDINGS = 8  # random ones, after each round at the root; one after any other
 WIDENING = 1e-9  # keeps rounding error from cutting a point off a box
 
 
-@dataclass(order=True)
+@dataclass
 class Node:
     bound: float
-    low: np.ndarray = field(compare=False)
-    high: np.ndarray = field(compare=False)
-    cuts: np.ndarray = field(compare=False)
-    multipliers: np.ndarray = field(compare=False)  # of the sign rows, the links, and then the cuts
-    x: np.ndarray | None = field(compare=False, default=None)
+    low: np.ndarray
+    high: np.ndarray
+    cuts: np.ndarray
+    multipliers: np.ndarray  # of the sign rows, the links, and then the cuts
+    x: np.ndarray | None = None  # the last relaxation's solution
 
     @property
     def open(self) -> np.ndarray:
@@ -57,58 +56,81 @@ class Node:
         )
 
 
-class BranchAndCut:
-    """`best` is the incumbent v, and `bound` is valid at all times."""
+class BranchAndCut(Search[T]):
+    """A state is a `Node`'s arrays. `cutoff` is the value of some answer, and `answer` makes one from a v."""
 
-    def __init__(self, problem: SignedQP, gap: float, watch: Watch, clock: Clock, seed: int = 0) -> None:
-        self.problem, self.gap, self.watch, self.clock = problem, gap, watch, clock
-        self.rng, self.relaxation = np.random.default_rng(seed), Relaxation(problem)
-        self._links = sign_cuts.link_rows(problem.rules)
-        self._fixed_rows = len(problem.q) + len(self._links.sides)
-        self.best: np.ndarray | None = None
-        self.objective, self.nodes, self.rounds, self.work = math.inf, 0, 0, 0.0
-        self.root_bound: float | None = None
-        self.waiting: list[Node] = []
-        self._present: Node | None = None
-        self._floor = math.inf  # the least bound of all that has been discarded
+    kind, least, lasting = "cuts", 0.0, 4
+    deepens, has_slow_nodes = False, True
+
+    def __init__(self, problem: SignedQP, cutoff: float, answer: Callable[[np.ndarray], T], seed: int = 0) -> None:
+        self.problem, self.cutoff, self.answer, self.seed = problem, cutoff, answer, seed
+
+    def root(self) -> State:
+        """vᵀQv / 2 ≤ cutoff bounds each v_j."""
+        reach = np.sqrt(2 * self.cutoff * np.linalg.inv(self.problem.q).diagonal()) * (1 + WIDENING)
+        rules = self.problem.rules
+        low, high = np.where(rules.given > 0, 1, -reach), np.where(rules.given < 0, -1, reach)
+        return low, high, np.zeros((0, 6), np.int64), np.zeros(len(low) + len(rules.open) - len(rules.leaders))
+
+    def explorer(self, keeps_notes: bool) -> Explorer:
+        return _Explorer(self, keeps_notes)
+
+    def judge(self, candidate: np.ndarray) -> tuple[float, T]:
+        return self.problem.value(candidate), self.answer(candidate)
+
+
+class _Explorer(Explorer):
+    """It works on one node, in a generator that yields after each iterate, and hands back the node's children."""
+
+    def __init__(self, search: BranchAndCut[Any], keeps_notes: bool) -> None:
+        self.problem, self.scale, self.keeps_notes = search.problem, search.cutoff, keeps_notes
+        self.rng, self.relaxation = np.random.default_rng(search.seed), Relaxation(self.problem)
+        self._links = sign_cuts.link_rows(self.problem.rules)
+        self._fixed_rows = len(self.problem.q) + len(self._links.sides)
         self._budget = 0  # the place in CUT_BUDGETS
-        self._tried: set[bytes] = set()
+        self._tried, self._notes = set[bytes](), list[dict[str, Any]]()
+        self.nodes, self.work = 0, 0
 
-    @property
-    def cutoff(self) -> float:
-        return self.objective - self.gap * max(1, abs(self.objective))
+    def enter(self, state: State, bound: float) -> None:
+        low, high, cuts, *others = state
+        self._open = [Node(bound, low, high, np.asarray(cuts, np.int64).reshape(-1, 6), *others)]
+        self._steps, self.floor = self._process(self._open[0]), math.inf
 
-    @property
-    def bound(self) -> float:
-        nodes = [*self.waiting[:1], *filter(None, [self._present])]
-        return min(self._floor, self.objective, *(node.bound for node in nodes)) if self.nodes else 0.0
+    def advance(self, cutoff: float, until_work: int) -> int:
+        self.cutoff = cutoff
+        return next(self._steps)
 
-    def _offer(self, v: np.ndarray | None) -> None:
-        if v is not None and self.problem.value(v) < self.objective and not self.problem.rules.broken(np.sign(v)):
-            self.best, self.objective = v, self.problem.value(v)
+    def candidate(self) -> np.ndarray:
+        return self._found
 
-    def try_starts(self, starts: Iterable[np.ndarray], shifted: bool = True) -> None:
-        for scores in starts:
-            signs = self.problem.signs_of(scores, shifted)
-            if signs.tobytes() not in self._tried and not (self.clock.expired and self.best is not None):
-                self._tried.add(signs.tobytes())
-                self._offer(self.problem.descend(signs, self.clock))
-        self.watch(self.objective, self.bound, self.nodes)
+    def rest(self) -> list[tuple[float, State]]:
+        return [
+            (node.bound, (node.low, node.high, node.cuts, node.multipliers, *([] if node.x is None else [node.x])))
+            for node in self._open
+        ]
 
-    def _round_off(self, x: np.ndarray, count: int) -> None:
+    def take_notes(self) -> list[dict[str, Any]]:
+        taken, self._notes = self._notes, []
+        return taken
+
+    def _note(self, **node: Any) -> None:
+        self._notes += [node] * self.keeps_notes
+
+    def _offer(self, v: np.ndarray | None) -> Iterator[int]:
+        if v is not None and self.problem.value(v) < self.scale and not self.problem.rules.broken(np.sign(v)):
+            self._found, self.scale = v, self.problem.value(v)
+            yield FOUND
+
+    def _round_off(self, x: np.ndarray, count: int) -> Iterator[int]:
         """Try the relaxation's v, and samples with its mean and covariance."""
         v = x[0, 1:]
         values, vectors = np.linalg.eigh(x[1:, 1:] - np.outer(v, v))
-        self.try_starts(
-            [v, *(v + self.rng.normal(size=(count, len(v))) @ (vectors * np.sqrt(np.maximum(values, 0))).T)]
-        )
-
-    def root(self) -> Node:
-        """vᵀQv / 2 ≤ objective bounds each v_j."""
-        reach = np.sqrt(2 * self.objective * np.linalg.inv(self.problem.q).diagonal()) * (1 + WIDENING)
-        given = self.problem.rules.given
-        low, high = np.where(given > 0, 1, -reach), np.where(given < 0, -1, reach)
-        return Node(0.0, low, high, np.zeros((0, 6), np.int64), np.zeros(self._fixed_rows))
+        samples = v + self.rng.normal(size=(count, len(v))) @ (vectors * np.sqrt(np.maximum(values, 0))).T
+        for signs in map(self.problem.signs_of, [v, *samples]):
+            if signs.tobytes() not in self._tried:
+                self._tried.add(signs.tobytes())
+                yield from self._offer(self.problem.descend(signs, Clock()))
+                yield PAUSED
 
     def _is_empty(self, node: Node) -> bool:
         """Whether the box misses the equation or a count. First each sign that is settled is passed on to its group."""
@@ -127,27 +149,30 @@ class BranchAndCut:
         )
         return misses or broken or bool((node.low > node.high).any())
 
-    def solve_round(self, node: Node) -> bool:
+    def _solve_round(self, node: Node) -> Generator[int, None, bool]:
         """Solve the node's relaxation far enough to choose cuts. Returns whether the node is still alive."""
         rows = joined(
             sign_cuts.sign_rows(node.low, node.high), self._links, sign_cuts.cut_rows(node.cuts, node.low, node.high)
         )
         radius, was_open = float(np.linalg.norm(np.maximum(-node.low, node.high))), node.open
-        self.rounds += 1
-        for iterate in self.relaxation.iterates(rows, node.x, node.multipliers, self.objective, radius):
-            self.work += len(rows.points) ** 3 / 3 + 30 * len(node.low) ** 3
-            node.bound = max(node.bound, iterate.bound)
-            self.watch(self.objective, self.bound, self.nodes)
+        self._note(low=node.low, high=node.high, cuts=node.cuts)
+        for iterate in self.relaxation.iterates(rows, node.x, node.multipliers, self.scale, radius):
+            self.work += len(rows.points) ** 3 // 3 + 30 * len(node.low) ** 3
+            node.bound, box = max(node.bound, iterate.bound), (node.low, node.high)
             if node.bound >= self.cutoff:
+                self._note(multipliers=iterate.y)
                 return False
-            self._floor = min(self._floor, self.cutoff)  # what a box leaves out is only known to be above this
+            self.floor = min(self.floor, self.cutoff)  # what a box leaves out is only known to be above this
             node.shrink(iterate, self.cutoff, was_open)
+            if not np.array_equal(box, (node.low, node.high)) or iterate.bound == node.bound:
+                self._note(multipliers=iterate.y)
             if self._is_empty(node):
                 node.bound = self.cutoff
                 return False
             node.x, node.multipliers = iterate.x, iterate.y
             settled = abs(iterate.value - iterate.bound) < ACCURACY * (self.cutoff - iterate.bound)
-            if self.clock.expired or (settled and iterate.infeasibility < FEASIBLE):
+            yield PAUSED
+            if settled and iterate.infeasibility < FEASIBLE:
                 break
         return True
 
@@ -170,53 +195,37 @@ class BranchAndCut:
         j = int(np.where(node.open, (covariance**2).sum(axis=0), -1).argmax())
         chosen, multipliers = np.arange(len(node.low)) == j, node.multipliers.copy()
         multipliers[j] = 0
+        self._note(point=j, label=1)
         positive = replace(node, low=np.where(chosen, 1, node.low), multipliers=multipliers)
         return [positive, replace(node, high=np.where(chosen, -1, node.high), multipliers=multipliers)]
 
-    def _process(self, node: Node) -> list[Node]:
-        """The nodes that take this one's place."""
-        before = -self.objective  # so that a first round is never the last
-        while not self._is_empty(node) and node.open.any() and self.solve_round(node):
-            if self.clock.expired or node.x is None:
-                return [node] if self.clock.expired else self._close(node)
-            self._round_off(node.x, ROUNDINGS if self.nodes == 1 else 1)
+    def _process(self, node: Node) -> Iterator[int]:
+        self.nodes += 1
+        before, is_root = -self.scale, node.bound == 0  # so that a first round is never the last
+        while node.bound < self.cutoff and not self._is_empty(node) and node.open.any():
+            if not (yield from self._solve_round(node)) or node.x is None:
+                break
+            yield from self._round_off(node.x, ROUNDINGS if is_root else 1)
             if node.bound >= self.cutoff or not node.open.any():
                 break
             stalled = node.bound - before < PROGRESS * (self.cutoff - before) or node.bound <= before
             if stalled and self._budget + 1 < len(CUT_BUDGETS):
                 self._budget, stalled = self._budget + 1, False
             if not self._renew_cuts(node) or stalled:
-                return self._children(node)
+                self._open = self._children(node)
+                yield HAND_BACK
             before = node.bound
+        leaf: dict[str, Any] = {}
         if self._is_empty(node):
-            return []
-        if not node.open.any():
-            self._solve_leaf(node)
-        return self._close(node)
-
-    def _solve_leaf(self, node: Node) -> None:
-        """With every sign fixed, the node is a convex QP."""
-        v = self.problem.with_signs(np.sign(node.low))
-        if v is not None:
-            self._offer(v)
-            node.bound = max(node.bound, self.problem.bound_with_signs(v))
-
-    def _close(self, node: Node) -> list[Node]:
-        self._floor = min(self._floor, node.bound)
-        return []
-
-    def run(self, work: float = math.inf) -> None:
-        """Until the gap is closed, the time is up, or about so many multiplications are done. It needs an incumbent."""
-        self.waiting = [self.root()]
-        while self.waiting and self.waiting[0].bound < self.cutoff and self.work < work and not self.clock.expired:
-            self._present = heapq.heappop(self.waiting)
-            self.nodes += 1
-            for child in self._process(self._present):
-                heapq.heappush(self.waiting, child)
-            self._present = None
-            self.root_bound = self.bound if self.root_bound is None else self.root_bound
-        self.watch(self.objective, self.bound, self.nodes)
+            node.bound = math.inf
+        elif not node.open.any() and (v := self.problem.with_signs(np.sign(node.low))) is not None:
+            yield from self._offer(v)  # with every sign fixed, the node is a convex QP
+            bound, leaf["on_signs"], leaf["on_equation"] = self.problem.bound_with_signs(v)
+            node.bound = max(node.bound, bound)
+        self._note(leaf=True, **leaf)
+        self.floor = min(self.floor, node.bound)
+        yield EXHAUSTED
 
     @property
-    def finished(self) -> bool:
-        return not self.waiting or self.waiting[0].bound >= self.cutoff
+    def present(self) -> float:
+        return min(self.floor, *(node.bound for node in self._open))

@@ -15,11 +15,16 @@ ARITHMETIC = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"
 
 
 def _digest_of_sources() -> str:
-    """Of every file that compiled code can take a function or a constant from: those that import this one."""
+    """Of every file that compiled code can take a function or a constant from. The former import this one."""
     folder, digest = Path(__file__).parent, hashlib.sha256()
-    for path in [folder.parent / "limits.py", *sorted(folder.glob("*.py"))]:
-        source = path.read_bytes()
-        if b"compiling import" in source or path.name == "limits.py":
+    constants = [
+        folder.parent / "limits.py",
+        folder / "trees.py",
+        *(folder.parent / "tasks" / name for name in ("boxes.py", "cores.py")),
+    ]
+    for path in [*constants, *sorted(folder.glob("*.py"))]:
+        source = path.read_bytes() if path.exists() else b""
+        if b"compiling import" in source or path in constants:
             digest.update(source)
     return digest.hexdigest()
 

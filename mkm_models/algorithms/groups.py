@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..tasks.label_rules import LabelRules
 from .compiling import inner
-from .label_rules import LabelRules
 
 END = -1  # of a group's chain of members
 
@@ -45,6 +45,13 @@ def groups_of(rules: LabelRules) -> Groups:
         likely=np.zeros(size, np.int64),
         total=np.zeros(len(counts)),
     )
+
+
+def labels_from(rules: LabelRules, leaders: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """The given labels, and those of the groups whose leaders have these signs."""
+    of_leader = np.zeros(len(rules.given), np.int64)
+    of_leader[leaders] = signs
+    return np.where(rules.given == 0, of_leader[rules.leader] * rules.parity, rules.given)
 
 
 @inner

@@ -9,24 +9,27 @@ from .active_set import (
     BIAS,
     FREE,
     LABELLED,
+    LEAST_STEPS,
     ON_MARGIN,
     ROTATIONS,
+    STEPS_A_POINT,
     VALUE,
     WORK,
     Machine,
     make_bound,
     make_free,
+    note_multipliers,
     safe_value,
     solve,
 )
 from .compiling import compiled, inner
 from .groups import END, Groups, are_broken, commit, follow, mends
+from .notes import Notes, are_full, note
+from .trees import EXHAUSTED, FOUND, PAUSED
 
-EXHAUSTED, PAUSED, FOUND = range(3)  # why `explore` returns
-DEPTH, NODES, AT_LEAF, NOTED, NOTED_POINTS = range(5)  # the places in `Tree.counts`
-BALANCE_LEAF = -1  # in `Tree.notes`, in place of the number of multipliers
+DEPTH, NODES, AT_LEAF = range(3)  # the places in `Tree.counts`
+LEAF, BALANCE_LEAF = -1, -2  # in the notes, in place of the point that is branched on
 NODE_WORK = 3000  # the overhead of a node, in the units of `WORK`, which are about one multiplication each
-STEPS_A_POINT, LEAST_STEPS = 20, 200  # a node that needs more is cycling; its bound is still valid
 NEAR_FLOOR = 1e-3  # of the gap; lets a point whose likelier label costs nothing be ranked by its other label
 FRESH_FACTOR = 5000  # rotations after which the factor is computed anew
 
@@ -44,11 +47,7 @@ class Tree(NamedTuple):
     numbers: np.ndarray
     counts: np.ndarray
     floor: np.ndarray  # one number: the least bound of any leaf so far
-    # For a certificate, if there is room: (point, label) for a branch, or (number of multipliers, 0) for a leaf.
-    notes: np.ndarray
-    noted_values: np.ndarray
-    noted_points: np.ndarray
-    noted_multipliers: np.ndarray
+    notes: Notes
 
 
 @inner
@@ -95,24 +94,13 @@ def _choose(s: Machine, tree: Tree, gap: float) -> int:
 
 
 @inner
-def _note(tree: Tree, first: int, second: int, value: float) -> None:
-    if len(tree.notes):
-        tree.notes[tree.counts[NOTED], 0], tree.notes[tree.counts[NOTED], 1] = first, second
-        tree.noted_values[tree.counts[NOTED]] = value
-        tree.counts[NOTED] += 1
-
-
-@inner
 def _close(s: Machine, tree: Tree, value: float) -> None:
     """Make the node a leaf with this bound."""
     tree.floor[0], tree.counts[AT_LEAF] = min(tree.floor[0], value), 1
-    first = tree.counts[NOTED_POINTS]
-    for j in s.labelled[: s.counts[LABELLED] if len(tree.notes) else 0]:
-        if s.a[j] != 0:
-            at = tree.counts[NOTED_POINTS]
-            tree.noted_points[at], tree.noted_multipliers[at] = j, abs(s.a[j])
-            tree.counts[NOTED_POINTS] = at + 1
-    _note(tree, tree.counts[NOTED_POINTS] - first, 0, value)
+    if len(tree.notes.numbers):
+        note(tree.notes, LEAF)
+        note_multipliers(s, tree.notes)
+        note(tree.notes, value)
 
 
 @inner
@@ -146,7 +134,8 @@ def _branch(s: Machine, tree: Tree, j: int) -> None:
     tree.point[depth], tree.on_second_child[depth] = j, False
     _label(s, tree.groups, j, label)
     tree.counts[DEPTH] += 1
-    _note(tree, j, label, 0.0)
+    note(tree.notes, j)
+    note(tree.notes, label)
 
 
 @inner
@@ -181,8 +170,7 @@ def _next_sibling(s: Machine, tree: Tree) -> bool:
 def explore(s: Machine, tree: Tree, cutoff: float, until_work: int) -> int:
     """Search below `cutoff`. With FOUND, the machine holds a whole labelling's solution, and the leaf is closed."""
     while s.counts[WORK] < until_work:
-        full = tree.counts[NOTED] == len(tree.notes) or tree.counts[NOTED_POINTS] + len(s.y) > len(tree.noted_points)
-        if len(tree.notes) and full:
+        if are_full(tree.notes):
             return PAUSED
         if tree.counts[AT_LEAF] and not _next_sibling(s, tree):
             return EXHAUSTED
@@ -191,7 +179,7 @@ def explore(s: Machine, tree: Tree, cutoff: float, until_work: int) -> int:
         s.counts[WORK] += NODE_WORK
         if are_broken(tree.groups):
             tree.counts[AT_LEAF] = 1
-            _note(tree, BALANCE_LEAF, 0, 0.0)
+            note(tree.notes, BALANCE_LEAF)
             continue
         steps = LEAST_STEPS + STEPS_A_POINT * s.counts[LABELLED]
         solve(s, cutoff, steps)

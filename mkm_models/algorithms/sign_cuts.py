@@ -6,8 +6,8 @@ Indices are those of X = [1 vᵀ; v V], so point p has the index p + 1.
 
 import numpy as np
 
+from ..tasks.label_rules import LabelRules
 from .compiling import compiled
-from .label_rules import LabelRules
 from .small_rows_sdp import Rows
 
 PRODUCT, TRIANGLE = 0, 1

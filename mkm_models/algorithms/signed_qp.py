@@ -9,8 +9,9 @@ from scipy import linalg
 
 from ..clock import Clock
 from ..limits import EPSILON
-from .label_rules import LabelRules
-from .losses import point_of_balance
+from ..tasks.label_rules import LabelRules
+from ..tasks.losses import point_of_balance
+from ..tasks.signed import SignedTask
 
 PENALTY = 1e6  # on the equation, relative to the quadratic; what is left of it is repaired exactly
 PATIENCE = 5  # exchanges of whole blocks that bring no progress, before single exchanges, which cannot cycle
@@ -27,17 +28,7 @@ def signs_near_total(scores: np.ndarray, rules: LabelRules, sizes: np.ndarray, t
 
 
 @dataclass(frozen=True, eq=False)
-class SignedQP:
-    """min vᵀQv / 2  with given_i v_i ≥ 1 where a sign is given, v_j² ≥ 1 at the open points, and sizes · v = total.
-
-    The signs of v must also keep the `rules`.
-    """
-
-    q: np.ndarray  # positive definite
-    rules: LabelRules
-    sizes: np.ndarray  # positive at the points of the equation, and 0 at the others
-    total: float | None  # None drops the equation
-
+class SignedQP(SignedTask):
     @cached_property
     def counted(self) -> np.ndarray:
         return self.sizes > 0
@@ -81,24 +72,25 @@ class SignedQP:
         v[takers] += short / self.sizes[takers].sum()
         return v
 
-    def bound_with_signs(self, v: np.ndarray) -> float:
-        """A safe bound on all points with the signs of v. It is tight if v is the best of them."""
+    def bound_with_signs(self, v: np.ndarray) -> tuple[float, np.ndarray, float]:
+        """A safe bound on all points with the signs of v, with its multipliers. It is tight if v is the best point."""
         if self.total is None:
             return self._dual_value(v, 0.0)
         # At the best v, the equation's multiplier is the largest slope of a negative point or the least of a positive.
         slope = self.q @ v / np.where(self.counted, self.sizes, 1)
         negative, positive = slope[self.counted & (v < 0)], slope[self.counted & (v > 0)]
         candidates = [*np.sort(negative)[-1:], *np.sort(positive)[:1]]
-        return max(self._dual_value(v, multiplier) for multiplier in candidates)
+        return max((self._dual_value(v, multiplier) for multiplier in candidates), key=lambda found: found[0])
 
-    def _dual_value(self, v: np.ndarray, on_equation: float) -> float:
+    def _dual_value(self, v: np.ndarray, on_equation: float) -> tuple[float, np.ndarray, float]:
         """The Lagrangian's minimum, with this multiplier on the equation and those that v suggests on the signs."""
         signs = np.sign(v)
         on_signs = np.maximum(signs * (self.q @ v - on_equation * self.sizes), 0)
         pull = signs * on_signs + on_equation * self.sizes
         lowest = linalg.cho_solve(linalg.cho_factor(self.q), pull)
         rounding = 4 * len(v) * EPSILON * np.trace(self.q) * (lowest @ lowest)
-        return float(on_signs.sum() + on_equation * (self.total or 0) - pull @ lowest / 2 - rounding)
+        value = on_signs.sum() + on_equation * (self.total or 0) - pull @ lowest / 2 - rounding
+        return float(value), on_signs, float(on_equation)
 
     def signs_of(self, scores: np.ndarray, shifted: bool = True) -> np.ndarray:
         """The signs of the scores; if `shifted`, about the threshold at which they nearly meet the equation."""

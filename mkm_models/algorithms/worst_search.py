@@ -1,48 +1,44 @@
-"""SMKM's search from Python: the program at its root, and what can be read from the tree at any moment."""
+"""SMKM's search for the driver: the program at its root, and the way between a subtree and the compiled tree."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
+from ..tasks.label_rules import LabelRules
+from ..tasks.worst import WorstTask
 from .ball_program import FREE_NUMBERS, Program
 from .groups import groups_of
-from .label_rules import LabelRules
-from .losses import kth_largest
-from .worst_tree import BIAS_ROWS, DEPTH, FINISHED, FLOOR, NODES, OBJECTIVE, STEPS, Tree, explore
+from .notes import Reader, new_notes
+from .trees import Explorer, Search, State, T
+from .worst_tree import BALANCE_LEAF, BIAS_ROWS, DEPTH, ENTERED, FLOOR, LEAF, NODES, STEPS, TOP, Tree, explore
 
 
-@dataclass(frozen=True, eq=False)
-class WorstTask:
-    """min Σ_i weight_i hinge(y_i f_i) + C Θ_K(-labels · f), with f = features · w + b and ‖w‖ ≤ 1."""
+class WorstSearch(Search[T]):
+    """A subtree's state is the points branched on, and their labels. The first label is the sign of b."""
 
-    features: np.ndarray  # centred on the unlabelled mean
-    y: np.ndarray
-    weights: np.ndarray
-    c: float
-    k: int
-    rules: LabelRules
-    bias_reach: float  # no optimum has a larger |b|
-    bias: float | None = None  # if b is fixed
+    kind = "worst"
+    deepens = False
 
-    @property
-    def sway(self) -> float:
-        """A bound on the K-th smallest |w · x| of the unlabelled points."""
-        x, weights = self.features[self.y == 0], self.weights[self.y == 0]
-        by_length = -kth_largest(-np.linalg.norm(x, axis=1), self.k, weights)
-        # The points that are at least as far out have this weight, and Σ weight (w · x)² is at most the 2-norm squared.
-        beyond = max(weights.sum() - self.k + (weights % 1 == 0).all(), weights.min())
-        return min(by_length, float(np.linalg.norm(np.sqrt(weights)[:, None] * x, 2)) / math.sqrt(beyond))
+    def __init__(self, task: WorstTask, judge: Callable[[np.ndarray, float, np.ndarray], tuple[float, T]]) -> None:
+        """`judge` takes w, b and the unlabelled points' labels."""
+        self.task, self._judge, self.least = task, judge, -task.c * task.k * task.margin_reach
 
-    @property
-    def bias_sizes(self) -> tuple[float, float]:
-        return (0.0, self.bias_reach) if self.bias is None else (abs(self.bias),) * 2
+    def root(self) -> State:
+        return np.zeros(0, int), np.zeros(0, int)
+
+    def explorer(self, keeps_notes: bool) -> Explorer:
+        return _Explorer(self.task, keeps_notes)
+
+    def judge(self, candidate: tuple[np.ndarray, float, np.ndarray]) -> tuple[float, T]:
+        return self._judge(*candidate)
 
 
-def _root_program(task: WorstTask) -> tuple[Program, int]:
+def _root_program(task: WorstTask) -> tuple[Program, np.ndarray]:
     """Rows in z = (w, b, s): the labelled points, the three on b, and then unlabelled points as they get labels.
 
-    Returns it with the number of rows that are in use at the root.
+    Returns it with the point of each row that is in use at the root.
     """
     points, given = np.column_stack([task.features, np.ones(len(task.y))]), task.rules.given
     labelled, linked = np.flatnonzero(task.y), np.flatnonzero((task.y == 0) & (given != 0))
@@ -56,10 +52,10 @@ def _root_program(task: WorstTask) -> tuple[Program, int]:
     rows[first : first + len(linked), :-1] = (given[:, None] * points)[linked]
     caps[first : first + len(linked)] = task.c * task.weights[linked]
     cost = np.append(np.zeros(size - 1), -task.c * task.k)
-    reach = task.bias_reach + np.array([0, np.linalg.norm(task.features[task.y == 0], axis=1).max()])
+    reach = np.array([task.bias_reach, task.margin_reach])
     multiplier, shortfall, excess = np.zeros((3, count))
     program = Program(rows, targets, caps, cost, reach, np.zeros(size), multiplier, shortfall, excess, np.ones(2))
-    return program, first + len(linked)
+    return program, np.r_[labelled, np.zeros(BIAS_ROWS, int), linked]
 
 
 def _on_unlabelled(task: WorstTask) -> LabelRules:
@@ -68,14 +64,12 @@ def _on_unlabelled(task: WorstTask) -> LabelRules:
     return LabelRules(rules.given[kept], np.searchsorted(kept, rules.leader[kept]), rules.parity[kept], counts)
 
 
-class WorstSearch:
-    """`objective` is the value of some feasible point."""
-
-    def __init__(self, task: WorstTask, objective: float, gap: float) -> None:
-        self._program, first_rows = _root_program(task)
-        rules, x, size = _on_unlabelled(task), task.features[task.y == 0], len(self._program.z)
+class _Explorer(Explorer):
+    def __init__(self, task: WorstTask, keeps_notes: bool) -> None:
+        self.task, (self.program, first_rows) = task, _root_program(task)
+        rules, x, size = _on_unlabelled(task), task.features[task.y == 0], len(self.program.z)
         depth, known = len(rules.leaders) + 2, int(np.count_nonzero(task.y))
-        self._tree = tree = Tree(
+        self.tree = Tree(
             points=np.ascontiguousarray(np.column_stack([x, np.ones(len(x))])),
             costs=task.c * task.weights[task.y == 0],
             groups=groups_of(rules),
@@ -83,59 +77,58 @@ class WorstSearch:
             known=known,
             least_bias=float(task.bias_sizes[0]),
             most_bias=float(task.bias_sizes[1]),
-            gap=float(gap),
+            places=np.flatnonzero(task.y == 0),
+            row_places=np.resize(first_rows, len(self.program.rows)),
             labels=rules.given.astype(np.int64),
             point=np.zeros(depth, np.int64),
             label=np.ones(depth, np.int64),
             on_second_child=np.zeros(depth, bool),
-            row_counts=np.full(depth, first_rows),
-            bounds=np.full(depth, -task.c * task.k * self._program.reach[1]),
+            row_counts=np.full(depth, len(first_rows)),
+            bounds=np.zeros(depth),
             z=np.zeros((depth, size)),
             pull=np.ones(depth),
             best=np.full(size, np.nan),
             best_labels=np.zeros(len(x), np.int64),
-            counts=np.array([1, 0, 0, 0]),
-            numbers=np.array([objective, math.inf]),
+            counts=np.zeros(5, np.int64),
+            numbers=np.full(2, math.inf),
+            notes=new_notes(keeps_notes, 2 * len(task.y) + 2),
         )
-        if task.bias is not None:  # its sign has one child only
-            tree.label[0], tree.on_second_child[0] = 1 if task.bias >= 0 else -1, True
-        self.work_a_step = (known + 2 * min(task.k, len(x))) * (size + 10) ** 2 + size**3 // 3 + len(x) * size
+        self._at_root = rules.given, self.tree.groups.least.copy(), self.tree.groups.most.copy()
+        self._work_a_step = (known + 2 * min(task.k, len(x))) * (size + 10) ** 2 + size**3 // 3 + len(x) * size
+        self.nodes, self.work = 0, 0
 
-    def advance(self, work: float) -> None:
-        explore(self._program, self._tree, int(self._tree.counts[STEPS] + 1 + work // self.work_a_step))
+    def enter(self, state: State, bound: float) -> None:
+        tree, (points, labels), is_root = self.tree, state, not len(state[0])
+        if is_root:
+            points, labels = np.zeros(1), np.array(self.task.bias_signs[:1])
+        depth = len(points)
+        tree.labels[:], tree.groups.least[:], tree.groups.most[:] = self._at_root
+        tree.point[:depth], tree.label[:depth], tree.bounds[:depth] = points, labels, bound
+        tree.on_second_child[:depth] = not is_root or len(self.task.bias_signs) == 1
+        tree.counts[[DEPTH, TOP, ENTERED]], tree.numbers[:] = (depth, depth, 0), math.inf
 
-    def lower_objective(self, objective: float) -> None:
-        self._tree.numbers[OBJECTIVE] = min(objective, self.objective)
+    def advance(self, cutoff: float, until_work: int) -> int:
+        stop = explore(self.program, self.tree, float(cutoff), 1 + until_work // self._work_a_step)
+        self.nodes, self.work = int(self.tree.counts[NODES]), int(self.tree.counts[STEPS]) * self._work_a_step
+        self.floor = float(self.tree.numbers[FLOOR])
+        return stop
 
-    @property
-    def objective(self) -> float:
-        return float(self._tree.numbers[OBJECTIVE])
+    def candidate(self) -> tuple[np.ndarray, float, np.ndarray]:
+        z = self.tree.best
+        return z[:-FREE_NUMBERS].copy(), float(z[-FREE_NUMBERS]), self.tree.best_labels.copy()
 
-    @property
-    def best(self) -> tuple[np.ndarray, float, np.ndarray] | None:
-        """w, b and the labels of the best point that the search itself has found."""
-        z = self._tree.best
-        return (
-            None
-            if np.isnan(z[0])
-            else (z[:-FREE_NUMBERS].copy(), float(z[-FREE_NUMBERS]), self._tree.best_labels.copy())
-        )
+    def rest(self) -> list[tuple[float, State]]:
+        tree, depth = self.tree, int(self.tree.counts[DEPTH])
+        points, labels = tree.point[:depth].copy(), tree.label[:depth].copy()
+        found: list[tuple[float, State]] = [(float(tree.bounds[depth - 1]), (points, labels))]
+        for end in np.flatnonzero(~tree.on_second_child[:depth])[::-1]:
+            found.append((float(tree.bounds[end]), (points[: end + 1], np.append(labels[:end], -labels[end]))))
+        return found
 
-    @property
-    def bound(self) -> float:
-        """The least over the leaves, the present node, and the second children that are still to come."""
-        tree, depth = self._tree, self._tree.counts[DEPTH]
-        waiting = tree.bounds[:depth][~tree.on_second_child[:depth] | (np.arange(depth) == depth - 1)]
-        return float(waiting.min(initial=tree.numbers[FLOOR]))
-
-    @property
-    def nodes(self) -> int:
-        return int(self._tree.counts[NODES])
-
-    @property
-    def work(self) -> int:
-        return int(self._tree.counts[STEPS]) * int(self.work_a_step)
-
-    @property
-    def finished(self) -> bool:
-        return bool(self._tree.counts[FINISHED])
+    def take_notes(self) -> Iterator[dict[str, Any]]:
+        notes = Reader(self.tree.notes)
+        for first in notes:
+            if first == LEAF:
+                yield notes.sparse()
+            else:
+                yield {"balance": True} if first == BALANCE_LEAF else {"point": first, "label": notes.whole()}

@@ -16,9 +16,13 @@ from . import ball_program
 from .ball_program import FREE_NUMBERS, PULL, Program, dot
 from .compiling import compiled, inner
 from .groups import END, Groups, are_broken, commit, follow, mends
+from .notes import Notes, are_full, note
+from .trees import EXHAUSTED, FOUND, PAUSED
 
-DEPTH, NODES, STEPS, FINISHED = range(4)  # the places in `counts`
-OBJECTIVE, FLOOR = range(2)  # the places in `numbers`: the incumbent's value, and the least bound of any leaf
+# The places in `counts`. The subtree's root is at the depth TOP, and the branches above ENTERED have their rows.
+DEPTH, NODES, STEPS, TOP, ENTERED = range(5)
+OFFERED, FLOOR = range(2)  # the places in `numbers`: the value of `best`, and the least bound of any leaf
+LEAF, BALANCE_LEAF = -1, -2  # in the notes, in place of the point that is branched on
 BIAS_ROWS = 3
 WARM_STEPS, MOST_STEPS = 12, 60  # at one node
 ROUGH = 0.5  # a node is branched on once its gap is below this share of its bound's distance to the cutoff
@@ -36,7 +40,8 @@ class Tree(NamedTuple):
     known: int  # the program's first rows, which are the labelled points
     least_bias: float  # in size
     most_bias: float
-    gap: float
+    places: np.ndarray  # of the unlabelled points in the data
+    row_places: np.ndarray  # of each row's point in the data
     labels: np.ndarray  # 0 for an open point
     point: np.ndarray  # the leader of the group branched on
     label: np.ndarray
@@ -49,11 +54,7 @@ class Tree(NamedTuple):
     best_labels: np.ndarray
     counts: np.ndarray
     numbers: np.ndarray
-
-
-@inner
-def cutoff_of(tree: Tree) -> float:
-    return tree.numbers[OBJECTIVE] - tree.gap * max(1.0, abs(tree.numbers[OBJECTIVE]))
+    notes: Notes
 
 
 @inner
@@ -65,17 +66,18 @@ def _enter(p: Program, tree: Tree, depth: int) -> None:
     j = tree.point[depth] if depth else END
     while j != END:
         tree.labels[j], p.caps[count] = label * tree.groups.parity[j], tree.costs[j]
+        tree.row_places[count] = tree.places[j]
         for i in range(b + 1):
             p.rows[count, i] = tree.labels[j] * tree.points[j, i]
         count, j = count + 1, tree.groups.next_member[j]
     if depth:
         commit(tree.groups, tree.point[depth], label, 1)
-    tree.row_counts[depth + 1] = count
+    tree.row_counts[depth + 1], tree.counts[ENTERED] = count, depth + 1
 
 
 @inner
 def _leave(tree: Tree, depth: int) -> None:
-    j = tree.point[depth] if depth else END
+    j, tree.counts[ENTERED] = tree.point[depth] if depth else END, depth
     if depth:
         commit(tree.groups, j, tree.label[depth], -1)
     while j != END:
@@ -84,7 +86,7 @@ def _leave(tree: Tree, depth: int) -> None:
 
 @inner
 def _offer(tree: Tree, z: np.ndarray, value: float, f: np.ndarray) -> None:
-    """Complete the node's labels as f suggests, and keep the point if it is allowed and better than the incumbent.
+    """Complete the node's labels as f suggests, and keep the point if it is allowed and better than the last one.
 
     `value` is the objective without the unlabelled points' shortfalls.
     """
@@ -100,8 +102,8 @@ def _offer(tree: Tree, z: np.ndarray, value: float, f: np.ndarray) -> None:
             labels[j], j = groups.likely[leader] * groups.parity[j], groups.next_member[j]
     for j in range(len(f)):
         value += tree.costs[j] * max(0.0, z[-1] - labels[j] * f[j])
-    if value < tree.numbers[OBJECTIVE]:
-        tree.numbers[OBJECTIVE] = value
+    if value < tree.numbers[OFFERED]:
+        tree.numbers[OFFERED] = value
         for i in range(len(z)):
             tree.best[i] = z[i]
         for j in range(len(f)):
@@ -109,7 +111,7 @@ def _offer(tree: Tree, z: np.ndarray, value: float, f: np.ndarray) -> None:
 
 
 @inner
-def _judge(p: Program, tree: Tree, count: int, f: np.ndarray) -> float:
+def _judge(p: Program, tree: Tree, count: int, f: np.ndarray, cutoff: float) -> float:
     """The node's objective at z, drawn into the ball and b's range. If that is promising, fill `f` and offer it."""
     z, size, side = p.z.copy(), len(p.z), tree.label[0]
     length = math.sqrt(max(1.0, dot(z, z, size - FREE_NUMBERS)))
@@ -120,7 +122,7 @@ def _judge(p: Program, tree: Tree, count: int, f: np.ndarray) -> float:
     for r in range(count):
         loss = p.caps[r] * max(0.0, p.targets[r] - dot(p.rows[r], z, size))
         labelled, others = (labelled + loss, others) if r < tree.known else (labelled, others + loss)
-    if labelled + others < cutoff_of(tree):
+    if labelled + others < cutoff:
         for j in range(len(f)):
             f[j] = dot(tree.points[j], z, size - 1)
         _offer(tree, z, labelled, f)
@@ -128,17 +130,15 @@ def _judge(p: Program, tree: Tree, count: int, f: np.ndarray) -> float:
 
 
 @inner
-def _solve_node(p: Program, tree: Tree, f: np.ndarray) -> float:
+def _solve_node(p: Program, tree: Tree, f: np.ndarray, cutoff: float) -> float:
     """Returns a bound: one that reaches the cutoff, or one that is near enough to the node's value to branch."""
     depth = tree.counts[DEPTH]
-    count, bound = tree.row_counts[depth], tree.bounds[depth - 1]
+    count, bound = tree.row_counts[depth], -math.inf
     for i in range(len(p.z)):
         p.z[i] = tree.z[depth - 1, i]
     p.ball[PULL] = max(tree.pull[depth - 1], LEAST_PULL)
     ball_program.centre(p, count, WARM_BARRIER)
-    for steps in range(0 if depth > 1 else WARM_STEPS, MOST_STEPS):
-        if bound >= cutoff_of(tree):
-            break
+    for steps in range(0 if depth > tree.counts[TOP] else WARM_STEPS, MOST_STEPS):
         if steps == WARM_STEPS:  # the warm start has jammed, so begin again at the centre
             p.z[:], p.ball[PULL] = 0.0, 2 * p.reach[0]
             ball_program.centre(p, count, p.reach[0])
@@ -147,8 +147,9 @@ def _solve_node(p: Program, tree: Tree, f: np.ndarray) -> float:
         if not math.isfinite(p.z.sum() + p.multiplier[:count].sum()):  # rounding error
             p.z[:], p.ball[PULL] = 0.0, 1.0
             continue
-        bound, value = max(bound, ball_program.bound(p, count)), _judge(p, tree, count, f)
-        if value - bound < ROUGH * (cutoff_of(tree) - bound):
+        bound, value = max(bound, ball_program.bound(p, count)), _judge(p, tree, count, f, cutoff)
+        known = max(bound, tree.bounds[depth - 1])
+        if bound >= cutoff or (known < cutoff and value - known < ROUGH * (cutoff - known)):
             break
     return bound
 
@@ -175,32 +176,54 @@ def _choose(tree: Tree, f: np.ndarray) -> int:
 
 @inner
 def _next_sibling(tree: Tree) -> None:
+    """The depth becomes 0 if there is none."""
     while tree.counts[DEPTH] and tree.on_second_child[tree.counts[DEPTH] - 1]:
         tree.counts[DEPTH] -= 1
         _leave(tree, tree.counts[DEPTH])
     depth = tree.counts[DEPTH] - 1
-    if depth < 0:
-        tree.counts[FINISHED] = 1
-    else:
+    if depth >= 0:
         _leave(tree, depth)
         tree.on_second_child[depth], tree.label[depth] = True, -tree.label[depth]
 
 
+@inner
+def _close(p: Program, tree: Tree, bound: float) -> None:
+    count = tree.row_counts[tree.counts[DEPTH]]
+    tree.numbers[FLOOR] = min(tree.numbers[FLOOR], bound)
+    note(tree.notes, BALANCE_LEAF if bound == math.inf else LEAF)
+    if bound < math.inf:
+        note(tree.notes, count - BIAS_ROWS)
+        for r in range(count):
+            if not tree.known <= r < tree.known + BIAS_ROWS:
+                note(tree.notes, tree.row_places[r])
+                note(tree.notes, p.multiplier[r])
+    _next_sibling(tree)
+
+
 @compiled
-def explore(p: Program, tree: Tree, until_steps: int) -> None:
-    f = np.zeros(len(tree.points))
-    while tree.counts[STEPS] < until_steps and not tree.counts[FINISHED]:
-        depth = tree.counts[DEPTH]
-        _enter(p, tree, depth - 1)
+def explore(p: Program, tree: Tree, cutoff: float, until_steps: int) -> int:
+    """After FOUND, the same node is solved again, for the lower cutoff."""
+    f, tree.numbers[OFFERED] = np.zeros(len(tree.points)), min(tree.numbers[OFFERED], cutoff)
+    while tree.counts[DEPTH]:
+        if tree.counts[STEPS] >= until_steps or are_full(tree.notes):
+            return PAUSED
+        depth, offered = tree.counts[DEPTH], tree.numbers[OFFERED]
+        for above in range(tree.counts[ENTERED], depth):
+            _enter(p, tree, above)
         tree.counts[NODES] += 1
-        bound = math.inf if are_broken(tree.groups) else _solve_node(p, tree, f)
-        leader = _choose(tree, f) if bound < cutoff_of(tree) else -1
+        bound = math.inf if are_broken(tree.groups) else _solve_node(p, tree, f, cutoff)
+        if tree.numbers[OFFERED] < offered:
+            return FOUND
+        leader = _choose(tree, f) if bound < cutoff else -1
         if leader < 0:
-            tree.numbers[FLOOR] = min(tree.numbers[FLOOR], bound)
-            _next_sibling(tree)
+            _close(p, tree, bound)
             continue
         tree.point[depth], tree.label[depth] = leader, tree.groups.likely[leader]
-        tree.on_second_child[depth], tree.bounds[depth], tree.pull[depth] = False, bound, p.ball[PULL]
+        note(tree.notes, tree.places[leader])
+        note(tree.notes, tree.label[depth])
+        tree.on_second_child[depth], tree.pull[depth] = False, p.ball[PULL]
+        tree.bounds[depth] = max(bound, tree.bounds[depth - 1])
         for i in range(len(p.z)):
             tree.z[depth, i] = p.z[i]
         tree.counts[DEPTH] += 1
+    return EXHAUSTED

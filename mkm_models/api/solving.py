@@ -9,11 +9,13 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from .. import solvers
+from ..algorithms.crews import connect
 from ..clock import Clock
 from ..core.as_given import solve_model
 from ..core.by_model import solve_by_model
 from ..core.check import conclude
-from ..core.default import solve_by_default
+from ..core.checkpoint import Checkpoint, leaves_beside
+from ..core.default import solve_by_default, steps_among
 from ..core.family import Family
 from ..core.formulation import Formulation, built_block, is_model, origin_of
 from ..core.problem import Point, Problem
@@ -27,6 +29,14 @@ from ..errors import InputError
 from ..files import PathLike
 from ..limits import within_memory
 from ..spelling import option
+
+# For each option that only some methods honour: the `Method`'s flag, and the words for a refusal.
+_WISHES = {
+    "certificate": ("certifies", "a proof to keep", "writes one"),
+    "best": ("ranks", "the best labellings", "finds them"),
+    "checkpoint": ("is_tree", "a search that can go on later", "is one"),
+    "scheduler": ("is_tree", "a search on a cluster", "is one"),
+}
 
 
 def solve(
@@ -50,6 +60,8 @@ def solve(
     certificate: PathLike | None = None,
     progress: Callable[[str], None] | None = None,
     best: int | None = None,
+    checkpoint: PathLike | None = None,
+    scheduler: str | None = None,
 ) -> Solution:
     """Solve a problem by the fastest method, or any Pyomo model as it stands, and check the answer.
 
@@ -57,7 +69,8 @@ def solve(
     `time_limit`, in seconds, covers preparation too. It and Ctrl-C both return the best solution so far.
     `options` go to the solver unchanged. `start` is a solution on the same data to begin from.
     `separate(model)` returns the lazy rows that a model's current values violate.
-    `certificate` is a file for the proof of the method `search`.
+    `certificate` is a file for the proof of one of our own methods.
+    Our tree searches run on `threads` cores, or on the Dask `scheduler`. They save to a `checkpoint`, and resume.
     `best` asks for so many of the best labellings, as `solution.alternatives`.
     """
     if time_limit is not None and not time_limit >= 0:
@@ -84,9 +97,9 @@ def solve(
     with within_memory(), clock.catching_ctrl_c(), contextlib.ExitStack() as stack:
         if threads:
             stack.enter_context(threadpool_limits(threads))
-        if certificate is not None:
-            run = replace(run, leaves=stack.enter_context(contextlib.closing(Leaves(certificate))))
         if is_model(target):
+            if checkpoint or scheduler:
+                raise InputError(f"{option('checkpoint')} and {option('scheduler')} are for our searches, not a model")
             if formulation or heuristic or techniques or certificate or best or method not in (None, "model"):
                 raise InputError("a model is solved as it stands; a formulation, method or technique needs a problem")
             return conclude(solve_model(target, run), run)
@@ -94,7 +107,21 @@ def solve(
         if separate is not None:
             raise InputError("`separate` needs a model, from `build`, or a registered formulation that carries it")
         run = replace(run, formulation=None if formulation is None else family.formulation(formulation))
-        attempt = _attempt(family, target, "heuristic" if heuristic else method, run)
+        method = "heuristic" if heuristic else method
+        wishes = {"certificate": certificate, "best": best, "checkpoint": checkpoint, "scheduler": scheduler}
+        able = _able_methods(family, method, run, [name for name, value in wishes.items() if value is not None])
+        if checkpoint is not None:
+            run = replace(run, checkpoint=Checkpoint(checkpoint, target, run.settings.target))
+        if certificate is not None:
+            leaves = Leaves(certificate, None if checkpoint is None else leaves_beside(checkpoint))
+            run = replace(run, leaves=stack.enter_context(contextlib.closing(leaves)))
+            if run.checkpoint is not None:
+                run.checkpoint.keep(leaves)
+        if scheduler is not None:
+            run = replace(run, client=stack.enter_context(connect(scheduler)))
+        attempt = _attempt(family, target, method, run, able)
+        if run.checkpoint is not None and run.checkpoint.failure:
+            attempt.warnings.append(run.checkpoint.failure)
         solution = conclude(attempt, run)
         if run.leaves is not None:
             _write_proof(attempt, solution, run.leaves, run.settings.target)
@@ -113,23 +140,26 @@ def _start_of(start: Solution, target: Any) -> Point | None:
     return start.point.mirrored() if mirrored and start.point else start.point
 
 
-def _attempt(family: Family, problem: Problem, method: str | None, run: Run) -> Attempt:
-    if run.leaves is not None:
-        able = [name for name, other in family.methods.items() if other.certifies]
-        if not able or (method is not None and method not in able):
-            who = f"only the method {able[0]} writes one" if able else f"no method of {family.name} writes one"
-            raise InputError(f"{option('certificate')} asks for a proof to keep, and {who}")
-        method = method or able[0]
-    if run.best:
-        able = [name for name, other in family.methods.items() if other.ranks]
-        if not able or (method is not None and method not in able):
-            who = f"only the method {able[0]} finds them" if able else f"no method of {family.name} finds them"
-            raise InputError(f"{option('best')} asks for the best labellings, and {who}")
-        method = method or able[0]
+def _able_methods(family: Family, method: str | None, run: Run, wishes: list[str]) -> list[str] | None:
+    """The methods that can honour all of these options, or None if there is no such option."""
+    able = list(family.methods)
+    for wish in wishes:
+        ability, asked, does = _WISHES[wish]
+        able = [name for name in able if getattr(family.methods[name], ability)]
+        if not able or method not in (None, *able) or run.asks_for_model:
+            who = f"only the method {' or '.join(able)}" if able else f"no method of {family.name}"
+            raise InputError(f"{option(wish)} asks for {asked}, and {who} {does}")
+    return able if wishes else None
+
+
+def _attempt(family: Family, problem: Problem, method: str | None, run: Run, able: list[str] | None) -> Attempt:
+    saved = None if run.checkpoint is None else run.checkpoint.method
+    if saved is not None and saved not in ([method] if method else able or ()):
+        raise InputError(f"the checkpoint is of the method {saved}; name that, or choose another file")
     if method == "model" or (method is None and run.asks_for_model):
         return solve_by_model(problem, run)
     if method is None:
-        return solve_by_default(problem, run)
+        return solve_by_default(problem, run, None if able is None else steps_among(able, problem, run))
     chosen = family.method(method)
     if run.asks_for_model:
         others = ", ".join(map(option, ["formulation", "solver", "option", "relax"]))

@@ -28,7 +28,7 @@ def _solving(text: str, *names: str, metavar: str | None = None) -> Any:
     return option(text, *names, panel="Solving", metavar=metavar)
 
 
-Model = Annotated[str, typer.Argument(help="nmkm, lmkm, svm, smkm, s3vm, l2s3vm or mmc.", metavar="MODEL")]
+Model = Annotated[str, typer.Argument(help="nmkm, lmkm, svm, rsvm, smkm, s3vm, l2s3vm or mmc.", metavar="MODEL")]
 Data = Annotated[str, typer.Argument(help="A file, or a name from `mkm instances`.", metavar="DATA")]
 Formulation = Annotated[str | None, option("How the model is written.", metavar="NAME")]
 Formulations = Annotated[
@@ -36,7 +36,7 @@ Formulations = Annotated[
 ]
 Solver = Annotated[str | None, _solving("One that `mkm solvers` lists, or pyomo:NAME.", metavar="NAME")]
 Solvers = Annotated[list[str] | None, _solving("A solver to include; repeatable.", metavar="NAME")]
-Method = Annotated[str | None, option("model, dual, heuristic, search or branch-and-cut.", metavar="NAME")]
+Method = Annotated[str | None, option("model, heuristic, or an exact method such as search.", metavar="NAME")]
 Methods = Annotated[list[str] | None, option("A method to include; repeatable.", metavar="NAME")]
 Relax = Annotated[bool, option("Use the continuous relaxation.", "--relax")]
 TimeLimit = Annotated[float | None, _solving("Seconds for a solve, preparation included.", metavar="SECONDS")]
@@ -71,12 +71,16 @@ def axes_of(texts: list[str] | None, flag: str) -> dict[str, list[Any]]:
 @dataclass
 class ModelOptions:
     k: Annotated[int | None, _model("How many worst points count (nmkm, lmkm, smkm).")] = None
-    c: Annotated[float | None, _model("C (svm, smkm, mmc); inf is the hard margin. Default: 1, for mmc 10.")] = None
+    c: Annotated[float | None, _model("C (svm, rsvm, smkm, mmc); inf is the hard margin. Default: 1, for mmc 10.")] = (
+        None
+    )
     c1: Annotated[float | None, _model("Weight of the labelled points (s3vm, l2s3vm). Default: 1.")] = None
     c2: Annotated[float | None, _model("Weight of the unlabelled ones. Default: 1; for l2s3vm C1 L / 5U.")] = None
     kernel: Annotated[
         str | None,
-        _model("rbf, linear, poly, knn or precomputed. Default: rbf; for smkm and s3vm linear.", metavar="NAME"),
+        _model(
+            "rbf, linear, poly, knn, graph or precomputed. Default: rbf; linear for rsvm, smkm, s3vm.", metavar="NAME"
+        ),
     ] = None
     gamma: Annotated[
         str | None, _model("A number, scale or median. Default: 1/features; for mmc median.", metavar="WIDTH")
@@ -84,6 +88,8 @@ class ModelOptions:
     degree: Annotated[int | None, _model("Degree of poly. Default: 3.")] = None
     neighbours: Annotated[int | None, _model("Neighbours of knn. Default: 5.")] = None
     nonnegative: Annotated[bool, _model("Require a >= 0 (nmkm).", "--nonnegative")] = False
+    skip: Annotated[int | None, _model("Leave out so many of the largest losses (lmkm).", metavar="M")] = None
+    loss: Annotated[str | None, _model("ramp (default) or step (rsvm).", metavar="NAME")] = None
     balance: Annotated[str | None, _model("Allowed imbalance: a number, such as 10%, or mean.", metavar="AMOUNT")] = (
         None
     )
@@ -186,7 +192,7 @@ def problem_from(model: str, source: str, parameters: ModelOptions, data: DataOp
 @dataclass
 class SolverOptions:
     gap: Annotated[float | None, _solving("Stop at this relative gap. Default: 1e-4.")] = None
-    threads: Annotated[int | None, _solving("Threads for the solver.")] = None
+    threads: Annotated[int | None, _solving("Threads for the solver, or for a search of ours.")] = None
     option: Annotated[list[str] | None, _solving("Pass an option to the solver; repeatable.", metavar="KEY=VALUE")] = (
         None
     )

@@ -24,8 +24,12 @@ def check_outputs(
 
     for path in filter(None, pictures or ()):
         check_picture(path)
-    for path in filter(None, outputs + (pictures or [])):
+    paths = [path for path in outputs + (pictures or []) if path]
+    for at, path in enumerate(paths):
         check_writable(path)
+        is_stream = os.path.exists(path) and not os.path.isfile(path)
+        if not is_stream and os.path.realpath(path) in map(os.path.realpath, paths[:at]):
+            raise InputError(f"cannot write {path} twice; give each output its own file")
         if any(os.path.isfile(path) and os.path.exists(s) and os.path.samefile(path, s) for s in filter(None, inputs)):
             raise InputError(f"cannot write {path}: it is one of this command's inputs")
 
@@ -58,7 +62,9 @@ def solve(
     log: Annotated[bool, o.option("Show the solver's log on standard error.", "--log", panel="Solving")] = False,
     output: o.Output = None,
     plot: Plot = None,
-    certificate: Annotated[str | None, o.option("Write the search's proof, for `check`.", metavar="FILE")] = None,
+    certificate: Annotated[str | None, o.option("Write the method's proof, for `check`.", metavar="FILE")] = None,
+    checkpoint: Annotated[str | None, o.option("Save the search here, and go on from it.", metavar="FILE")] = None,
+    scheduler: Annotated[str | None, o.option("Search on this Dask scheduler.", metavar="ADDRESS")] = None,
     best: Annotated[
         int | None, o.option("Prove the N best labellings, and show the rows in doubt.", metavar="N")
     ] = None,
@@ -66,7 +72,7 @@ def solve(
     """Solve a problem, and check the answer. Ctrl-C returns the best solution so far."""
     from .. import api
 
-    check_outputs([output, certificate], [data, reading.test, parameters.links], [plot])
+    check_outputs([output, certificate, checkpoint], [data, reading.test, parameters.links], [plot])
     problem = o.problem_from(model, data, parameters, reading)
     with terminal.activity(quiet=log) as say:
         found = api.solve(
@@ -82,6 +88,8 @@ def solve(
             certificate=certificate,
             progress=say,
             best=best,
+            checkpoint=checkpoint,
+            scheduler=scheduler,
             **tuning.arguments(),
         )
     found.data["options"] = reading.given()

@@ -2,17 +2,33 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 from ..spelling import option
 from .by_model import solve_by_model
+from .family import Step
 from .problem import Problem
 from .registry import family_of
 from .run import Attempt, Run
 
 
-def solve_by_default(problem: Problem, run: Run) -> Attempt:
+def steps_among(methods: list[str], problem: Problem, run: Run) -> list[Step[Any]]:
+    """The default's steps with these methods, from that of the checkpoint on. The last does not give up."""
+    steps = [
+        replace(step, when=None)
+        for step in family_of(problem).default
+        if step.method in methods and (step.when is None or step.when(problem, run, None))
+    ]
+    if run.checkpoint is not None and run.checkpoint.method in methods:
+        names, saved = [step.method for step in steps], run.checkpoint.method
+        steps = steps[names.index(saved) :] if saved in names else [Step(saved)]
+    steps = steps or [Step(methods[0])]
+    return [*steps[:-1], Step(steps[-1].method)]
+
+
+def solve_by_default(problem: Problem, run: Run, steps: list[Step[Any]] | None = None) -> Attempt:
     family, so_far, stalled, out_of_time = family_of(problem), None, None, False
-    for step in family.default:
+    for step in steps or family.default:
         if so_far is not None and (so_far.closes(run) or so_far.verdict or run.clock.expired):
             break
         if step.when is not None and not step.when(problem, run, so_far):
@@ -40,6 +56,7 @@ def solve_by_default(problem: Problem, run: Run) -> Attempt:
 def _merged(earlier: Attempt, later: Attempt, helper: bool, run: Run) -> Attempt:
     """The better point and the better bound, under the name of the step that counts."""
     later.offer(earlier.point)
+    later.certified = later.certified and later.closes(run)  # by its own bound, since the leaves are its own
     kept, other = (earlier, later) if helper and not later.closes(run) else (later, earlier)
     kept.offer(other.point)
     kept.raise_bound(other.bound)

@@ -30,6 +30,7 @@ class Method(Generic[P]):
     certifies: bool = False  # it can write its proof
     load: Callable[[], object] = tuple  # imports what it needs, so that a benchmark can do that before its clock starts
     ranks: bool = False  # it can find the N best labellings
+    is_tree: bool = False  # it runs on the driver, so it takes a checkpoint and a scheduler
 
     def attempt(self, problem: P, run: Run) -> Attempt:
         found = self.solve(problem, run)

@@ -63,6 +63,7 @@ class Formulation(Generic[P]):
     solve: Callable[[P, "Formulation[P]", "Run"], "Attempt"] | None = None
     separate: Callable[[Model], Any] | None = None  # gives the lazy rows that the model's values violate
     grown: bool = False  # its rows come from a loop of solves, so bounds alone do not determine them
+    instead: "Callable[[P], Formulation[P] | None] | None" = None  # its form for some problems, under the same name
     # Set by `register_formulation`:
     registered: bool = False
     own_decode: bool = False  # the user gave `decode`, so it counts even where the model is one of ours
@@ -113,7 +114,7 @@ def built_block(model: Any) -> Any:
 
 
 def param_values(block: Model, names: Iterable[str]) -> dict[str, np.ndarray]:
-    found = {name: block.component(name) for name in names}
+    found = {name: block.find_component(name) for name in names}
     params = {name: param for name, param in found.items() if isinstance(param, pyo.Param) and param.mutable}
     try:
         return {name: np.array([item.value for item in param.values()], float) for name, param in params.items()}
@@ -122,8 +123,9 @@ def param_values(block: Model, names: Iterable[str]) -> dict[str, np.ndarray]:
 
 
 def _numeric_params(model: Model) -> list[str]:
-    params = [param for param in model.component_objects(pyo.Param, descend_into=False) if param.mutable]
-    return [param.local_name for param in params if all(map(is_number, param.extract_values().values()))]
+    params = [param for param in model.component_objects(pyo.Param) if param.mutable]
+    numeric = [param for param in params if all(map(is_number, param.extract_values().values()))]
+    return [param.getname(fully_qualified=True, relative_to=model) for param in numeric]
 
 
 def changed_params(block: Model) -> dict[str, np.ndarray]:
@@ -143,6 +145,7 @@ def takes_bounds(build: Callable[..., Model]) -> bool:
 
 def assemble(problem: P, formulation: Formulation[P], bounds: object = None, **options: object) -> Model:
     """Build the model, and attach its origin."""
+    formulation = (formulation.instead and formulation.instead(problem)) or formulation
     if formulation.check_size is not None:
         formulation.check_size(problem)
     arguments = (problem, bounds) if takes_bounds(formulation.build) else (problem,)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..algorithms.losses import point_of_balance
 from ..data import Dataset, Similarity
 from ..data.similarity import Kernel, squared_distances
 from ..errors import InputError
 from ..limits import EPSILON, ROUNDING, require_coefficients
 from ..spelling import option
+from ..tasks.losses import point_of_balance
 from .gram import Gram
 from .problem import Classifier, Point, Problem
 

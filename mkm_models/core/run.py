@@ -12,6 +12,7 @@ from ..clock import Clock
 from ..limits import DEFAULT_GAP
 from ..spelling import option
 from ..standard import Form, extract
+from .checkpoint import Checkpoint
 from .formulation import Formulation, built_block, origin_of
 from .problem import Point, Problem
 from .proof_file import Leaves
@@ -42,6 +43,8 @@ class Run:
     start: Point | None = None
     separate: Callable[[Any], Any] | None = None
     leaves: Leaves | None = None  # where a search writes its tree, if a certificate is wanted
+    checkpoint: Checkpoint | None = None
+    client: Any = None  # of the Dask cluster that is to explore a search's subtrees
     clock: Clock = field(default_factory=Clock)
     trace: Trace = field(default_factory=lambda: Trace(Clock()))
     best: int = 0  # how many of the best labellings are wanted, if any
@@ -58,6 +61,10 @@ class Run:
     def within(self, share: float) -> "Run":
         """This run with a clock for one stage, which may use that share of the time left."""
         return replace(self, clock=self.clock.share(share))
+
+    def alone(self) -> "Run":
+        """This run for a short search on the side, which needs no cluster and must not touch the files."""
+        return replace(self, leaves=None, checkpoint=None, client=None)
 
     def say(self, stage: str) -> None:
         self.trace.say(stage)

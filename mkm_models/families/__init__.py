@@ -3,6 +3,7 @@
 from ..extend import register_family
 from .clustering.family import CLUSTERING
 from .kmin.family import LINEAR_K_MIN, NONLINEAR_K_MIN
+from .robust.family import ROBUST
 from .semisupervised.s3vm.family import SEMI_SVM
 from .semisupervised.smkm.family import SEMI_K_MIN
 from .squared_hinge.family import SQUARED_HINGE
@@ -11,6 +12,7 @@ from .svm.family import SUPPORT_VECTORS
 register_family(NONLINEAR_K_MIN)
 register_family(LINEAR_K_MIN)
 register_family(SUPPORT_VECTORS)
+register_family(ROBUST)
 register_family(SEMI_K_MIN)
 register_family(SEMI_SVM)
 register_family(SQUARED_HINGE)

@@ -64,7 +64,7 @@ class Convex(Models[P], abc.ABC):
 
     def family(self, problem: type[P], formulations: Iterable[Formulation[P]], extras: Extras[P]) -> Family[P]:
         """The default is the method `dual`, and a solver only if that leaves a gap."""
-        methods, default = [Method("dual", self.solve_by_dual)], [Step[P]("dual"), Step[P](warm=False)]
+        methods, default = [Method("dual", self.solve_by_dual, certifies=True)], [Step[P]("dual"), Step[P](warm=False)]
         return Family(problem, formulations, methods, default=default, models=self, extras=extras)
 
     def solve_by_dual(self, problem: P, run: Run) -> Attempt:
@@ -72,6 +72,9 @@ class Convex(Models[P], abc.ABC):
         self.certify(problem, found := Certified(log=run.settings.log, trace=run.trace), run, run.start)
         attempt = Attempt.by_method(problem, "dual", found.point, record={"iterations": found.steps})
         attempt.prove(found.bound)
+        if run.leaves is not None and found.multipliers is not None:
+            run.leaves.hold("dual", [{"multipliers": found.multipliers.tolist()}])
+            attempt.certified = True
         return attempt
 
     def confirm(self, problem: P, attempt: Attempt, run: Run) -> None:

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ..algorithms.label_rules import Count, LabelRules
 from ..data.links import Link, read_links
 from ..errors import InputError
 from ..extend import Weighted, knowledge
 from ..spelling import option
+from ..tasks.label_rules import Count, LabelRules
 from ..text import listing
 
 COUNT_ROOM = 1e-9  # by which a sum of weights, or a share of a count, may pass its limit

@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from ..algorithms.label_rules import LabelRules
-from ..algorithms.labelling import Labelling
+from ..algorithms.driver import Driver
 from ..clock import Clock
-from ..extend import Attempt, Point, Run, quick_attempt
+from ..extend import Attempt, Method, Point, Run, Step, driving, quick_attempt
 from ..spelling import option
+from ..tasks.label_rules import LabelRules
+from ..tasks.labelling import Labelling
 
 # Work is counted in multiplications, so that a run is the same on every machine. About 4e9 take a second.
+CALL_WORK = 5 * 10**5  # of a fit from Python, before its first step
 FIRST_DIVE = 1e7  # finishes the easiest problems before anything else is tried
 BEFORE_STARTS = 1e9  # most problems are proven by then, and never pay for the family's heuristic
 SECOND_DIVE = 1e9
@@ -37,9 +39,7 @@ def load() -> None:
     from ..algorithms.label_search import LabelSearch
 
     task = Labelling(np.eye(2), np.ones(2), LabelRules.unlinked(np.array([1, 0])), False, np.zeros(2))
-    search = LabelSearch(task, lambda *point: 4.0, 0.0, lambda *state: None)
-    search.supervised_scores(Clock())
-    search.dive(FIRST_DIVE, Clock())
+    Driver(LabelSearch(task, lambda fit: (4.0, None)), 0.0).dive(FIRST_DIVE, Clock())
 
 
 def ready(run: Run, loader: Callable[[], None] = load) -> bool:
@@ -54,43 +54,57 @@ def ready(run: Run, loader: Callable[[], None] = load) -> bool:
     return not _loaders[loader].is_alive()
 
 
+def tree_method(
+    name: str, solve: Callable[[Any, Run], Attempt], loader: Callable[[], None], **more: Any
+) -> Method[Any]:
+    return Method(name, solve, certifies=True, load=loader, is_tree=True, **more)
+
+
+def patient_steps(method: str, suits: Callable[[Any], bool], work: float = DEFAULT_WORK) -> list[Step[Any]]:
+    """With a time limit the method has all of it. With none, it gives up after this much work."""
+
+    def applies(limited: bool, problem: Any, run: Run, so_far: Attempt | None) -> bool:
+        return suits(problem) and math.isfinite(run.clock.remaining) == limited
+
+    return [Step(method, partial(applies, True)), Step(method, partial(applies, False), work)]
+
+
+def conclude_search(attempt: Attempt, bound: float, run: Run, on_features: bool = False) -> None:
+    attempt.prove(bound, on_features)
+    if not attempt.cut_short and not attempt.closes(run):
+        attempt.doubts.append(f"rounding error keeps the search from a proof; use {option('scale')}")
+
+
 def search(problem: Any, run: Run, starts: Starts) -> Attempt:
     """Search until there is a proof, the time is up, or the run's work is done."""
     task, work = problem.labelling(), run.work
     if not ready(run):
         return quick_attempt(problem, run, COMPILING)
-    from ..algorithms.label_search import LabelSearch
+    from ..algorithms.label_search import Fit, Fitter, LabelSearch
 
-    attempt = Attempt.by_method(problem, "search", None, lazy_model=True)
+    def judge(fit: Fit) -> tuple[float, Point]:
+        """The classifier, with the labels that suit it best."""
+        point = problem.point_from_dual(fit.a, fit.bias, task.rules.near(fit.f))
+        return math.inf if problem.infeasibility(point) else problem.objective(point), point
 
-    def judge(a: np.ndarray, bias: float, labels: np.ndarray) -> float:
-        point = problem.point_from_dual(a, bias, labels)
-        value = math.inf if problem.infeasibility(point) else problem.objective(point)
-        if value < found.objective:
-            attempt.point = point
-        return value
+    def try_starts(scores: Iterable[np.ndarray]) -> None:
+        for fit in fitter.alternating(scores) if run.uses("start") else ():
+            driver.offer(*judge(fit))
 
     run.say("searching the labellings")
-    watch = partial(run.report, method="search")
-    found = LabelSearch(task, judge, run.settings.target / 2, watch, run.leaves)
-    first = [found.supervised_scores(run.clock)]
-    if run.uses("start"):
-        found.try_starts(first if run.start is None else [problem.predictions(run.start), *first], run.clock)
-    found.dive(FIRST_DIVE, run.clock)
-    found.deepen(min(work, BEFORE_STARTS), run.clock)
-    if not found.finished and not run.clock.expired:
-        if run.uses("start"):
-            found.try_starts(starts(problem, run), run.clock)
-        found.dive(min(work, SECOND_DIVE), run.clock)
-        found.deepen(work - found.work, run.clock)
+    attempt, fitter = Attempt.by_method(problem, "search", None, lazy_model=True), Fitter(task, run.clock)
+    with driving(LabelSearch(task, judge), attempt, run) as driver:
+        supervised = fitter(task.rules.given)
+        driver.prove(supervised.bound)
+        try_starts([supervised.f] if run.start is None else [problem.predictions(run.start), supervised.f])
+        driver.dive(min(work, FIRST_DIVE), run.clock)
+        driver.deepen(min(work, BEFORE_STARTS), run.clock)
+        if not driver.progress.finished and not run.clock.expired:
+            try_starts(starts(problem, run))
+            driver.dive(driver.progress.work + min(work, SECOND_DIVE), run.clock)
+            driver.deepen(work, run.clock)
     attempt.point = attempt.point and problem.presented(attempt.point)
-    attempt.prove(found.bound)
-    attempt.nodes, attempt.cut_short = found.nodes, not found.finished
-    attempt.record["work"] = found.work
-    if found.finished and attempt.closes(run):
-        attempt.certified = True
-    elif found.finished:
-        attempt.doubts.append(f"rounding error keeps the search from a proof; use {option('scale')}")
+    conclude_search(attempt, driver.bound, run)
     if run.best > 1 and attempt.closes(run):
         _rank(problem, task, attempt, run)
     return attempt
@@ -99,28 +113,28 @@ def search(problem: Any, run: Run, starts: Starts) -> Attempt:
 def _rank(problem: Any, task: Labelling, attempt: Attempt, run: Run) -> None:
     """Find the runners-up to a proven optimum."""
     from ..algorithms.best_labellings import BestLabellings
+    from ..algorithms.label_search import Fit, Fitter
 
-    def rate(a: np.ndarray, bias: float, labels: np.ndarray) -> tuple[bytes, float, Point]:
-        point = problem.presented(problem.point_from_dual(a, bias, labels))
+    def rate(fit: Fit) -> tuple[bytes, float, Point]:
+        point = problem.presented(problem.point_from_dual(fit.a, fit.bias, fit.labels))
         return point.labels.tobytes(), math.inf if problem.infeasibility(point) else problem.objective(point), point
 
     run.say(f"searching for the {run.best} best labellings")
-    found = BestLabellings(task, rate, run.best, run.settings.target / 2, lambda *state: None)
+    driver = Driver(found := BestLabellings(task, rate, run.best), run.settings.target / 2)
     assert attempt.point is not None
-    found.rate_labelling(problem.all_labels(attempt.point.labels), run.clock)
-    found.supervised_scores(run.clock)
-    found.dive(FIRST_DIVE, run.clock)
-    found.deepen(math.inf, run.clock)
-    ranked = found.ranked()
+    found.judge(Fitter(task, run.clock)(problem.all_labels(attempt.point.labels)))
+    driver.dive(FIRST_DIVE, run.clock)
+    driver.deepen(math.inf, run.clock)
+    ranked = found.ranked(driver.bound)
     attempt.ranked = [
         (point, bound - problem.bound_error(min(bound, problem.objective(point)), False)) for point, bound in ranked
     ]
     attempt.offer(ranked[0][0] if ranked else None, margin=-math.inf)
-    if found.finished and len(ranked) < run.best:
+    if driver.progress.finished and len(ranked) < run.best:
         attempt.warnings.append(f"there are only {len(ranked)} labellings")
 
 
 def as_heuristic(problem: Any, run: Run, starts: Starts) -> Attempt:
     """A short search, for its solution alone."""
-    found = search(problem, replace(run, work=BEFORE_STARTS / 10), starts)
+    found = search(problem, replace(run.alone(), work=BEFORE_STARTS / 10), starts)
     return Attempt.by_method(problem, "heuristic", found.point)

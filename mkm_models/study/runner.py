@@ -16,7 +16,8 @@ from typing import Any
 
 import cloudpickle
 
-from ..errors import InputError, UnsupportedError
+from ..algorithms.crews import connect
+from ..errors import InputError
 from ..files import PathLike, append_line, check_writable, plain, read_bytes
 from ..spelling import COMMAND_LINE, option
 from .worker import Worker
@@ -120,15 +121,9 @@ def _on_dask_worker(payload: bytes, timeout: float | None) -> Row:
 
 
 def _on_dask(tasks: dict[int, Task], scheduler: str) -> _Results:
-    try:
+    with connect(scheduler) as client:
         import distributed
-    except ImportError:
-        raise UnsupportedError('a scheduler needs the `dask` extra: pip install ".[dask]" in a clone') from None
-    try:
-        client = distributed.Client(scheduler, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
-    with client:
+
         batch = uuid.uuid4().hex
         futures = {
             client.submit(_on_dask_worker, task.payload, task.timeout, key=f"mkm-{batch}-{at}"): at

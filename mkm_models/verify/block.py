@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
-from ..algorithms.losses import theta
-from ..blocks import SumLargest
+from ..blocks import RankedRange, SumLargest
 from ..blocks.largest import weights_of
 from ..standard import Form, extract
+from ..tasks.losses import theta
 from .report import Report
 
 
@@ -64,7 +64,14 @@ def block_losses(block: Any) -> np.ndarray | None:
 
 
 def verify_block(model: Any) -> Report:
-    """For each `sum_largest` block: is it used in a direction where Lemma 2 holds, and does it equal Θ_K?"""
+    """Check each `sum_largest` or `ranked_range` block of a solved model against sorting.
+
+    Args:
+        model: A Pyomo model whose variables hold a solution.
+
+    Returns:
+        A report of whether each block is used in a direction where Lemma 2 holds, and has the sorted sum as its total.
+    """
     report, form = Report(), extract(model)
     blocks = [block for block in model.block_data_objects(active=True) if isinstance(block, SumLargest)]
     if not blocks:
@@ -85,9 +92,14 @@ def verify_block(model: Any) -> Report:
         if losses is None or total is None:
             report.add(f"{block.name}: value", False, detail="its variables have no values; solve the model first")
             continue
-        report.value = true = float(theta(losses, int(pyo.value(block.k)), weights_of(block)))
+        k, owner = int(pyo.value(block.k)), block.parent_block()
+        true, what = float(theta(losses, k, weights_of(block))), "the K largest"
+        if isinstance(owner, RankedRange):  # judged by its own losses, so that too small a `big` shows
+            ranked = sorted((pyo.value(loss) for loss in owner.loss.values()), reverse=True)
+            true, what = sum(ranked[owner.skip.value :][:k]), "the ranked range"
+        report.value = true
         if uses.minimised or uses.wrong or uses.unclear:
-            report.close(f"{block.name}: value", total, true, 2e-4, "its total against the sorted sum of the K largest")
+            report.close(f"{block.name}: value", total, true, 2e-4, f"its total against the sorted sum of {what}")
         else:
             covers = total >= true - 1e-4 * max(1, abs(true))
             report.add(

@@ -1,120 +1,104 @@
-"""Checking the label search's certificate from the data alone: no solver runs, and no code of the search.
+"""Checking a method's certificate from the data alone: no solver runs, and no code of the method."""
 
-The file lists a binary tree in preorder. A branch gives an open point, and those linked to it, one label and then the
-other, so the leaves cover all labellings. A leaf either has labels that break a count, or multipliers on the points
-labelled so far. Those are a point of the SVM's dual for every labelling below the leaf, so their value bounds them all.
-"""
-
+import contextlib
 import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import orjson
 
-from ..algorithms.label_rules import LabelRules
-from ..algorithms.labelling import Labelling
+from ..checkers.boxes import BoxChecker
+from ..checkers.cores import CoreChecker
+from ..checkers.cuts import CutChecker
+from ..checkers.dual import DualChecker
+from ..checkers.labels import LabelChecker, WorstChecker
+from ..checkers.walk import MISSING, Broken, Checker, Node, Walk
 from ..core.check import conclude
-from ..core.labelled import ChoosesLabels
 from ..core.problem import Problem
-from ..core.proof_file import FORMAT, VERSION
+from ..core.proof_file import FIRST_KIND, FORMAT, TREE_BEGINS, VERSION
 from ..core.run import Attempt, Run
 from ..core.solution import Solution
 from ..core.stored_numbers import finite_numbers, stored_point
 from ..errors import InputError
-from ..files import PathLike, plain, stored
-from ..limits import EPSILON
+from ..files import PathLike, opened, plain, stored
 from ..solvers import Settings
 from ..spelling import option
 from ..standard.checks import TOLERANCE
+from ..tasks.boxes import BoxTask, Frame
 from .report import Report
 
-ROUNDINGS = 3  # of each term of a leaf's value, beside those of its sum
-NEGLIGIBLE = 1e-8  # relative; a leaf whose plain sum may be off by more is summed exactly
-CLAIM = 1e-9  # relative; by how much more than rounding error a leaf's value may differ from the one it states
+# For each kind of certificate, the problem's member that states it in that kind's terms.
+STATED_BY = {
+    "labels": "labelling",
+    "worst": "worst_task",
+    "cuts": "signed_qp",
+    "boxes": "box_task",
+    "cores": "core_task",
+    "dual": "dual_bound",
+}
+SAME_BOX = 1e-9  # relative; by how much the first box may differ from the one that this machine computes
+ABOVE_NEEDED = 0.01  # of the gap: how much more than is needed a checker with a cutoff of its own sets out to prove
 
 
-class _Broken(Exception):
-    """The tree proves nothing, for the reason given."""
+def _nodes(lines: Iterable[bytes]) -> Iterator[Node]:
+    for line in lines:
+        if line.strip() == b"]}":
+            return
+        yield orjson.loads(line.rstrip().removesuffix(b","))
+    raise ValueError("it ends in the middle of its tree")
 
 
-def _leaf_bound(task: Labelling, y: np.ndarray, leaf: dict[str, Any]) -> float:
-    """The dual value of a leaf's multipliers, less all that rounding can have added to it."""
-    points, multipliers = np.array(leaf["points"], int), finite_numbers(leaf["multipliers"], 1)
-    if len(points) != len(multipliers) or len(set(points.tolist())) < len(points) or (points < 0).any():
-        raise _Broken("its multipliers and points do not pair up")
-    labels = y[points]
-    if not labels.all():
-        raise _Broken("it has a multiplier on a point without a label")
-    if (multipliers < 0).any() or (multipliers > task.caps[points]).any():
-        raise _Broken("a multiplier lies outside its box")
-    if task.bias:  # make Σ λ y = 0, by shrinking the heavier class
-        sums = {label: math.fsum(multipliers[labels == label]) for label in (-1, 1)}
-        heavier = max(sums, key=sums.__getitem__)
-        multipliers[labels == heavier] *= min(sums.values()) / (sums[heavier] or 1.0)
-    a, gram = multipliers * labels, task.gram[np.ix_(points, points)]
-    gains = a * (labels - task.offset[points])
-    value = 2 * math.fsum(gains) - float(a @ gram @ a)
-    size = float(multipliers @ np.abs(gram) @ multipliers + np.abs(gains).sum())
-    error = (len(points) + ROUNDINGS) * EPSILON * size
-    if error > NEGLIGIBLE * abs(value):
-        value = math.fsum([*(2 * gains), *(-a[:, None] * gram * a).ravel()])
-        error = ROUNDINGS * EPSILON * size
-    if not abs(value - float(leaf["value"])) <= CLAIM * max(1, size):
-        raise _Broken(f"its multipliers give {value:.10g}, not the {leaf['value']:.10g} that it states")
-    return task.scale * (value - error) + task.constant
-
-
-def _out_of_reach(rules: LabelRules, y: np.ndarray) -> bool:
-    """Whether some count fails, even if each open group takes the label that suits that count best."""
-    for _, sizes, low, high in rules.counts:
-        by_label = [np.bincount(rules.leader, sizes * (y == 0) * (rules.parity == label)) for label in (-1, 1)]
-        least, most = (sizes @ (y > 0) + extreme(*by_label).sum() for extreme in (np.minimum, np.maximum))
-        if least > high or most < low:
-            return True
-    return not all(count.low <= count.high for count in rules.binding)
-
-
-def tree_bound(task: Labelling, tree: list[dict[str, Any]]) -> tuple[float, int]:
-    """The least bound of any leaf, and the number of leaves."""
-    rules, y = task.rules, task.rules.given.copy()
-
-    def give(point: int, label: int) -> None:
-        members = (rules.leader == rules.leader[point]) & (rules.given == 0)
-        y[members] = label * rules.parity[point] * rules.parity[members]
-
-    path: list[tuple[int, bool]] = []  # each point branched on, and whether it has its second label
-    least, leaves, complete = math.inf, 0, False
-    for place, node in enumerate(tree):
-        try:
-            if complete:
-                raise _Broken("it comes after the tree is complete")
-            if "point" in node:
-                if not 0 <= node["point"] < len(y) or y[node["point"]] or node["label"] not in (-1, 1):
-                    raise _Broken("it does not branch on an open point; is a leaf missing before it?")
-                give(node["point"], node["label"])
-                path.append((node["point"], False))
-                continue
-            if "multipliers" in node:
-                least = min(least, _leaf_bound(task, y, node))
-            elif not _out_of_reach(rules, y):
-                raise _Broken("it claims to break the balance, but does not")
-        except _Broken as cause:
-            raise _Broken(f"node {place}: {cause}") from None
-        leaves += 1
-        while path and path[-1][1]:
-            give(path.pop()[0], 0)
-        complete = not path
-        if path:
-            point = path.pop()[0]
-            give(point, -y[point])
-            path.append((point, True))
-    if not complete:
-        raise _Broken("a leaf is missing, so some labellings are not covered")
-    return least, leaves
+@contextlib.contextmanager
+def _certificate(path: PathLike) -> Iterator[dict[str, Any]]:
+    """As we write it, with a node on each line, its tree is read as it is used. Any other JSON is read whole."""
+    with opened(path) as file:
+        is_by_lines = (first := file.readline()).rstrip().endswith(TREE_BEGINS)
+        with stored(path, FORMAT, VERSION, first + (b"]}" if is_by_lines else file.read())) as record:
+            yield record | ({"tree": _nodes(file)} if is_by_lines else {})
 
 
 def recorded_parameters(path: PathLike, model: str) -> dict[str, Any]:
-    with stored(path, FORMAT, VERSION) as record:
+    with _certificate(path) as record:
         return dict(record["parameters"]) if record["model"] == model else {}
+
+
+def _box_task(problem: Any, record: dict[str, Any], cutoff: float) -> BoxTask:
+    frame = Frame(finite_numbers(record["rotation"], 2), finite_numbers(record["centre"], 1))
+    if not frame.is_orthonormal:
+        raise Broken("its axes are not orthonormal")
+    task, low, high = (
+        problem.box_task(frame, cutoff),
+        finite_numbers(record["low"], 1),
+        finite_numbers(record["high"], 1),
+    )
+    room = SAME_BOX * np.maximum(np.abs(task.low), np.abs(task.high))
+    if low.shape != task.low.shape or (low > task.low + room).any() or (high < task.high - room).any():
+        raise Broken("its first box leaves out answers that could be better")
+    return replace(task, low=low, high=high)
+
+
+def _walk(problem: Any, record: dict[str, Any], objective: float, needed: float, attempt: Attempt) -> Walk:
+    """Go through the tree, and give the attempt the bound that it proves."""
+    kind, error = record.get("kind", FIRST_KIND), 0.0
+    if not hasattr(type(problem), STATED_BY.get(kind, "")):
+        raise InputError(f"{problem.name} has no certificate of the kind {kind!r}")
+    checker: Checker[Any]
+    if kind == "boxes":
+        checker = BoxChecker(task := _box_task(problem, record, objective))
+        error = task.error(objective)
+    elif kind == "cuts":
+        cutoff = needed + ABOVE_NEEDED * (objective - needed) + problem.bound_error(objective, False)
+        checker = CutChecker(problem.signed_qp, cutoff)
+    elif kind == "dual":
+        checker = DualChecker(problem.dual_bound)
+    else:
+        of_task: Any = {"labels": LabelChecker, "worst": WorstChecker, "cores": CoreChecker}[kind]
+        checker = of_task(getattr(problem, STATED_BY[kind])())
+    walk = Walk(checker).through(record["tree"])
+    attempt.prove(min(walk.bound, objective) - error, on_features=kind in ("worst", "boxes"))
+    return walk
 
 
 def _same_problem(report: Report, problem: Problem, record: dict[str, Any]) -> None:
@@ -129,22 +113,30 @@ def _same_problem(report: Report, problem: Problem, record: dict[str, Any]) -> N
     report.add("same parameters", not differing, detail=made_for and f"the certificate was made for {made_for}")
 
 
-def _count_leaves(report: Report, tree: list[dict[str, Any]]) -> None:
-    branches = sum("point" in node for node in tree)
-    leaves = len(tree) - branches
-    detail = (
-        "one more than the branches" if leaves > branches else "a leaf is missing, so some labellings are not covered"
-    )
-    report.add("number of leaves", leaves == branches + 1, leaves, branches + 1, detail)
+def _check_tree(report: Report, problem: Problem, record: dict[str, Any], attempt: Attempt, gap: float) -> None:
+    objective = float(report.value or 0)
+    needed = objective - gap * max(1, abs(objective))
+    try:
+        walk = _walk(problem, record, objective, needed, attempt)
+    except Broken as cause:
+        report.add("the tree", False, detail=str(cause))
+        return
+    detail = MISSING if walk.leaves < walk.leaves_needed else "as many as the branches need"
+    report.add("number of leaves", walk.leaves == walk.leaves_needed, walk.leaves, walk.leaves_needed, detail)
+    report.add("the tree", walk.cause is None, walk.leaves, detail=walk.cause or "its leaves cover all answers")
+    if walk.cause is None:
+        detail = "must reach the objective, less the gap"
+        if (claimed := float(record["gap"])) > gap:
+            detail += f"; it was made for a looser one, which {option('gap', f'{claimed:g}')} accepts"
+        reached = attempt.bound is not None and attempt.bound >= needed
+        report.add("least bound of a leaf", reached, attempt.bound, needed, detail)
 
 
 def check_proof(problem: Problem, path: PathLike, solution: PathLike | None, gap: float | None) -> Report:
     """Prove the certificate's own solution optimal, or else the saved `solution`. Only the caller sets the `gap`."""
-    if not isinstance(problem, ChoosesLabels):
-        raise InputError(f"{problem.name} has no certificate of a search")
     report = Report()
     run, attempt = Run(settings=Settings(gap)), Attempt(problem, "search", "search", "certificate")
-    with stored(path, FORMAT, VERSION) as record:
+    with _certificate(path) as record:
         if record["model"] != problem.name:
             raise InputError(f"{path} is a certificate of {record['model']}, not of {problem.name}")
         _same_problem(report, problem, record)
@@ -156,21 +148,9 @@ def check_proof(problem: Problem, path: PathLike, solution: PathLike | None, gap
         else:
             point = Solution.load(solution, problem.parameters().get("kernel")).point or point
         report.feasible(problem, point)
-        report.value = objective = problem.objective(point)
-        _count_leaves(report, record["tree"])
-        try:
-            bound, leaves = tree_bound(problem.labelling(), record["tree"])
-        except _Broken as cause:
-            report.add("the tree", False, detail=str(cause))
-        else:
-            needed = objective - run.settings.target * max(1, abs(objective))
-            report.add("the tree", True, leaves, detail="its leaves cover all labellings")
-            attempt.prove(bound)
-            detail = "must reach the objective, less the gap"
-            if (claimed := float(record["gap"])) > run.settings.target:
-                detail += f"; it was made for a looser one, which {option('gap', f'{claimed:g}')} accepts"
-            reached = attempt.bound is not None and attempt.bound >= needed
-            report.add("least bound of a leaf", reached, attempt.bound, needed, detail)
+        report.value = problem.objective(point)
+        if math.isfinite(report.value):
+            _check_tree(report, problem, record, attempt, run.settings.target)
     if report.ok:
         attempt.point = point
         report.solution = conclude(attempt, run)

@@ -76,6 +76,16 @@ def _orange_roles(grid: Grid) -> list[str] | None:
     return [] if grid[2][0] == grid[1][0] + 2 else None
 
 
+def _has_counts_on_top(grid: Grid) -> bool:
+    """Brooks's files begin with the number of rows, and on the next line that of the features."""
+    counts = [" ".join(cells).strip() for _, cells in grid[:2]]
+    if len(grid) < 3 or not all(count.isdecimal() for count in counts) or int(counts[1]) + 1 != len(grid[2][1]):
+        return False
+    if int(counts[0]) != len(grid) - 2 and len(grid[2][1]) > 1:
+        raise InputError(f"its first line announces {counts[0]} rows, but it has {len(grid) - 2}; is it cut short?")
+    return len(grid[2][1]) > 1
+
+
 def _fit(text: str, delimiter: str) -> tuple[bool, float]:
     """How well a delimiter explains the text: by rows of one width, whose cells are numbers or single words."""
     try:
@@ -103,6 +113,11 @@ def read_delimited(text: str, header: bool | None, notes: list[str]) -> Table:
     require_room(rows, rows * usual_width(top) if top else rows)
     notes.insert(0, f"{_DELIMITERS[delimiter]}-separated table")
     grid = _grid(text, delimiter)
+    if not header and _has_counts_on_top(grid):
+        table = tabulate(grid[2:], False, notes)
+        table.label = 0
+        notes.append("counts on the first two lines, and the label first")
+        return table
     if delimiter == "\t" and header is not False and (roles := _orange_roles(grid)) is not None:
         table = tabulate([grid[0], *grid[3 if roles else 2 :]], True, notes)
         role_of = dict(zip(grid[0][1], roles))

@@ -155,7 +155,7 @@ CLUSTERING = Family(
         ),
     ],
     [
-        Method("search", search, certifies=True, load=searching.load, ranks=True),
+        searching.tree_method("search", search, searching.load, ranks=True),
         Method("heuristic", heuristic, proves=False),
     ],
     constants=_Constants(),

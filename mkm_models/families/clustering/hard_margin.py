@@ -1,17 +1,29 @@
 """A proof that no clustering has a hard margin."""
 
+import json
 import math
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from ...algorithms.driver import Driver
 from ...algorithms.separation import MOST_FOR_FRACTIONS, rows_cancel
 from ...clock import Clock
 from ...extend import Attempt, Run
 from ...spelling import option
 from ..hard_margin import exact_coordinates
 from .problem import MMC
+
+
+class _Tree:
+    """Keeps the nodes of one pass on one thread, which come in preorder."""
+
+    def begin(self, kind: str, preamble: dict[str, Any]) -> None:
+        self.lines = bytearray()
+
+    def add(self, key: tuple[int, ...], lines: bytes) -> None:
+        self.lines += lines
 
 
 def _every_leaf_cancels(problem: MMC, tree: list[dict[str, Any]], clock: Clock) -> bool:
@@ -43,11 +55,10 @@ def settle(problem: MMC, attempt: Attempt, run: Run) -> Attempt:
         return attempt
     from ...algorithms.label_search import LabelSearch
 
-    tree: list[dict[str, Any]] = []
-    search = LabelSearch(problem.labelling(), lambda *point: math.inf, 0.0, lambda *state: None, tree)
+    driver = Driver(LabelSearch(problem.labelling(), lambda fit: (math.inf, None)), 0.0, log=(tree := _Tree()))
     if problem.size <= MOST_FOR_FRACTIONS**2:
-        search.dive(attempt.record["work"], run.clock)
-    if search.finished and _every_leaf_cancels(problem, tree, run.clock):
+        driver.dive(2 * attempt.record["work"], run.clock)
+    if driver.progress.finished and _every_leaf_cancels(problem, json.loads(b"[%b]" % tree.lines[1:]), run.clock):
         attempt.verdict, attempt.bound, cause = "infeasible", None, "no clustering has a hard margin"
     else:
         cause = "no labelling with a hard margin was found, and no proof that there is none"

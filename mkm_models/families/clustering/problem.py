@@ -8,15 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from ...algorithms.boxqp import margin_duals
-from ...algorithms.label_rules import Count
-from ...algorithms.labelling import Labelling
-from ...algorithms.losses import hinge
 from ...clock import Clock
 from ...data import Dataset
 from ...data.similarity import Kernel
 from ...errors import InputError
 from ...extend import Classifier, Gram, KernelProblem, Point, require_moderate
 from ...spelling import option
+from ...tasks.label_rules import Count
+from ...tasks.labelling import Labelling
+from ...tasks.losses import hinge
 from ..knowledge import COUNT_ROOM, ChoosingLabels, amount
 
 GROUPS = ("L1", "L2", "L3", "L4", "S1", "S2")  # of constraints, as Xu et al. name them

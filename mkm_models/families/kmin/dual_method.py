@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...algorithms.boxqp import Solve, by_active_sets, gram_solver, iterates, shifted_solver
-from ...algorithms.losses import shares_of_largest
 from ...clock import Clock
 from ...extend import Point
 from ...limits import ROUNDING
+from ...tasks.losses import shares_of_largest
 from ..convex import ACCURACY, Certified
 from .problem import MaximumKMin
 

@@ -8,18 +8,39 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.losses import shares_of_largest
 from ...blocks.largest import count_subsets
 from ...data import Dataset
-from ...extend import Check, Extras, Feature, Formulation, Grid, Point, Run, Solution, SolverOptions, width_grid
+from ...errors import UnsupportedError
+from ...extend import (
+    Attempt,
+    Check,
+    Extras,
+    Family,
+    Feature,
+    Formulation,
+    Grid,
+    Method,
+    Point,
+    Run,
+    Solution,
+    SolverOptions,
+    Step,
+    width_grid,
+)
 from ...limits import require_coefficients
+from ...spelling import option
+from ...tasks.losses import shares_of_largest
+from .. import boxing
 from ..convex import Certified, Convex
+from ..searching import patient_steps, tree_method
+from . import skipping
 from .dual_method import solve_dual
 from .formulations import dual, enumerated, paper
 from .formulations.variables import decode, encode
 from .problem import LMKM, NMKM, MaximumKMin
 
 GRID_SIZE = 21  # values of K, as in Dong et al.
+BOXES_UP_TO = 4  # features; with more, the default for `skip` is the mixed-integer model
 CLEAR = 1e-2  # a score below this share of the largest has no reliable sign
 HIGHS_OBJECTIVE = 100  # the size to which a small dual objective is scaled, or HiGHS's QP solver cycles
 HIGHS_DOUBLINGS = 40  # the most that it may be scaled by
@@ -40,6 +61,37 @@ class _Models(Convex[MaximumKMin]):
 
     def polish(self, problem: MaximumKMin, point: Point, run: Run) -> Point:
         return problem.point_along(point.weights)
+
+
+class _LinearModels(_Models):
+    """With `skip` the problem is not convex, so it has no dual, and one model only."""
+
+    def refuse(self, problem: MaximumKMin, formulation: Formulation[MaximumKMin]) -> None:
+        if problem.skipped and formulation.name != "paper" and not formulation.registered:
+            raise UnsupportedError(f"`{formulation.name}` takes no {option('skip')}; use `paper`")
+
+    def choose(self, problem: MaximumKMin, run: Run) -> str:
+        return "paper" if problem.skipped else super().choose(problem, run)
+
+    def start(self, problem: Any, run: Run) -> Point | None:
+        return skipping.good_point(problem, run) if problem.skip and run.uses("start") else None
+
+    def quick(self, problem: Any, run: Run) -> Point | None:
+        return skipping.good_point(problem, run) if problem.skip else run.start
+
+    def polish(self, problem: Any, point: Point, run: Run) -> Point:
+        if not problem.skip:
+            return super().polish(problem, point, run)
+        return skipping.refit(problem, problem.point_near(point.weights, point.bias), run)
+
+    def confirm(self, problem: MaximumKMin, attempt: Attempt, run: Run) -> None:
+        if not problem.skipped:
+            super().confirm(problem, attempt, run)
+
+    def solve_by_dual(self, problem: MaximumKMin, run: Run) -> Attempt:
+        if problem.skipped:
+            raise UnsupportedError(f"with {option('skip')} there is no dual; use {option('method', 'boxes')}")
+        return super().solve_by_dual(problem, run)
 
 
 def _checks(problem: MaximumKMin, solution: Solution, reference: Solution) -> Iterator[Check]:
@@ -69,6 +121,8 @@ def _in_fold(parameters: dict[str, Any], share: float) -> dict[str, Any]:
 
 
 def _marks(problem: MaximumKMin, point: Point) -> tuple[np.ndarray, str]:
+    if (skipped := problem.outliers(point)) is not None:
+        return skipped, "skipped"
     return np.flatnonzero(shares_of_largest(problem.losses(point), problem.k, problem.weights_at())), "K worst"
 
 
@@ -117,4 +171,18 @@ _ENUMERATED = _convex(
 _extras = partial(Extras[MaximumKMin], in_fold=_in_fold, marks=_marks, checks=_checks)
 
 NONLINEAR_K_MIN = _Models().family(NMKM, [_PAPER, _LITERAL, _DUAL, _ENUMERATED], _extras(_grid_with_widths))
-LINEAR_K_MIN = _Models().family(LMKM, [_LINEAR, _DUAL, _ENUMERATED], _extras(_grid_of_k))
+_linear_models = _LinearModels()
+LINEAR_K_MIN = Family[Any](
+    LMKM,
+    [replace(_LINEAR, instead=lambda problem: skipping.RANKED if problem.skipped else None), _DUAL, _ENUMERATED],  # type: ignore[arg-type,return-value]
+    [tree_method("boxes", skipping.boxes, boxing.load), Method("dual", _linear_models.solve_by_dual, certifies=True)],
+    default=[
+        Step("dual", lambda problem, run, so_far: not problem.skip),
+        *patient_steps(
+            "boxes", lambda problem: problem.skip and (problem.is_weighted or problem.data.x.shape[1] <= BOXES_UP_TO)
+        ),
+        Step(when=lambda problem, run, so_far: so_far is None or not problem.skip, warm=False),
+    ],
+    models=_linear_models,
+    extras=_extras(_grid_of_k),
+)

@@ -9,13 +9,25 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...algorithms.losses import kth_largest, theta
 from ...data import Similarity
 from ...data.similarity import Kernel
-from ...errors import UnboundedError
-from ...extend import SLACK, Classifier, Point, Weighted, is_number, parameter, sign, similarity_of
+from ...errors import InputError, UnboundedError
+from ...extend import (
+    CUTOFF_ROOM,
+    SLACK,
+    Classifier,
+    Point,
+    Weighted,
+    is_number,
+    knowledge,
+    parameter,
+    sign,
+    similarity_of,
+)
 from ...limits import ROUNDING
 from ...spelling import option
+from ...tasks.boxes import HINGE, RAMP, BoxTask, Frame
+from ...tasks.losses import kth_largest, shares_of_largest, theta
 
 COLLAPSED = 1e-6  # weights shorter than this are no classifier
 NEAR_CHANCE = 0.1  # an accuracy within this of always naming the larger class says that nothing was learnt
@@ -37,6 +49,7 @@ class MaximumKMin(Weighted):
             raise UnboundedError(
                 f"K = {self.k:g} is out of range: above twice the smaller class ({self.smaller_class:g} of "
                 f"{self.row_weights.sum():g} rows{', by weight' * self.is_weighted}), "
+                f"{f'less the {self.skipped} that are skipped, ' * bool(self.skipped)}"
                 f"the bias makes {self.name} unbounded. The largest K that works is "
                 f"{self.largest_k}."
             )
@@ -57,7 +70,12 @@ class MaximumKMin(Weighted):
 
     @property
     def largest_k(self) -> int:
-        return math.floor(2 * self.smaller_class * (1 + ROUNDING))
+        return math.floor(2 * self.smaller_class * (1 + ROUNDING)) - self.skipped
+
+    @property
+    def skipped(self) -> int:
+        """How many of the largest losses do not count."""
+        return 0
 
     @property
     def only_nonnegative(self) -> bool:
@@ -77,10 +95,15 @@ class MaximumKMin(Weighted):
         return -(self.gains @ point.weights) - self.data.y * point.bias
 
     def objective(self, point: Point) -> float:
-        return float(theta(self.losses(point), self.k, self.weights_at())) + 0.0
+        if not self.skipped:
+            return float(theta(self.losses(point), self.k, self.weights_at())) + 0.0
+        losses = self.losses(point)
+        largest, left_out = (shares_of_largest(losses, count, self.weights_at()) for count in (self.k, self.skipped))
+        return float((largest - left_out) @ losses) + 0.0
 
     def terms(self, point: Point) -> dict[str, float]:
-        return {f"the {self.k} largest losses": self.objective(point)}
+        name = f"the losses ranked {self.skipped + 1} to {self.k}" if self.skipped else f"the {self.k} largest losses"
+        return {name: self.objective(point)}
 
     def infeasibility(self, point: Point) -> str | None:
         if (norm := np.linalg.norm(point.weights)) > 1 + SLACK:
@@ -109,6 +132,8 @@ class MaximumKMin(Weighted):
 
     def dual_bound(self, z: np.ndarray) -> float:
         """-‖Gᵀz‖, a lower bound on the optimum. z is first repaired to 0 ≤ z ≤ weight with K/2 in each class."""
+        if self.skipped:  # then there is no such dual
+            return -math.inf
         z = np.clip(z, 0, self.row_weights)
         for members in (self.data.y > 0, self.data.y < 0):
             short = self.k / 2 - z[members].sum()
@@ -136,10 +161,72 @@ class MaximumKMin(Weighted):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LMKM(MaximumKMin):
-    """Linear Maximum K-Min: min Θ_K(-t (wᵀx + b)) over ‖w‖ ≤ 1. At K = 1 it is Eq. 5."""
+    """Linear Maximum K-Min: min Θ_K(-t (wᵀx + b)) over ‖w‖ ≤ 1. At K = 1 it is Eq. 5.
+
+    With `skip` = M the objective is Θ_K - Θ_M, the sum of the losses ranked M + 1 to K. That is not convex.
+    """
 
     name = "lmkm"
     mathematics = r"\min_{w^\top w \le 1,\; b} \; \Theta_K\big(-t_n (w^\top x_n + b)\big)"
+
+    skip: int = knowledge("how many of the largest losses are left out", default=0)
+
+    def _check_k(self) -> None:
+        """With M losses left out, the slope as b → ±∞ is 2 · (smaller class) - M - K."""
+        if not is_number(self.skip) or not 0 <= self.skip < self.smaller_class or self.skip != int(self.skip):
+            allowed = f"a whole number of at least 0, and below the smaller class's {self.smaller_class:g} rows"
+            raise InputError(f"{option('skip')} must be {allowed}; got {self.skip}")
+        self._set("skip", int(self.skip))
+        super()._check_k()
+        if self.k <= self.skip:
+            raise InputError(f"the losses ranked {self.skip + 1} to K count, so K must be above {self.skip}")
+
+    @property
+    def skipped(self) -> int:
+        return self.skip
+
+    def outliers(self, point: Point) -> np.ndarray | None:
+        return (
+            np.flatnonzero(shares_of_largest(self.losses(point), self.skip, self.weights_at())) if self.skip else None
+        )
+
+    def reach(self, centre: np.ndarray) -> float:
+        """Some optimum has a bias, at this centre, of at most this in size. Beyond it the objective is linear in b."""
+        return float(np.linalg.norm(self.data.x - centre, axis=1).max()) * (1 + CUTOFF_ROOM) or 1.0
+
+    def point_near(self, weights: np.ndarray, bias: float) -> Point:
+        """The objective is homogeneous, so the best multiple is on the ball's surface, or is 0."""
+        norm = float(np.linalg.norm(weights)) or math.inf
+        return min(Point(0 * weights, 0.0), Point(weights / norm, float(bias / norm)), key=self.objective)
+
+    def require_boxes(self) -> None:
+        """Every such problem suits them."""
+
+    def frame(self, point: Point) -> Frame:
+        return Frame.along(self.data.x, point.weights, point.bias)
+
+    def box_task(self, frame: Frame, cutoff: float) -> BoxTask:
+        """In θ = (w, b, s), the objective F is (K - M) s + Σ (-u - s)₊, without the M largest terms.
+
+        A box suits no ball. But F is homogeneous, so the least of F + μ ‖w‖² / 2 is -F*² / 2μ, where F* is the least F
+        on the ball. With μ at least |F*|, that minimum has ‖w‖ ≤ 1.
+        """
+        reach, width = self.reach(frame.centre), len(frame.centre)
+        rows = np.column_stack([self.data.y[:, None] * frame.rows(self.data.x), np.ones(len(self.data))])
+        high, weight = np.r_[np.ones(width), reach, 2 * reach], (self.k - self.skip) * reach
+        return BoxTask(
+            rows,
+            kinds=np.full(len(rows), RAMP if self.skip else HINGE),
+            costs=self.row_weights,
+            curvature=np.r_[np.full(width, weight), 0, 0],
+            linear=np.r_[np.zeros(width + 1), self.k - self.skip],
+            low=-high,
+            high=high,
+            kink=0.0,
+            skip=self.skip,
+            outer=lambda value: math.copysign(math.sqrt(2 * weight * abs(value)), value),
+            inner=lambda value: value * abs(value) / (2 * weight),
+        )
 
     def _other_model(self) -> str:
         return "nmkm"

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from ...algorithms.label_rules import Count
 from ...data import from_arrays
 from ...errors import InputError
 from ...extend import CUTOFF_ROOM, LARGEST_WEIGHT, SLACK, Gram, KernelProblem, Point, require_moderate, sign
 from ...spelling import option
+from ...tasks.label_rules import Count
 from ..knowledge import COUNT_ROOM, ChoosingLabels, amount
 
 LARGEST_FEATURE = 2e7  # beyond it, SCIP rejects the squares

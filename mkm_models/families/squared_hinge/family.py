@@ -1,6 +1,5 @@
 """How `l2s3vm` is built, solved, checked and tuned."""
 
-import math
 from collections.abc import Mapping
 from functools import partial
 
@@ -89,12 +88,7 @@ def _small_cone(problem: L2S3VM) -> None:
 _DEFAULT: list[Step[L2S3VM]] = [
     # A short search, and then branch and cut, which gives up only if there is no time limit.
     Step("search", lambda problem, run, so_far: _can_cut(problem), SEARCH_FIRST, SEARCH_FIRST_SHARE),
-    Step("branch-and-cut", lambda problem, run, so_far: _can_cut(problem) and math.isfinite(run.clock.remaining)),
-    Step(
-        "branch-and-cut",
-        lambda problem, run, so_far: _can_cut(problem) and math.isinf(run.clock.remaining),
-        DEFAULT_WORK,
-    ),
+    *searching.patient_steps("branch-and-cut", _can_cut, DEFAULT_WORK),
     # Above its size limit, the search for longer.
     Step("search", lambda problem, run, so_far: not _can_cut(problem), searching.DEFAULT_WORK, LONG_SEARCH_SHARE),
     Step("heuristic", lambda problem, run, so_far: not _can_cut(problem), helper=True),
@@ -119,10 +113,8 @@ SQUARED_HINGE = Family(
         ),
     ],
     [
-        Method("branch-and-cut", methods.branch_and_cut, load=methods.load),
-        Method(
-            "search", partial(searching.search, starts=methods.starts), certifies=True, load=searching.load, ranks=True
-        ),
+        searching.tree_method("branch-and-cut", methods.branch_and_cut, methods.load),
+        searching.tree_method("search", partial(searching.search, starts=methods.starts), searching.load, ranks=True),
         Method("heuristic", methods.good_point, proves=False),
     ],
     constants=_Constants(),

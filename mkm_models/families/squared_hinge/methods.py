@@ -1,15 +1,15 @@
 """The methods for the squared-hinge S3VM: its heuristic, and branch and cut."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
+from ...algorithms.driver import Driver
 from ...algorithms.signed_qp import SignedQP, signs_near_total
 from ...algorithms.spectral import graph_scores
 from ...clock import Clock
 from ...data import from_arrays
-from ...extend import Attempt, Point, Run
+from ...extend import Attempt, Point, Run, driving
 from ...limits import require
 from ...spelling import option
 from .. import searching
@@ -17,6 +17,7 @@ from .problem import L2S3VM
 
 SMOOTHINGS = 20  # steps that move a start towards a wider margin before its signs are taken
 RANDOM_STARTS = 4
+LOADING_WORK = 2e6  # enough for a first round and its cuts, on the smallest problem
 LANDMARKS = 200  # points that the classifier rests on, if the kernel cannot be inverted in time
 MOST_FOR_PROOF = "branch and cut would have a matrix of order {}"
 
@@ -86,9 +87,10 @@ def load() -> None:
     from ...algorithms.branch_and_cut import BranchAndCut
 
     problem = L2S3VM(from_arrays(np.cos(np.arange(12.0) ** 2)[:, None], [-1, 1] + [None] * 10), c2=1)
-    tree = BranchAndCut(problem.signed_qp, 0.0, lambda *state: None, Clock())
-    tree.try_starts([np.arange(12.0)])
-    tree.run(work=1)
+    start = problem.signed_qp.value(best_descent(problem.signed_qp, iter([np.arange(12.0)]), Clock()))
+    driver = Driver(BranchAndCut(problem.signed_qp, start, problem.point_at), 0.0)
+    driver.offer(start, None)
+    driver.deepen(LOADING_WORK, Clock())
 
 
 def branch_and_cut(problem: L2S3VM, run: Run) -> Attempt:
@@ -99,15 +101,11 @@ def branch_and_cut(problem: L2S3VM, run: Run) -> Attempt:
         from ...algorithms.branch_and_cut import BranchAndCut
 
         run.say("branching and cutting")
-        watch = partial(run.report, method="branch-and-cut")
-        tree = BranchAndCut(problem.signed_qp, searching.SHARE_OF_GAP * run.settings.target, watch, run.clock, run.seed)
-        tree.try_starts([problem.targets(start)], shifted=False)
-        tree.run(run.work)
-        assert tree.best is not None
-        attempt.offer(problem.point_at(tree.best))
-        attempt.prove(tree.bound)
-        attempt.nodes, attempt.cut_short = tree.nodes, not tree.finished
-        attempt.record = {"rounds": tree.rounds, "work": tree.work, "root_bound": tree.root_bound}
+        search = BranchAndCut(problem.signed_qp, problem.objective(start), problem.point_at, run.seed)
+        with driving(search, attempt, run, searching.SHARE_OF_GAP) as driver:
+            driver.deepen(run.work, run.clock)
+        searching.conclude_search(attempt, driver.bound, run)
+        attempt.record["root_bound"] = driver.root_bound
     else:
         attempt.warnings.append(searching.COMPILING)
     return attempt

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from ...algorithms.label_rules import Count
-from ...algorithms.labelling import Labelling
 from ...algorithms.signed_qp import SignedQP
 from ...data.similarity import Kernel
 from ...errors import InputError
 from ...extend import Classifier, Gram, KernelProblem, Point, sign
 from ...spelling import option
+from ...tasks.label_rules import Count
+from ...tasks.labelling import Labelling
 from ..knowledge import ChoosingLabels
 
 UNLABELLED_SHARE = 0.2  # by default all unlabelled points together weigh this much of the labelled ones

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ...algorithms.losses import hinge, point_of_balance
 from ...data.similarity import Kernel
 from ...extend import SLACK, KernelProblem, Point, Weighted
 from ...spelling import option
+from ...tasks.losses import hinge, point_of_balance
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -14,7 +14,7 @@ from .pairs import DOC
 TINY = 1e-8  # a solver drops a smaller coefficient, so we do, and weaken the cut to match
 
 
-def cuts(problem: MMC, triangles: pairs.Triangles | None = None) -> Model:
+def cuts(problem: MMC, *, triangles: pairs.Triangles | None = None) -> Model:
     """The relaxation of Xu et al. before its first cut. `margin_cut` and `psd_cut`, below, grow it.
 
     min  δ

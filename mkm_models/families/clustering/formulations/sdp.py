@@ -13,7 +13,7 @@ from . import pairs
 from .pairs import DOC
 
 
-def sdp(problem: MMC, triangles: pairs.Triangles | None = None) -> Model:
+def sdp(problem: MMC, *, triangles: pairs.Triangles | None = None) -> Model:
     """The relaxation of Xu et al.: δ ≥ ω(M) as a Schur complement, and M ⪰ 0 in place of M = yyᵀ.
 
     min  δ

@@ -12,7 +12,7 @@ from ..problem import LMKM, NMKM, MaximumKMin
 from .variables import latex_of_classifier
 
 
-def paper(problem: NMKM, sign: int = -1) -> Model:
+def paper(problem: NMKM, *, sign: int = -1) -> Model:
     """Eq. 20 of Dong et al., with the loss -t_n f_n of their text.
 
     min  K s + Σ u_n

@@ -10,7 +10,7 @@ from ....algorithms.spectral import graph_scores
 from ....data import Dataset
 from ....extend import CHECKS, Attempt, Extras, Family, Formulation, Grid, Method, Point, Run, Step, width_grid
 from ....limits import limit
-from ... import searching
+from ... import boxing, searching
 from ..constants import Region, check_m
 from ..formulations import parts
 from ..heuristic import STEPS, descend
@@ -21,7 +21,9 @@ from .loss import LOSS
 from .problem import S3VM
 
 KERNEL_C_GRID = [1.0, 8.0, 64.0]  # few, since each comes with five widths
-SEARCH_STARTS = 6
+SEARCH_STARTS, ROUGH_STARTS, DESCENT_SHARE = 6, 8, 0.5
+BOXES_UP_TO = 5  # features
+SEARCH_FIRST_UP_TO, SEARCH_FIRST = 2000, 1e9  # rows, and the work that the search has before boxes take over
 
 
 def _starts(problem: S3VM, run: Run) -> Iterator[np.ndarray]:
@@ -38,14 +40,30 @@ def _heuristic(problem: S3VM, run: Run) -> Attempt | Point:
     return heuristic(problem, run) if problem.linear else searching.as_heuristic(problem, run, _starts)
 
 
+def _descended(starts: int, problem: S3VM, run: Run) -> Point:
+    return next(descend(problem, run.clock.share(DESCENT_SHARE), np.random.default_rng(run.seed), starts, STEPS))
+
+
+def _boxes(problem: S3VM, run: Run) -> Attempt:
+    return boxing.boxes(problem, run, partial(_descended, ROUGH_STARTS), partial(_descended, HEURISTIC_STARTS))
+
+
+def _can_box(problem: S3VM, run: Run) -> bool:
+    return problem.suits_boxes and not about_models(problem, run) and problem.data.x.shape[1] <= BOXES_UP_TO
+
+
+def _is_large(problem: S3VM) -> bool:
+    return len(problem.data) > SEARCH_FIRST_UP_TO
+
+
 def _can_search(problem: S3VM, run: Run, so_far: Attempt | None) -> bool:
     too_large = problem.linear and len(problem.data) ** 2 > limit("MKM_MAX_CELLS")
-    return not (about_models(problem, run) or too_large or problem.norm != 2)
+    return not (about_models(problem, run) or too_large or problem.norm != 2 or _can_box(problem, run))
 
 
 def _needs_model(problem: S3VM, run: Run, so_far: Attempt | None) -> bool:
     """If the search did not apply, or ended, and rounding error kept it from a proof."""
-    return so_far is None or (so_far.method == "search" and not so_far.cut_short)
+    return so_far is None or (so_far.method in ("search", "boxes") and not so_far.cut_short)
 
 
 def _grid(data: Dataset, fixed: Mapping[str, object]) -> Grid:
@@ -64,11 +82,17 @@ SEMI_SVM = Family[S3VM](
         *shared_formulations(LOSS),
     ],
     [
-        Method("search", partial(searching.search, starts=_starts), certifies=True, load=searching.load, ranks=True),
+        searching.tree_method("search", partial(searching.search, starts=_starts), searching.load, ranks=True),
+        searching.tree_method("boxes", _boxes, boxing.load),
         Method("heuristic", _heuristic, proves=False),
     ],
     constants=Region(),
-    default=[Step("search", _can_search, searching.DEFAULT_WORK), Step("model", _needs_model)],
+    default=[
+        Step("search", lambda problem, run, so_far: _can_box(problem, run) and not _is_large(problem), SEARCH_FIRST),
+        Step("boxes", lambda problem, run, so_far: _can_box(problem, run), searching.DEFAULT_WORK),
+        Step("search", _can_search, searching.DEFAULT_WORK),
+        Step("model", _needs_model),
+    ],
     models=SemiSupervisedModels(),
     extras=Extras(_grid, checks=check_m, techniques=TECHNIQUES),
 )

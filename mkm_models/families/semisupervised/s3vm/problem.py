@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ....algorithms.labelling import Labelling
-from ....algorithms.losses import hinge
 from ....data.similarity import Kernel
-from ....errors import InputError
+from ....errors import InputError, UnsupportedError
 from ....extend import Gram, Point
 from ....limits import require
 from ....spelling import option
+from ....tasks.boxes import HAT, HINGE, BoxTask, Frame
+from ....tasks.labelling import Labelling
+from ....tasks.losses import hinge
 from ..problem import Bounds, SemiSupervised
 
 
@@ -101,6 +102,35 @@ class S3VM(SemiSupervised):
         centre = self.data.x.mean(axis=0)
         w = a @ (self.data.x - centre)
         return Point(w, bias - float(w @ centre), labels[self.unlabelled])
+
+    @property
+    def suits_boxes(self) -> bool:
+        return self.linear and self.norm == 2 and self.by_sign
+
+    def require_boxes(self) -> None:
+        if not self.suits_boxes:
+            cause = "the linear kernel, the 2-norm, and labels that are free: no links, count, or balance but mean"
+            raise UnsupportedError(f"the method boxes needs {cause}; use {option('method', 'search')}")
+
+    def point_near(self, weights: np.ndarray, bias: float) -> Point:
+        return self.point_at(weights, bias)
+
+    def frame(self, point: Point) -> Frame:
+        frame = Frame.along(self.data.x, point.weights, point.bias)
+        return Frame(frame.rotation, self.mean_shares @ self.data.x) if self.holds_mean else frame
+
+    def box_task(self, frame: Frame, cutoff: float) -> BoxTask:
+        """An unlabelled point takes the class of its side, so its loss is a function of f alone."""
+        self.require_boxes()
+        y, bounds = self.data.y, self.bounds(cutoff, frame.centre)
+        low, high = (
+            np.append(np.full(len(frame.centre), side * bounds.radius), bounds.bias[side > 0]) for side in (-1, 1)
+        )
+        if self.holds_mean:  # b = mean(y) - w · (the unlabelled mean - centre)
+            room = bounds.radius * np.linalg.norm(self.mean_shares @ self.data.x - frame.centre)
+            low[-1], high[-1] = self.mean_label - room, self.mean_label + room
+        rows, curvature = np.where(y == 0, 1, y)[:, None] * frame.rows(self.data.x), np.append(0 * frame.centre + 2, 0)
+        return BoxTask(rows, np.where(y == 0, HAT, HINGE), self.costs, curvature, 0 * low, low, high)
 
     def radius(self, cutoff: float) -> float:
         return cutoff ** (1 / self.norm)

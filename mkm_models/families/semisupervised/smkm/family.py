@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import pyomo.environ as pyo
 
-from ....algorithms.losses import shares_of_largest
 from ....data import Dataset
 from ....extend import (
     AGREEMENT,
@@ -23,7 +22,9 @@ from ....extend import (
     built_block,
     width_grid,
 )
+from ....tasks.losses import shares_of_largest
 from ...knowledge_rows import weighted_sum
+from ...searching import tree_method
 from ..constants import Region, check_m
 from ..formulations import parts
 from ..models import C_GRID, SemiSupervisedModels, heuristic, shared_formulations
@@ -68,7 +69,7 @@ SEMI_K_MIN = Family(
         _formulation("compact", compact.compact, encode=compact.encode, latex=compact.latex, default_for=(CHECKS,)),
         *shared_formulations(LOSS),
     ],
-    [Method("search", search.search, load=search.load), Method("heuristic", heuristic, proves=False)],
+    [tree_method("search", search.search, search.load), Method("heuristic", heuristic, proves=False)],
     constants=Region(),
     # A short search proves most small problems.
     default=[Step("search", search.promising, search.BY_DEFAULT, search.SHARE_BY_DEFAULT), Step("model", warm=False)],

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ....algorithms.losses import hinge, kth_largest, shares_of_largest, theta
 from ....data.similarity import Kernel
 from ....errors import UnboundedError
 from ....extend import SLACK, Point
 from ....spelling import option
+from ....tasks.losses import hinge, kth_largest, shares_of_largest, theta
+from ....tasks.worst import WorstTask
 from ..problem import Bounds, SemiSupervised
 
 PAST_LIMIT = 1e-9  # relative; C may pass its limit by this much
@@ -122,6 +123,11 @@ class SMKM(SemiSupervised):
         if self.holds_mean:  # its multiplier spreads as much again over the unlabelled points
             total, largest = 2 * total, 2 * total
         return math.sqrt(self.computed.form_error(total, largest, on_features))
+
+    def worst_task(self) -> WorstTask:
+        centre, bias = self.mean_shares @ self.features, self.mean_label if self.holds_mean else None
+        reach, x = self.bounds(centre=centre).bias[1], self.features - centre
+        return WorstTask(x, self.data.y, self.row_weights, self.c, self.k, self.rules, reach, bias)
 
     def radius(self, cutoff: float) -> float:
         return 1.0

@@ -4,15 +4,17 @@ import math
 
 import numpy as np
 
-from ....algorithms.label_rules import LabelRules
+from ....algorithms.driver import Driver
+from ....clock import Clock
 from ....errors import UnsupportedError
-from ....extend import Attempt, Run, quick_attempt, without_model
+from ....extend import Attempt, Point, Run, driving, quick_attempt, without_model
+from ....tasks.label_rules import LabelRules
+from ....tasks.worst import WorstTask
 from ... import searching
 from ..heuristic import good_point, has_time_for_features
 from ..models import about_models, polish
 from .problem import SMKM
 
-SLICE = 1e8  # work between two looks at the clock: a few hundredths of a second
 BEFORE_HEURISTIC = 3e8  # the tree finds the optimum of an easy problem sooner than the heuristic would
 BY_DEFAULT = 8e8  # of work, about a quarter of a second, after which `strong` is the better bet
 SHARE_BY_DEFAULT = 0.25  # and at most this share of a time limit
@@ -21,10 +23,11 @@ MOST_ROWS_BY_DEFAULT, MOST_FEATURES_BY_DEFAULT = 5000, 60
 
 def load() -> None:
     """Import Numba and the compiled search. The first time after installation that compiles it, in some seconds."""
-    from ....algorithms.worst_search import WorstSearch, WorstTask
+    from ....algorithms.worst_search import WorstSearch
 
     y = np.array([1, -1, 0])
-    WorstSearch(WorstTask(np.eye(3), y, np.ones(3), 0.5, 1, LabelRules.unlinked(y), 2.0), 2.0, 0.1).advance(1)
+    task = WorstTask(np.eye(3), y, np.ones(3), 0.5, 1, LabelRules.unlinked(y), 2.0)
+    Driver(WorstSearch(task, lambda *point: (2.0, None)), 0.1).deepen(1, Clock())
 
 
 def promising(problem: SMKM, run: Run, so_far: Attempt | None) -> bool:
@@ -46,28 +49,24 @@ def search(problem: SMKM, run: Run) -> Attempt:
         return without_model(problem, run)
     if not searching.ready(run, load):
         return quick_attempt(problem, run, searching.COMPILING)
-    from ....algorithms.worst_search import WorstSearch, WorstTask
+    from ....algorithms.worst_search import WorstSearch
+
+    centre = problem.mean_shares @ problem.features
+
+    def judge(w: np.ndarray, b: float, labels: np.ndarray) -> tuple[float, Point]:
+        point = problem.point_at(problem.weights_from(w), b - w @ centre, labels)
+        return math.inf if problem.infeasibility(point) else problem.objective(point), point
 
     run.say("searching the labellings")
     attempt = Attempt.by_method(problem, "search", trivial := problem.trivial_point(), lazy_model=True)
-    centre, bias = problem.mean_shares @ problem.features, problem.mean_label if problem.holds_mean else None
-    reach, x = problem.bounds(centre=centre).bias[1], problem.features - centre
-    task = WorstTask(x, problem.data.y, problem.row_weights, problem.c, problem.k, problem.rules, reach, bias)
-    tree = WorstSearch(task, problem.objective(trivial), run.settings.target / 2)
     attempt.offer(run.start and problem.relabelled(run.start))
-    wants_start = run.uses("start") and (math.isinf(run.work) or not problem.by_sign)
-    while not tree.finished and tree.work < run.work and not run.clock.expired:
-        if wants_start and tree.work > BEFORE_HEURISTIC * problem.by_sign:
-            attempt.offer(good_point(problem, run.clock, run.seed))
-            wants_start = False
-        tree.lower_objective(problem.objective(attempt.point or trivial))
-        tree.advance(SLICE)
-        if (best := tree.best) is not None:
-            w, b, labels = best
-            attempt.offer(problem.point_at(problem.weights_from(w), b - w @ centre, labels))
-        run.report(problem.objective(attempt.point or trivial), tree.bound, tree.nodes, method="search")
+    with driving(WorstSearch(problem.worst_task(), judge), attempt, run) as driver:
+        driver.deepen(min(run.work, BEFORE_HEURISTIC * problem.by_sign), run.clock)
+        wants_start = run.uses("start") and (math.isinf(run.work) or not problem.by_sign)
+        if wants_start and not driver.progress.finished and not run.clock.expired:
+            start = good_point(problem, run.clock, run.seed)
+            driver.offer(math.inf if problem.infeasibility(start) else problem.objective(start), start)
+        driver.deepen(run.work, run.clock)
     attempt.offer(polish(problem, attempt.point or trivial, run))
-    attempt.prove(tree.bound, on_features=True)
-    attempt.nodes, attempt.cut_short = tree.nodes, not tree.finished
-    attempt.record["work"] = tree.work
+    searching.conclude_search(attempt, driver.bound, run, on_features=True)
     return attempt

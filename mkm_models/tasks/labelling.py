@@ -1,19 +1,10 @@
 """The problem that the label search solves, and that its certificate is checked against."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol
 
 import numpy as np
 
 from .label_rules import LabelRules
-
-
-class TreeLog(Protocol):
-    """Where a search puts the nodes of its tree, for a certificate."""
-
-    def clear(self) -> None: ...
-    def extend(self, nodes: Iterable[dict[str, Any]], /) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,139 @@
+"""Good solutions of the robust SVM without a proof: SVMs whose outliers lose their weight, and then exchanges."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...clock import Clock
+from ...data import from_arrays
+from ...extend import Point, Run
+from .. import searching
+from .problem import RSVM
+
+MOST_ROWS = 600  # of a linear problem; beyond them the heuristic works on a sample
+WORK = 1.5e9  # after which no further start is tried; about half a second
+MOST_STARTS, STALE_STARTS = 200, 40  # in all, and since the last gain
+SOFTNESS = (2.0, 1.0, 0.5, 0.25, 0.1, 0.04)  # the δ of ξ / (ξ + δ), which tends to the step loss
+REFITS = 10
+EXCHANGES = 12  # points on each side of the margin that are tried
+GAIN = 1e-9  # relative; a move must gain more than this
+
+
+def quick_point(problem: RSVM) -> Point:
+    """The classifier by the nearer class mean, or w = 0. It needs no compiled code."""
+    y, costs = problem.data.y, problem.costs
+    a = y * costs / np.where(y > 0, costs @ (y > 0), costs @ (y < 0))
+    weights = a @ problem.data.x if problem.linear else a
+    scores = problem.scores(weights)
+    middle, spread = np.abs(a) @ scores / 2, a @ scores / 2
+    along = [problem.point_near(weights * s / spread, -middle * s / spread) for s in (1, 3)] if spread > 0 else []
+    return min([problem.trivial_point(), *along], key=problem.objective)
+
+
+class Descent:
+    """Fits of the SVM with other weights on the points. A weight of 0 gives the point up."""
+
+    def __init__(self, problem: RSVM, clock: Clock) -> None:
+        from ...algorithms import active_set, core_search
+
+        self.problem, self.clock, self._active_set = problem, clock, active_set
+        size, self._hard = len(problem.data), core_search.hard_cap(task := problem.core_task())
+        self._machine = active_set.new_machine(task.gram, problem.costs, np.zeros(size), bias=True)
+        self._seen: set[bytes] = set()
+
+    @property
+    def work(self) -> int:
+        return int(self._machine.counts[self._active_set.WORK])
+
+    def _fit(self, caps: np.ndarray) -> np.ndarray:
+        """Returns the margins."""
+        s, y = self._machine, self.problem.data.y
+        s.caps[:] = caps
+        s.counts[self._active_set.WORK] += searching.CALL_WORK
+        self._active_set.fit(s, y * (caps > 0), self.clock)
+        return y * s.f
+
+    def _point(self) -> Point:
+        return self.problem.point_from_dual(self._machine.a.copy(), float(self._machine.numbers[self._active_set.BIAS]))
+
+    def refit(self, point: Point) -> Point:
+        """The best classifier for the points that this one keeps, and so on while that gains."""
+        for _ in range(REFITS):
+            kept = np.ones(len(self.problem.data), bool)
+            kept[self.problem.outliers(point)] = False
+            if (better := self._gain(kept, point)) is None:
+                break
+            point = better
+        return point
+
+    def _gain(self, kept: np.ndarray, point: Point) -> Point | None:
+        if kept.tobytes() in self._seen or self.clock.expired:
+            return None
+        self._seen.add(kept.tobytes())
+        self._fit(kept * (self._hard if self.problem.is_step else self.problem.costs))
+        found = self._point()
+        return found if self.problem.objective(found) < self.problem.objective(point) * (1 - GAIN) else None
+
+    def start(self, shares: np.ndarray) -> Point:
+        """From the SVM in which the points have these shares of their weight."""
+        costs, margins = self.problem.costs, self._fit(shares * self.problem.costs)
+        for softness in SOFTNESS if self.problem.is_step else ():
+            margins = self._fit(costs * softness / (np.maximum(1 - margins, 0) + softness) ** 2)
+        return self.refit(self._point())
+
+    def _moves(self, point: Point) -> Iterator[np.ndarray]:
+        """Take back one of the nearest outliers, or give up one of the kept points that are nearest to being one."""
+        margins, kept = self.problem.margins(point), np.ones(len(self.problem.data), bool)
+        kept[self.problem.outliers(point)] = False
+        order = np.argsort(margins)
+        for j in [*order[~kept[order]][::-1][:EXCHANGES], *order[kept[order]][:EXCHANGES]]:
+            yield kept ^ (np.arange(len(kept)) == j)
+
+    def exchange(self, point: Point) -> Point:
+        while better := next(filter(None, (self._gain(kept, point) for kept in self._moves(point))), None):
+            point = self.refit(better)
+        return point
+
+
+def _on_sample(problem: RSVM, rng: np.random.Generator) -> RSVM:
+    """Fewer rows of each class, which are as heavy together as the class."""
+    y, chosen, weights = problem.data.y, [], []
+    for members in (np.flatnonzero(y < 0), np.flatnonzero(y > 0)):
+        sample = rng.permutation(members)[: math.ceil(MOST_ROWS * len(members) / len(y))]
+        chosen.append(sample)
+        weights.append(
+            problem.row_weights[sample] * problem.row_weights[members].sum() / problem.row_weights[sample].sum()
+        )
+    rows = np.concatenate(chosen)
+    return replace(
+        problem,
+        data=from_arrays(problem.data.x[rows], y[rows], sample_weight=np.concatenate(weights)),
+        class_weight=None,
+    )
+
+
+def good_point(problem: RSVM, run: Run, starts: int = MOST_STARTS) -> Point:
+    """The first start is the usual SVM. The others are SVMs on a few rows, or on those that the best point keeps."""
+    best, rng = quick_point(problem), np.random.default_rng(run.seed)
+    if run.start is not None:
+        best = min(best, problem.point_near(run.start.weights, run.start.bias), key=problem.objective)
+    if not searching.ready(run):
+        return best
+    if problem.linear and len(problem.data) > MOST_ROWS + 2:
+        found = good_point(_on_sample(problem, rng), run, starts)
+        return min(best, problem.point_near(found.weights, found.bias), key=problem.objective)
+    descent, size, gained_at = Descent(problem, run.clock), len(problem.data), 0
+    for count in range(starts):
+        shares = (rng.random(size) < rng.uniform(0.1, 0.6)) * 1.0 if count else np.ones(size)
+        if count % 2:
+            shares[problem.outliers(best)] *= rng.random() < 0.5
+        found = descent.start(shares)
+        if starts > 1 and problem.objective(found) < problem.objective(best) + problem.costs.mean():
+            found = descent.exchange(found)
+        if problem.objective(found) < problem.objective(best) * (1 - GAIN):
+            best, gained_at = found, count
+        if run.clock.expired or descent.work > WORK or count > gained_at + STALE_STARTS:
+            break
+    return best
