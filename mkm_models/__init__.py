@@ -19,7 +19,8 @@ _HOMES = {
     "data.library": ["instances"],
     "errors": ["InputError", "LimitError", "MKMError", "SolverError", "UnboundedError", "UnsupportedError"],
     "families.clustering.problem": ["MMC"],
-    "families.kmin.problem": ["LMKM", "NMKM"],
+    "families.kmin.problem": ["LMKM"],
+    "families.kmin.nonlinear": ["NMKM"],
     "families.robust.problem": ["RSVM"],
     "families.semisupervised.s3vm": ["S3VM"],
     "families.semisupervised.smkm": ["SMKM"],
@@ -44,8 +45,8 @@ if TYPE_CHECKING:
     from .data.library import instances as instances
     from .errors import *  # noqa: F403
     from .families.clustering.problem import MMC as MMC
+    from .families.kmin.nonlinear import NMKM as NMKM
     from .families.kmin.problem import LMKM as LMKM
-    from .families.kmin.problem import NMKM as NMKM
     from .families.robust.problem import RSVM as RSVM
     from .families.semisupervised.s3vm import S3VM as S3VM
     from .families.semisupervised.smkm import SMKM as SMKM

@@ -3,6 +3,7 @@
 import itertools
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cvxpy as cp
@@ -26,6 +27,13 @@ MODELS = {name: family.problem for name, family in FAMILIES.items()}
 
 def formulations(model):
     return dict(FAMILIES[model].formulations)
+
+
+def cap_the_work(monkeypatch, model, work, steps=None):
+    """Let the default's steps, or only the first so many, give up after this much work."""
+    default = list(FAMILIES[model].default)
+    default[:steps] = [replace(step, work=min(step.work, work)) for step in default[:steps]]
+    monkeypatch.setattr(FAMILIES[model], "default", default)
 
 
 def near(value, tolerance=1e-4):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..limits import ROUNDING
+from ..tasks.boxes import STEP
 from .box_bound import Data, Node, ascend, envelope, loss_at, shrink, value
 from .compiling import compiled, inner
 from .notes import Notes, are_full, note
@@ -18,6 +19,7 @@ DEPTH, NODES, WORK = range(3)  # the places in `counts`
 LEAF = -1  # in the notes, in place of the side that is halved
 NODE_WORK, POINT_WORK = 500, 16  # the overheads, in multiplications
 FINEST = 1e-11  # relative; a side that is narrower is not halved
+NEARLY_KEPT = 0.99  # the share of the kink from which it may pay to lengthen θ until a step loss is 0
 
 
 class Tree(NamedTuple):
@@ -103,19 +105,27 @@ def _relax(data: Data, node: Node, tree: Tree, depth: int, height: float) -> tup
 
 @inner
 def _objective(data: Data, node: Node, tree: Tree, depth: int, height: float, cutoff: float) -> float:
-    """At the node's θ, or less where losses are skipped. It stops adding at the cutoff."""
-    size, theta = len(node.low), node.theta
+    """At the node's θ or a longer one, or less where losses are skipped. It stops adding at the cutoff.
+
+    Under the step loss an optimum is the tip of a thin cone, which no θ may ever hit. A slightly longer θ is inside.
+    """
+    size, theta, squares = len(node.low), node.theta, 0.0
     total = tree.folded[depth + 1, size] - data.skip * height
     for k in range(size):
-        total += (data.curvature[k] * theta[k] / 2 - tree.folded[depth + 1, k]) * theta[k]
+        squares += data.curvature[k] * theta[k] * theta[k] / 2
+        total -= tree.folded[depth + 1, k] * theta[k]
+    least_kept, saved = data.kink, 0.0
     for at in range(tree.ends[depth + 1], tree.ends[depth + 2]):
         j, u = tree.points[at], 0.0
         for k in range(size):
             u += data.rows[j, k] * theta[k]
-        total += data.costs[j] * loss_at(data.kinds[j], u, data.kink, height)
-        if total >= cutoff:
+        if data.kinds[j] == STEP and NEARLY_KEPT * data.kink < u < data.kink:
+            least_kept, saved = min(least_kept, u), saved + data.costs[j]
+        else:
+            total += data.costs[j] * loss_at(data.kinds[j], u, data.kink, height)
+        if total + squares >= cutoff:
             break
-    return total
+    return total + (min(squares + saved, squares * (data.kink / least_kept) ** 2) if saved else squares)
 
 
 @inner

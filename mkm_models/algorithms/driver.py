@@ -22,6 +22,7 @@ FIRST_SHARE = 0.2  # of the way from the bound to the incumbent, for each of the
 OVERSHOOT, LEAST_PASS = 200, 10**9  # a pass that costs this many times the last, and this much, is begun again lower
 GROWTH = 5.0  # of the work from one pass to the next
 LAST_GROWTH = 25.0  # the final pass is started as soon as it looks to cost at most this many times the last one
+FARTHEST_LEAP = 2.0  # but not from more than this many of the last steps away, where the estimate means little
 REMOTE_BUDGETS = (2 * SLICE, 40 * SLICE)  # of a job on a cluster, while subtrees are scarce, and once they are not
 SLOW_NODE_BUDGET = 5000 * SLICE  # after which a slow node comes back unfinished; its dense algebra is fast
 MOST_IN_A_JOB = 64  # subtrees
@@ -192,9 +193,11 @@ class Driver(Generic[T]):
             return min(proven + FIRST_SHARE * (cutoff - proven), self.search.highest_threshold(proven))
         (earlier, earlier_work), (last, last_work) = passes[-2:]
         slope = max(math.log(last_work / earlier_work), math.log(GROWTH) / 2) / max(last - earlier, math.ulp(last))
-        if slope * (cutoff - last) <= math.log(LAST_GROWTH):
+        is_near = cutoff - last <= FARTHEST_LEAP * (last - earlier)
+        if is_near and slope * (cutoff - last) <= math.log(LAST_GROWTH):
             return cutoff
-        return min(max(last, proven) + math.log(GROWTH) / slope, self.search.highest_threshold(proven))
+        step = min(math.log(GROWTH) / slope, (cutoff - last) / 2)
+        return min(max(last, proven) + step, self.search.highest_threshold(proven))
 
     def deepen(self, until: float, clock: Clock) -> None:
         """Passes with rising thresholds, until the search is finished or has done so much work in all."""

@@ -91,7 +91,7 @@ class WorstChecker(_Labels):
         task, (found, labels) = self.task, self.multipliers(regions, nodes)
         is_labelled, a = task.y[found.points] != 0, found.values * labels
         pulls = sparse.csr_matrix((a, (found.owner, found.points)), (found.count, len(task.y))) @ task.features
-        on_b = -found.sums(a) * [regions[at][-1] for at in found.places]
+        on_b = -found.sums(a) * np.array([regions[at][-1] for at in found.places.tolist()])
         on_s = found.sums(found.values * ~is_labelled) - task.c * task.k
         values = found.sums(found.values * is_labelled) - np.linalg.norm(pulls, axis=1)
         values += np.min([on_b * b + on_s * s for b, s in self._corners], axis=0)

@@ -43,7 +43,7 @@ class Checker(abc.ABC, Generic[R]):
 class Multipliers:
     """The `points` and `multipliers` of many nodes, end to end. `owner` says whose each entry is."""
 
-    def __init__(self, nodes: Sequence[Node], size: int, places: Sequence[int] | None = None) -> None:
+    def __init__(self, nodes: Sequence[Node], size: int, places: Sequence[int] | np.ndarray | None = None) -> None:
         self.places = np.arange(len(nodes)) if places is None else np.asarray(places)
         counts = np.array([len(node["points"]) for node in nodes], int)
         unpaired = "its multipliers and points do not pair up"

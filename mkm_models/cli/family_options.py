@@ -62,6 +62,11 @@ def with_family_options(function: Callable[..., Reply]) -> type[TyperCommand]:
     """The class of a command that looks for a family's own options, if it meets one that it does not know."""
 
     class Command(TyperCommand):
+        def get_help_option(self, context: Any) -> Any:
+            if (found := super().get_help_option(context)) is not None:
+                found.metavar = ""  # a flag takes no value, so its help shows none
+            return found
+
         def make_context(self, info_name: str | None, args: list[str], *more: Any, **settings: Any) -> Any:
             known = {flag for parameter in self.params for flag in (*parameter.opts, *parameter.secondary_opts)}
             strange = [word for word in args if word.startswith("--") and word.split("=")[0] not in known]

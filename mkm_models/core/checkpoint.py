@@ -93,7 +93,8 @@ class Checkpoint:
 
 
 def _progress(record: dict[str, Any]) -> Progress[Point]:
-    numbers = {item.name: item.type(record[item.name]) for item in fields(Progress) if item.type in (int, float, bool)}
+    kinds: dict[str, Any] = {item.name: item.type for item in fields(Progress) if item.type in (int, float, bool)}
+    numbers = {name: kind(record[name]) for name, kind in kinds.items()}
     if any(map(math.isnan, numbers.values())):
         raise ValueError("a number is missing")
     return Progress(

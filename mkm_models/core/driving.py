@@ -22,7 +22,8 @@ def driving(search: Search[Point], attempt: Attempt, run: Run, share_of_gap: flo
         crew: Crew = Cluster(search, keeps_notes, run.client)
     else:
         crew = Threads(search, keeps_notes, threads) if threads > 1 else Crew(search, keeps_notes)
-    saved, watch = run.checkpoint and run.checkpoint.take(attempt.method), partial(run.report, method=attempt.method)
+    saved = None if run.checkpoint is None else run.checkpoint.take(attempt.method)
+    watch = partial(run.report, method=attempt.method)
     driver = Driver(search, share_of_gap * run.settings.target, watch, run.leaves, crew, run.checkpoint, saved)
     with contextlib.closing(driver):
         if problem is not None and attempt.point is not None:

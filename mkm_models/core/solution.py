@@ -1,31 +1,26 @@
-"""A checked answer, and its JSON file."""
+"""A checked answer."""
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from .._version import __version__
 from ..clock import Ending
 from ..data import Dataset, Transform
 from ..data.similarity import Kernel
 from ..errors import InputError
-from ..files import PathLike, plain, stored, to_json, write
+from ..files import PathLike
 from ..limits import DEFAULT_GAP
 from ..text import html_table
 from .new_rows import encoded, look_scaled
 from .problem import Classifier, Point, Problem, sign
-from .stored_numbers import finite_numbers, stored_classifier, stored_point
+from .solution_file import load_solution, save_solution, summary_of
 
-VERSION = 2  # written only if the problem holds knowledge, so that an earlier release cannot misread it
-STATUSES = ("optimal", "feasible", "infeasible", "unbounded", "unknown")
 TRACE_COLUMNS = ["seconds", "objective", "bound", "nodes"]
 SHOWN_WEIGHTS = 15
 _LOOSE_GAP = "optimal only to within the gap"
-_ACCURACIES = ("train_accuracy", "unlabelled_accuracy", "test_accuracy")
-_OF_AN_ALTERNATIVE = ("status", "objective", "bound", "terms", "labels", "record", "warnings", *_ACCURACIES)
 _UNSAVED = {"saved": False}
 _OPTIONAL = {"optional": True}  # a file of version 1 may lack it
 
@@ -183,25 +178,11 @@ class Solution:
 
     def summary(self) -> dict[str, Any]:
         """The fields that `--json` prints."""
-        found = {key: getattr(self, item.name) for key, item in _stored_fields().items()} | {"gap": self.gap}
-        if self.alternatives:
-            others = [{name: getattr(other, name) for name in _OF_AN_ALTERNATIVE} for other in self.alternatives]
-            found |= {"alternatives": others, "in_doubt": self.in_doubt}
-        return plain(found)
+        return summary_of(self)
 
     def save(self, path: PathLike) -> None:
-        """Write self-contained JSON, atomically."""
-        record: dict[str, Any] = {"format": "mkm-solution", "version": VERSION if "knowledge" in self.data else 1}
-        record |= {"written_by": __version__, **self.summary()}
-        record["transform"] = self.transform and self.transform.to_dict()
-        record["point"] = self.point and vars(self.point)
-        for entry, other in zip(record.get("alternatives", ()), self.alternatives):
-            assert other.point is not None and other.classifier is not None
-            entry |= {"point": vars(other.point), "classifier": {**vars(other.classifier), "similarity": None}}
-        if self.classifier is not None:
-            similarity = self.classifier.similarity
-            record["classifier"] = {**vars(self.classifier), "similarity": similarity and similarity.to_dict()}
-        write(path, to_json(record))
+        """Write self-contained JSON to `path`, atomically."""
+        save_solution(self, path)
 
     @classmethod
     def load(cls, path: PathLike, kernel: Kernel | None = None) -> "Solution":
@@ -227,51 +208,7 @@ class Solution:
     @classmethod
     def load_unjudged(cls, path: PathLike, kernel: Kernel | None = None) -> "Solution":
         """The same without testing the status, which `check` does in its report."""
-        with stored(path, "solution", VERSION) as record:
-            stored_now = {key: item for key, item in _stored_fields().items() if key in record or not item.metadata}
-            solution = cls(**{item.name: record[key] for key, item in stored_now.items()})
-            if solution.status not in STATUSES:
-                raise ValueError(f"unknown status {solution.status!r}")
-            for number in (solution.objective, solution.bound):
-                finite_numbers(number or 0, 0)
-            solution._check_types()
-            if record["transform"]:
-                solution.transform = Transform(**record["transform"])
-            if point := record["point"]:
-                solution.point = stored_point(point)
-                solution.classifier = stored_classifier(record["classifier"], kernel)
-                solution._check_shapes()
-                for entry in record.get("alternatives", ()):
-                    found = replace(
-                        stored_classifier(entry["classifier"], None), similarity=solution.classifier.similarity
-                    )
-                    own: dict[str, Any] = {name: entry[name] for name in _OF_AN_ALTERNATIVE} | {
-                        "point": stored_point(entry["point"])
-                    }
-                    solution.alternatives.append(replace(solution, **own, classifier=found, alternatives=[]))
-            return solution
-
-    def _check_types(self) -> None:
-        kinds = {"data": dict, "record": dict, "parameters": dict, "seconds": dict, "warnings": list}
-        if wrong := [name for name, kind in kinds.items() if not isinstance(getattr(self, name), kind)]:
-            raise ValueError(f"`{wrong[0]}` is not a {kinds[wrong[0]].__name__}")
-        if not all(isinstance(text, str) for text in [*self.warnings, self.formulation or "", self.model_name or ""]):
-            raise ValueError("a name or a warning is not text")
-        finite_numbers(self.record.get("gap", 0), 0)
-        if self.model_name is not None:
-            texts = [*self.classes, self.data["sha256"]]
-            if len(set(texts)) < len(texts) or not all(isinstance(text, str) for text in texts):
-                raise ValueError("it needs the names of two classes, and the data's digest")
-
-    def _check_shapes(self) -> None:
-        """Make damage show now, not at some later prediction."""
-        if self.transform is None or self.classifier is None:
-            raise ValueError("it has a point but no transform")
-        probe = self.transform.apply(np.zeros((1, len(self.transform.features))))
-        finite_numbers(probe, 2)
-        similarity = self.classifier.similarity
-        if similarity is None or not callable(similarity.kernel):
-            finite_numbers(self.classifier(probe), 1)
+        return load_solution(cls, path, kernel)
 
     def hyperplane(self) -> dict[str, str]:
         """w and b for display, if the classifier is linear and small."""
@@ -298,10 +235,3 @@ class Solution:
         notes = {f"warning {number}": text for number, text in enumerate(self.warnings, 1)}
         details = {**(self.terms or {}), **self.hyperplane(), "unlabelled_accuracy": self.unlabelled_accuracy}
         return html_table(f"{self.model_name or 'model'} solution", self._headline() | details | notes)
-
-
-def _stored_fields() -> dict[str, Any]:
-    """The fields that are saved, by their names in the JSON."""
-    renamed, deferred = {"model_name": "model", "trace_rows": "trace"}, ("model", "conflict")
-    kept = [item for item in fields(Solution) if item.metadata.get("saved", True) and item.name not in deferred]
-    return {renamed.get(item.name, item.name): item for item in kept}

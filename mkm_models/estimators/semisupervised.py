@@ -51,7 +51,7 @@ class _SemiSupervised(Classifier):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the labelled rows, so that cross-validation can be given unlabelled ones too."""
-        predicted, y = self.predict(X), column_or_1d(y)
+        predicted, y = self.predict(X), column_or_1d(np.array(y, dtype=object))
         known = ~pd.isna(y)
         known[known] = [value not in (-1, "-1") or value in self.classes_.tolist() for value in y[known].tolist()]
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..families.kmin.problem import LMKM, NMKM
+from ..families.kmin.nonlinear import NMKM
+from ..families.kmin.problem import LMKM
 from .base import Classifier, count_of, dataset
 
 

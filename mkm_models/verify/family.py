@@ -68,7 +68,7 @@ def _changed_params(report: Report, problem: P, formulation: Formulation[P], bes
     """After a Param is set, `optimal` must still mean the optimum: of the same problem if it was a constant."""
     for name, built in origin_of(built_block(build(problem, formulation))).params.items():
         model, title = build(problem, formulation), f"{formulation.name}: a changed {name}"
-        param, is_constant = built_block(model).component(name), name.lower() not in problem.parameters()
+        param, is_constant = built_block(model).find_component(name), name.lower() not in problem.parameters()
         param.store_values(dict(zip(param, (built * SHRINK if is_constant else built + 1).tolist())))
         try:
             found = solve(model, time_limit=seconds)

@@ -15,7 +15,7 @@ from mkm_models.estimators import MaxMarginClustering, NMKMClassifier, S3VMClass
 
 @pytest.mark.parametrize("scaling", ["standard", "minmax"])
 def test_rows_that_are_scaled_already_get_a_warning(scaling, recwarn):
-    data = mkm.read("wine").scale(scaling)
+    data = mkm.from_arrays(blobs(0, 40, features=3).x / 20 + 3, blobs(0, 40).y).scale(scaling)
     solution = mkm.solve(mkm.SVM(data))
     assert (solution.predict(data.raw) == solution.predict(data)).all() and not recwarn
     for rows in (data.x, data.x[:5]):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -69,11 +70,14 @@ def test_advice_can_be_followed():
 def test_an_early_ctrl_c_is_quiet(delay):
     script = "import sys; from mkm_models.__main__ import main; print(flush=True); main()"
     command = [sys.executable, "-c", script, "solve", "smkm", "smkm-wdbc-50-300"]
-    process = subprocess.Popen(command, stdout=-1, stderr=-1, text=True, start_new_session=True)
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits it as ignored
+    process = subprocess.Popen(command, stdout=-1, stderr=-1, text=True, start_new_session=True, preexec_fn=heeding)
     process.stdout.readline()
     time.sleep(delay - 0.05)
     os.killpg(process.pid, signal.SIGINT)
-    errors = process.communicate(timeout=120)[1]
+    output, errors = process.communicate(timeout=120)
+    stopped_in_the_solve = process.returncode == 0 and "feasible" in output and "Ctrl-C" in errors
+    assert stopped_in_the_solve or (process.returncode, "feasible" in output) == (130, False), (output, errors)
     assert "Traceback" not in errors and "crashed" not in errors and "bug" not in errors
 
 

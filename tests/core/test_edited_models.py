@@ -225,7 +225,8 @@ def test_convex_models_on_badly_scaled_data(solver, scale, offset):
             model.w[0].fix(0)
         try:
             solution = mkm.solve(model, solver=solver, time_limit=2)
-        except mkm.SolverError:
+        except mkm.SolverError as error:
+            assert (scale, offset) != (1, 0) and "scale" in str(error)
             continue
         sound(solution, cp.Problem(cp.Minimize(value), rows).solve(solver="CLARABEL"))
         assert solution.status == "optimal" or (scale, offset) != (1, 0)

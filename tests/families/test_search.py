@@ -9,14 +9,13 @@ import numpy as np
 import pyomo.environ as pyo
 import pytest
 from sklearn.datasets import make_moons
-from support import blobs, formulations, mmc_optimum, near, semi_optimum
+from support import blobs, cap_the_work, formulations, mmc_optimum, near, semi_optimum
 
 import mkm_models as mkm
 from mkm_models.algorithms.spectral import eigenvalue_bound
 from mkm_models.api import make_problem
 from mkm_models.clock import Clock
 from mkm_models.families import searching
-from mkm_models.families.clustering import solve_default
 
 
 def clustering(seed):
@@ -57,15 +56,14 @@ def test_a_singular_kernel_and_a_poor_start(seed):
 @pytest.mark.parametrize("work", [0, 1e5, 1e6, 1e7])
 @pytest.mark.parametrize("name", ["joined-circles", "s3vm-iris-balanced"])
 def test_a_stopped_search_has_a_valid_bound(name, work, monkeypatch):
-    for stage in ("FIRST_DIVE", "DEFAULT_WORK"):
-        monkeypatch.setattr(searching, stage, work / 10)
+    monkeypatch.setattr(searching, "FIRST_DIVE", work / 10)
     problem, optimum = mkm.problem_of(name), mkm.instances()[name].objective
-    found = searching.search(problem, mkm.core.run.Run(), lambda *_: [], work)
+    found = searching.search(problem, mkm.extend.Run(work=work), lambda *_: [])
     assert found.bound <= optimum + 1e-6 <= problem.objective(found.point) + 2e-6 and (work > 1e5 or found.cut_short)
 
 
 def test_the_default_gives_up_the_same_way_each_time(monkeypatch):
-    monkeypatch.setattr(searching, "DEFAULT_WORK", 2e9)
+    cap_the_work(monkeypatch, "mmc", 2e9)
     problem = mkm.MMC(mkm.read("digits"))
     first, second = (mkm.solve(problem) for _ in range(2))
     assert (first.status, first.labels, first.bound, first.nodes) == (
@@ -90,7 +88,7 @@ def test_at_a_small_c_the_default_proves_what_the_search_cannot(size, c, formula
 @pytest.mark.parametrize("c", [0.01, 0.1, 0.5])
 def test_the_bounds_for_a_small_c_match_enumeration(c, monkeypatch):
     monkeypatch.setattr(searching, "FIRST_DIVE", 1)
-    monkeypatch.setattr(solve_default, "BRIEF_WORK", 1)
+    cap_the_work(monkeypatch, "mmc", 1, steps=2)
     problem = mkm.MMC(blobs(3, 0, 9), c)
     solution, optimum = mkm.solve(problem), mmc_optimum(problem)
     assert (solution.status, solution.objective) == ("optimal", near(optimum)) and solution.bound <= optimum + 1e-6
@@ -100,7 +98,7 @@ def test_the_bounds_for_a_small_c_match_enumeration(c, monkeypatch):
 def test_the_cheap_bound_is_the_relaxation_without_its_families(c):
     problem = mkm.MMC(blobs(1, 0, 12), c, without="L1,L2,L3,L4")
     relaxation = mkm.solve(mkm.build(problem, "sdp"), solver="clarabel").objective
-    assert 0.97 * relaxation < eigenvalue_bound(problem.gram, c, Clock()) <= relaxation + 1e-6
+    assert 0.97 * relaxation < eigenvalue_bound(problem.gram, problem.caps, Clock()) <= relaxation + 1e-6
 
 
 def test_every_kernel_reference_is_proven_by_default(shared):

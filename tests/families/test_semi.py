@@ -90,8 +90,9 @@ def test_each_technique_changes_the_run_but_not_the_answer(technique):
     assert [on.objective, off.objective] == near([mkm.instances()[name].objective] * 2)
 
 
-def test_a_time_limit_gives_incumbent_bound_and_gap():
-    solution = mkm.solve(mkm.problem_of("s3vm-iris-balanced"), "compact", time_limit=2, techniques={"start": True})
+def test_a_stopped_solver_gives_incumbent_bound_and_gap():
+    stop = {"solver": "scip", "options": {"limits/nodes": 20}}
+    solution = mkm.solve(mkm.problem_of("s3vm-iris-balanced"), "compact", techniques={"start": True}, **stop)
     assert solution.status == "feasible" and solution.gap > 1e-4 and solution.bound < solution.objective
 
 

@@ -3,7 +3,9 @@ import pytest
 from support import near, semi_optimum
 
 import mkm_models as mkm
-from mkm_models.algorithms.worst_tree import WorstSearch
+from mkm_models.algorithms.driver import Driver
+from mkm_models.algorithms.worst_search import WorstSearch
+from mkm_models.clock import Clock
 
 
 def case(seed):
@@ -28,16 +30,14 @@ def test_it_matches_enumeration(seed):
 
 def test_a_stopped_search_has_a_valid_bound():
     problem, optimum = mkm.problem_of("smkm-wdbc-30-25"), mkm.instances()["smkm-wdbc-30-25"].objective
-    x = problem.data.x - problem.data.x[problem.unlabelled].mean(axis=0)
-    tree, bounds = WorstSearch(x, problem.data.y, problem.c, problem.k, 10.0, 99.0, 1e-5), []
-    while not tree.finished:
-        tree.advance(1)
-        bounds.append(tree.bound)
+    driver, bounds = Driver(WorstSearch(problem.worst_task(), lambda *found: (optimum, None)), 1e-5), []
+    driver.offer(optimum, None)
+    while not driver.progress.finished:
+        driver.deepen(driver.progress.work + 1, Clock())
+        bounds.append(driver.bound)
     assert len(bounds) > 20 and bounds == sorted(bounds) and optimum - 1e-3 < bounds[-1] <= optimum + 1e-6
 
 
-def test_a_balance_is_refused_by_name_and_left_to_the_model_by_default():
-    problem = mkm.problem_of("smkm-iris-balanced")
-    with pytest.raises(mkm.UnsupportedError, match="balance"):
-        mkm.solve(problem, method="search")
-    assert mkm.solve(problem).formulation == "strong"
+def test_it_takes_a_balance():
+    found = mkm.solve(mkm.problem_of("smkm-iris-balanced"), method="search")
+    assert (found.status, found.objective) == ("optimal", near(mkm.instances()["smkm-iris-balanced"].objective))

@@ -12,7 +12,7 @@ from support import blobs, kernel_features, near
 
 import mkm_models as mkm
 from mkm_models.algorithms import branch_and_cut, sign_cuts
-from mkm_models.clock import Clock
+from mkm_models.families.squared_hinge import methods
 
 
 def by_enumeration(problem, allowed=lambda labels: True):
@@ -46,13 +46,13 @@ def test_the_methods_match_enumeration_and_no_box_excludes_the_optimum(seed, tmp
     mkm.solve(problem, certificate=tmp_path / "c.json")
     assert mkm.check(problem, certificate=tmp_path / "c.json").ok
     for slack in (1e-5, 0.02, 1):  # as if the incumbent were this much above the optimum
-        tree = branch_and_cut.BranchAndCut(problem.signed_qp, 0.0, lambda *_: None, Clock())
-        tree.objective = optimum * (1 + slack)
-        node = tree.root()
+        search = branch_and_cut.BranchAndCut(problem.signed_qp, optimum * (1 + slack), problem.point_at)
+        explorer, node = search.explorer(False), branch_and_cut.Node(0.0, *search.root())
+        explorer.cutoff, explorer.floor = search.cutoff, np.inf
         for _ in range(4):
-            assert tree.solve_round(node) and node.bound <= optimum + 1e-6
+            assert list(explorer._solve_round(node)) and node.bound <= optimum + 1e-6
             assert (node.low - 1e-4 <= v).all() and (v <= node.high + 1e-4).all()
-            tree._renew_cuts(node)
+            explorer._renew_cuts(node)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -61,8 +61,8 @@ def test_the_bound_for_fixed_signs_is_tight_at_their_optimum_and_valid_from_any_
     qp = problem.signed_qp
     signs = qp.signs_of(rng.normal(size=len(qp.q)))
     optimum, _ = by_enumeration(problem, allowed=lambda labels: (labels == signs).all())
-    assert qp.bound_with_signs(qp.with_signs(signs)) == pytest.approx(optimum, rel=1e-5)
-    assert qp.bound_with_signs(signs * rng.uniform(1, 1.2, len(signs))) <= optimum * (1 + 1e-7)
+    assert qp.bound_with_signs(qp.with_signs(signs))[0] == pytest.approx(optimum, rel=1e-5)
+    assert qp.bound_with_signs(signs * rng.uniform(1, 1.2, len(signs)))[0] <= optimum * (1 + 1e-7)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -152,10 +152,14 @@ def test_the_smaller_benchmark_sets_are_proven(shared, references, name):
     assert solution.status == "optimal" and row["bound"] <= solution.objective <= row["objective"] * (1 + 1e-5)
 
 
-def test_a_time_limit_gives_a_valid_bound_and_a_large_problem_is_refused():
-    problem = mkm.L2S3VM(mkm.read("digits").hide_labels(20), c2=0.3, gamma=0.2)
-    solution = mkm.solve(problem, method="branch-and-cut", time_limit=2)
-    assert solution.status == "feasible" and 0 <= solution.bound < solution.objective
+@pytest.mark.parametrize("work", [1, 1e7, 1e8])
+def test_a_stopped_branch_and_cut_has_a_valid_bound(work):
+    problem = mkm.L2S3VM(mkm.from_arrays(np.random.default_rng(0).normal(size=(30, 4)), [0, 1] + [None] * 28), 1, 2)
+    found = methods.branch_and_cut(problem, mkm.extend.Run(work=work))
+    assert 0 <= found.bound <= mkm.solve(problem, method="search").objective and (found.cut_short or work > 1)
+
+
+def test_a_large_problem_is_refused():
     with pytest.raises(mkm.LimitError, match="MKM_MAX_PSD"):
         mkm.solve(mkm.L2S3VM(blobs(0, 10, 700)), method="branch-and-cut")
 

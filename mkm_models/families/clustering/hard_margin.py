@@ -55,10 +55,10 @@ def settle(problem: MMC, attempt: Attempt, run: Run) -> Attempt:
         return attempt
     from ...algorithms.label_search import LabelSearch
 
-    driver = Driver(LabelSearch(problem.labelling(), lambda fit: (math.inf, None)), 0.0, log=(tree := _Tree()))
+    driver = Driver[None](LabelSearch(problem.labelling(), lambda fit: (math.inf, None)), 0.0, log=(tree := _Tree()))
     if problem.size <= MOST_FOR_FRACTIONS**2:
         driver.dive(2 * attempt.record["work"], run.clock)
-    if driver.progress.finished and _every_leaf_cancels(problem, json.loads(b"[%b]" % tree.lines[1:]), run.clock):
+    if driver.progress.finished and _every_leaf_cancels(problem, json.loads(b"[" + tree.lines[1:] + b"]"), run.clock):
         attempt.verdict, attempt.bound, cause = "infeasible", None, "no clustering has a hard margin"
     else:
         cause = "no labelling with a hard margin was found, and no proof that there is none"

@@ -37,7 +37,8 @@ from . import skipping
 from .dual_method import solve_dual
 from .formulations import dual, enumerated, paper
 from .formulations.variables import decode, encode
-from .problem import LMKM, NMKM, MaximumKMin
+from .nonlinear import NMKM
+from .problem import LMKM, MaximumKMin
 
 GRID_SIZE = 21  # values of K, as in Dong et al.
 BOXES_UP_TO = 4  # features; with more, the default for `skip` is the mixed-integer model

@@ -110,7 +110,7 @@ class RobustConstants(Constants[RSVM, Ranges]):
         return replace(ranges, low=np.append(ranges.low[:-1], -reach), high=np.append(ranges.high[:-1], reach))
 
     def from_json(self, stored: Any) -> Ranges:
-        return Ranges(**{name: np.array(value) if isinstance(value, list) else value for name, value in stored.items()})
+        return Ranges(**stored | {name: np.array(value) for name, value in stored.items() if isinstance(value, list)})
 
     def describe(self, problem: RSVM, model: Model) -> tuple[np.ndarray, str] | None:
         if not hasattr(model, "M"):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -86,11 +87,11 @@ def _marks(problem: RSVM, point: Point) -> tuple[np.ndarray, str]:
     return problem.outliers(point), "given up"
 
 
-def _formulation(name: str, equation: str = "", **more: object) -> Formulation[RSVM]:
+def _formulation(name: str, equation: str = "", **more: Any) -> Formulation[RSVM]:
     build, latex = getattr(formulations, name), partial(formulations.latex, name)
     return Formulation(
         name, build, formulations.decode, formulations.encode, latex, equation, check_size=require_dense_model, **more
-    )  # type: ignore[arg-type]
+    )
 
 
 ROBUST = Family(

@@ -1,5 +1,6 @@
 """Good solutions of the robust SVM without a proof: SVMs whose outliers lose their weight, and then exchanges."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,9 +14,13 @@ from .. import searching
 from .problem import RSVM
 
 MOST_ROWS = 600  # of a linear problem; beyond them the heuristic works on a sample
-WORK = 1.5e9  # after which no further start is tried; about half a second
-MOST_STARTS, STALE_STARTS = 200, 40  # in all, and since the last gain
+WORK = 1.5e9  # for an effort of 1, after which no further start is tried; about half a second
+STALE_STARTS = 40  # and the same after so many starts with no gain
 SOFTNESS = (2.0, 1.0, 0.5, 0.25, 0.1, 0.04)  # the δ of ξ / (ξ + δ), which tends to the step loss
+FAR_SHARES, NEAR_SHARES = (0.1, 0.6), (0.5, 0.95)  # of the rows in a start
+TAKEN_BACK = 2  # outliers, on average
+NOISE = 1.0  # the standard deviation of the logarithm of a point's weight
+PROMISING = 3.0  # a start that ends within the cost of so many points of the best is improved by exchanges
 REFITS = 10
 EXCHANGES = 12  # points on each side of the margin that are tried
 GAIN = 1e-9  # relative; a move must gain more than this
@@ -76,10 +81,13 @@ class Descent:
         found = self._point()
         return found if self.problem.objective(found) < self.problem.objective(point) * (1 - GAIN) else None
 
-    def start(self, shares: np.ndarray) -> Point:
-        """From the SVM in which the points have these shares of their weight."""
-        costs, margins = self.problem.costs, self._fit(shares * self.problem.costs)
-        for softness in SOFTNESS if self.problem.is_step else ():
+    def start(self, shares: np.ndarray, skipped: int = 0, noise: np.ndarray | float = 1.0) -> Point:
+        """From the SVM in which the points have these shares of their weight.
+
+        The softest losses lead every start to the same place, so some can be `skipped`, and the costs given `noise`.
+        """
+        costs, margins = noise * self.problem.costs, self._fit(shares * self.problem.costs)
+        for softness in SOFTNESS[skipped:] if self.problem.is_step else ():
             margins = self._fit(costs * softness / (np.maximum(1 - margins, 0) + softness) ** 2)
         return self.refit(self._point())
 
@@ -114,26 +122,28 @@ def _on_sample(problem: RSVM, rng: np.random.Generator) -> RSVM:
     )
 
 
-def good_point(problem: RSVM, run: Run, starts: int = MOST_STARTS) -> Point:
-    """The first start is the usual SVM. The others are SVMs on a few rows, or on those that the best point keeps."""
+def good_point(problem: RSVM, run: Run, effort: float = 1.0) -> Point:
+    """The first start is the usual SVM, and with no effort the only one. The others are SVMs on some of the rows."""
     best, rng = quick_point(problem), np.random.default_rng(run.seed)
     if run.start is not None:
         best = min(best, problem.point_near(run.start.weights, run.start.bias), key=problem.objective)
     if not searching.ready(run):
         return best
     if problem.linear and len(problem.data) > MOST_ROWS + 2:
-        found = good_point(_on_sample(problem, rng), run, starts)
+        found = good_point(_on_sample(problem, rng), run, effort)
         return min(best, problem.point_near(found.weights, found.bias), key=problem.objective)
     descent, size, gained_at = Descent(problem, run.clock), len(problem.data), 0
-    for count in range(starts):
-        shares = (rng.random(size) < rng.uniform(0.1, 0.6)) * 1.0 if count else np.ones(size)
-        if count % 2:
-            shares[problem.outliers(best)] *= rng.random() < 0.5
-        found = descent.start(shares)
-        if starts > 1 and problem.objective(found) < problem.objective(best) + problem.costs.mean():
+    for count in itertools.count():
+        shares = (rng.random(size) < rng.uniform(*FAR_SHARES)) * 1.0 if count else np.ones(size)
+        if count % 2:  # near the best point: most of the rows that it keeps, and a few of the others
+            shares, given_up = (rng.random(size) < rng.uniform(*NEAR_SHARES)) * 1.0, problem.outliers(best)
+            shares[given_up] = rng.random(len(given_up)) < TAKEN_BACK / max(1, len(given_up))
+        noise = rng.lognormal(sigma=NOISE, size=size)
+        found = descent.start(shares, int(rng.integers(len(SOFTNESS))), noise) if count else descent.start(shares)
+        if effort and problem.objective(found) < problem.objective(best) + PROMISING * problem.costs.mean():
             found = descent.exchange(found)
         if problem.objective(found) < problem.objective(best) * (1 - GAIN):
             best, gained_at = found, count
-        if run.clock.expired or descent.work > WORK or count > gained_at + STALE_STARTS:
+        if run.clock.expired or descent.work > effort * WORK or count > gained_at + effort * STALE_STARTS:
             break
     return best

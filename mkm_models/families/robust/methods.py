@@ -1,5 +1,6 @@
 """The exact methods of the robust SVM: `boxes` for few features, and `cores` for many."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,7 @@ from .problem import RSVM
 
 FIRST_WORK = 3e7  # proves an easy problem before the heuristic would have ended
 HEURISTIC_SHARE = 0.5  # of the time left
+EFFORTS, WORK_AN_EFFORT = (1, 3, 8), 1.5e10  # the heuristic comes back with more effort while the search goes on
 
 
 def load_cores() -> None:
@@ -34,7 +36,7 @@ def _good(problem: RSVM, run: Run) -> Point:
 
 
 def _rough(problem: RSVM, run: Run) -> Point:
-    return good_point(problem, run.within(HEURISTIC_SHARE), starts=1)
+    return good_point(problem, run.within(HEURISTIC_SHARE), effort=0)
 
 
 def _refit(problem: RSVM, point: Point) -> Point:
@@ -62,9 +64,13 @@ def cores(problem: RSVM, run: Run) -> Attempt:
     attempt = Attempt.by_method(problem, "cores", _rough(problem, run), lazy_model=True)
     with driving(CoreSearch(task, partial(_judge, problem)), attempt, run) as driver:
         driver.dive(min(run.work, FIRST_WORK), run.clock)
-        if not driver.progress.finished and run.uses("start") and run.work > FIRST_WORK:
-            start = _good(problem, run)
+        for effort in EFFORTS if run.uses("start") and run.work > FIRST_WORK else ():
+            if driver.progress.finished or driver.progress.work >= run.work or run.clock.expired:
+                break
+            again = replace(run.within(HEURISTIC_SHARE), start=driver.progress.answer, seed=run.seed + effort - 1)
+            start = good_point(problem, again, effort)
             driver.offer(problem.objective(start), start)
+            driver.deepen(min(run.work, effort * WORK_AN_EFFORT), run.clock)
         driver.deepen(run.work, run.clock)
     searching.conclude_search(attempt, driver.bound, run)
     return attempt

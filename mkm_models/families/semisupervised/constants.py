@@ -23,7 +23,8 @@ from ...extend import (
 )
 from ...limits import ROUNDING
 from ...spelling import option
-from .problem import Bounds, SemiSupervised
+from .bounds import Bounds
+from .problem import SemiSupervised
 
 TIGHT = 1e-6  # relative; an M this close to what the optimum needs is tight
 TAKE_M = ("paper", "enumerated", "compact", "gdp-bigm")  # the formulations with a Param M

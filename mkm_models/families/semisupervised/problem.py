@@ -16,6 +16,7 @@ from ...extend import CUTOFF_ROOM, LARGEST_WEIGHT, SLACK, Gram, KernelProblem, P
 from ...spelling import option
 from ...tasks.label_rules import Count
 from ..knowledge import COUNT_ROOM, ChoosingLabels, amount
+from .bounds import Bounds
 
 LARGEST_FEATURE = 2e7  # beyond it, SCIP rejects the squares
 SUGGESTED_BALANCE = "10%"
@@ -23,30 +24,6 @@ SUGGESTED_BALANCE = "10%"
 
 def require_moderate_features(features: np.ndarray) -> None:
     require_moderate(float(np.abs(features).max()), LARGEST_FEATURE, "the features reach")
-
-
-@dataclass(frozen=True, eq=False)
-class Bounds:
-    """A region that holds an optimum, with f = wᵀ(x - centre) + b, where x is a row of the problem's `features`.
-
-    The norm of w is at most `radius`, b lies in `bias`, and f at the unlabelled points lies between `low` and `high`.
-    `source` says why; a model that the user changes may have all its optima outside.
-    """
-
-    centre: np.ndarray
-    radius: float
-    bias: tuple[float, float]
-    low: np.ndarray
-    high: np.ndarray
-    source: str
-    cutoff: float = math.inf  # the objective of the incumbent that the region rests on
-    cap: float = math.inf  # for SMKM, an upper bound on the K-th smallest margin
-    any_labels: bool = False  # the user's rows may limit the labels, so they need not follow the order of f
-
-    @property
-    def reach(self) -> np.ndarray:
-        """The largest |f_j|."""
-        return np.maximum(-self.low, self.high)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

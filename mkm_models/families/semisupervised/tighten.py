@@ -14,7 +14,8 @@ from scipy import sparse
 
 from ...algorithms.conic import ConicProgram, quiet_settings, repeated, times
 from ...clock import Clock
-from .problem import Bounds, SemiSupervised
+from .bounds import Bounds
+from .problem import SemiSupervised
 
 MOST_FEATURES = 40  # the cost grows with the sixth power
 MOST_ENTRIES = 1e6  # unlabelled points times features squared

@@ -11,7 +11,8 @@ from ... import plots
 from ...api import make_problem, solve
 from ...core.solution import Solution
 from ...data import Dataset, catalogue, from_arrays
-from ...families.kmin.problem import LMKM, NMKM
+from ...families.kmin.nonlinear import NMKM
+from ...families.kmin.problem import LMKM
 from ...families.svm.family import C_GRID
 from ...families.svm.problem import SVM
 from ..runner import Row

@@ -4,7 +4,8 @@ import pyomo.environ as pyo
 
 from ....blocks import affine_rows, squared_norm, subset_sums
 from ....extend import Model
-from ..problem import NMKM, MaximumKMin
+from ..nonlinear import NMKM
+from ..problem import MaximumKMin
 from .variables import latex_of_classifier
 
 

@@ -8,7 +8,8 @@ from ....errors import InputError
 from ....extend import Model
 from ....spelling import option
 from ...knowledge_rows import with_weights
-from ..problem import LMKM, NMKM, MaximumKMin
+from ..nonlinear import NMKM
+from ..problem import LMKM, MaximumKMin
 from .variables import latex_of_classifier
 
 

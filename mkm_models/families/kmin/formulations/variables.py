@@ -4,7 +4,8 @@ from typing import Any
 
 from ....blocks import assign_largest
 from ....extend import Model, Point, assign, origin_of, values
-from ..problem import NMKM, MaximumKMin
+from ..nonlinear import NMKM
+from ..problem import MaximumKMin
 
 
 def _weights(m: Model) -> Any:

@@ -7,7 +7,8 @@ from pyomo.gdp import Disjunct, Disjunction
 
 from ....blocks import mutable_for_each
 from ....extend import Model, Point, assign
-from ..problem import Bounds, SemiSupervised
+from ..bounds import Bounds
+from ..problem import SemiSupervised
 from . import parts
 from .loss import Loss
 

@@ -4,7 +4,8 @@ from typing import Any
 
 from .... import blocks
 from ....extend import Model, Point
-from ..problem import Bounds, SemiSupervised
+from ..bounds import Bounds
+from ..problem import SemiSupervised
 from . import parts
 from .loss import Loss
 

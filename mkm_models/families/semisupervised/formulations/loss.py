@@ -6,7 +6,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from ....extend import Model
-from ..problem import Bounds, SemiSupervised
+from ..bounds import Bounds
+from ..problem import SemiSupervised
 
 S = TypeVar("S", bound=SemiSupervised)
 

@@ -8,7 +8,8 @@ import pyomo.environ as pyo
 from ....blocks import affine_rows, dot
 from ....extend import Model, Point, assign, origin_of, values
 from ... import knowledge_rows
-from ..problem import Bounds, SemiSupervised, require_moderate_features
+from ..bounds import Bounds
+from ..problem import SemiSupervised, require_moderate_features
 from .loss import Loss
 
 

@@ -5,7 +5,8 @@ from typing import Any
 import pyomo.environ as pyo
 
 from ....extend import Model, Point, assign
-from ..problem import Bounds, SemiSupervised
+from ..bounds import Bounds
+from ..problem import SemiSupervised
 from . import parts
 from .loss import Loss
 

@@ -7,7 +7,8 @@ import pyomo.environ as pyo
 
 from ....blocks import squared_norm
 from ....extend import Model, Point, assign
-from ..problem import Bounds, SemiSupervised
+from ..bounds import Bounds
+from ..problem import SemiSupervised
 from . import parts
 from .loss import Loss
 

@@ -7,8 +7,8 @@ import pyomo.environ as pyo
 
 from ....blocks import mutable_for_each
 from ....extend import Model, Point, assign
+from ..bounds import Bounds
 from ..formulations import parts
-from ..problem import Bounds
 from . import loss
 from .problem import S3VM
 

@@ -13,7 +13,8 @@ from ....spelling import option
 from ....tasks.boxes import HAT, HINGE, BoxTask, Frame
 from ....tasks.labelling import Labelling
 from ....tasks.losses import hinge
-from ..problem import Bounds, SemiSupervised
+from ..bounds import Bounds
+from ..problem import SemiSupervised
 
 
 @dataclass(frozen=True, eq=False, repr=False)

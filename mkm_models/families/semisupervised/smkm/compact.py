@@ -2,8 +2,8 @@
 
 from ....blocks import assign_largest, mutable_for_each, squared_norm, sum_largest
 from ....extend import Model, Point
+from ..bounds import Bounds
 from ..formulations import parts
-from ..problem import Bounds
 from . import loss
 from .problem import SMKM
 

@@ -5,8 +5,8 @@ import pyomo.environ as pyo
 from ....blocks import affine_rows, mutable, squared_norm, subset_sums
 from ....extend import Model
 from ...knowledge_rows import weighted_sum
+from ..bounds import Bounds
 from ..formulations import parts
-from ..problem import Bounds
 from . import loss
 from .eq23 import both_rows, one_m
 from .problem import SMKM

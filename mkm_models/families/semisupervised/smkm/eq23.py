@@ -8,8 +8,8 @@ from ....errors import InputError
 from ....extend import Model, Point
 from ....spelling import option
 from ...knowledge_rows import weighted_sum
+from ..bounds import Bounds
 from ..formulations import parts
-from ..problem import Bounds
 from . import loss
 from .problem import SMKM
 

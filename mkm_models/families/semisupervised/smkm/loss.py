@@ -8,8 +8,8 @@ import pyomo.environ as pyo
 from ....blocks import assign_largest, mutable, squared_norm, sum_largest
 from ....extend import Model, assign
 from ...knowledge_rows import weighted_sum, with_weights
+from ..bounds import Bounds
 from ..formulations.loss import Loss
-from ..problem import Bounds
 from .problem import SMKM
 
 

@@ -13,7 +13,8 @@ from ....extend import SLACK, Point
 from ....spelling import option
 from ....tasks.losses import hinge, kth_largest, shares_of_largest, theta
 from ....tasks.worst import WorstTask
-from ..problem import Bounds, SemiSupervised
+from ..bounds import Bounds
+from ..problem import SemiSupervised
 
 PAST_LIMIT = 1e-9  # relative; C may pass its limit by this much
 
