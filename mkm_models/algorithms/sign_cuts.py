@@ -68,7 +68,7 @@ def cut_rows(keys: np.ndarray, low: np.ndarray, high: np.ndarray) -> Rows:
 
 
 @compiled
-def _worst_triangles(x: np.ndarray, amounts: np.ndarray, keys: np.ndarray) -> None:
+def worst_triangles(x: np.ndarray, amounts: np.ndarray, keys: np.ndarray) -> None:
     """For each pair i < j, the most violated triangle whose third index is above j.
 
     With e = X's diagonal less 1, half of the cut reads  1 + e_i + e_j + e_k + a X_ij + b (X_ik + a X_jk) ≥ 0  for the
@@ -95,7 +95,7 @@ def _worst_triangles(x: np.ndarray, amounts: np.ndarray, keys: np.ndarray) -> No
 
 
 @compiled
-def _spread_out(keys: np.ndarray, size: int, most: int) -> np.ndarray:
+def spread_out(keys: np.ndarray, size: int, most: int) -> np.ndarray:
     """The places of the first `most` keys, passing over those at a point that has its share already."""
     chosen, used, count = np.empty(most, np.int64), np.zeros(size, np.int64), 0
     share = 1 + MOST_AT_A_POINT * 3 * most // size
@@ -125,11 +125,11 @@ def violated(x: np.ndarray, low: np.ndarray, high: np.ndarray, present: np.ndarr
     """The keys of up to `most` of the cuts that X violates most, and that are not `present`."""
     pairs = len(x) * (len(x) - 1) // 2
     amounts, keys = np.empty(pairs), np.empty((pairs, 6), np.int64)
-    _worst_triangles(x, amounts, keys)
+    worst_triangles(x, amounts, keys)
     more_amounts, more_keys = _worst_products(x, low, high)
     amounts, keys = np.concatenate([amounts, more_amounts]), np.concatenate([keys, more_keys])
     keys = keys[np.argsort(-amounts, kind="stable")[: int((amounts > VIOLATED).sum())]]
     shape = (2, len(x), len(x), len(x), 3, 3)
     codes, known = (np.ravel_multi_index(part.T, shape, mode="wrap") for part in (keys, present))
     keys = keys[~np.isin(codes, known)]
-    return keys[_spread_out(keys, len(x), most)]
+    return keys[spread_out(keys, len(x), most)]

@@ -1,10 +1,9 @@
-"""What the spectrum of a kernel says about its labellings: good places to start, and a cheap lower bound."""
+"""What the spectrum of a kernel says about its labellings: good places to start."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import linalg, sparse
 from scipy.sparse import linalg as sparse_linalg
 
 from ..clock import Clock
@@ -13,8 +12,6 @@ DENSE_UP_TO = 500  # points; beyond them a few eigenvectors come from Lanczos's 
 NEIGHBOURS, NEIGHBOURS_IF_LARGE, LARGE = (3, 6, 12), (10,), 1500
 BACKGROUND = 1e-4  # the weight that joins each point to all others, so that the graph is connected
 ANCHOR = 1e3  # how firmly a given label holds its point
-BOUND_CUBES, MOST_EVALUATIONS = 3e10, 80  # the work allowed for the bound, in units of N³
-SHARPNESS = 200  # the power of the norm that stands in for the largest eigenvalue
 
 
 def top_vectors(matrix: np.ndarray, count: int) -> np.ndarray:
@@ -56,36 +53,3 @@ def graph_scores(gram: np.ndarray, given: np.ndarray, clock: Clock) -> Iterator[
             vector /= np.abs(vector).max() or 1.0
         yield vector
         yield vector - np.median(vector)
-
-
-def eigenvalue_bound(gram: np.ndarray, c: np.ndarray, clock: Clock) -> float:
-    """A lower bound on ‖w‖² + 2C Σ hinge(|f_i|), where f = Φw: the SDP of Xu et al. without their L1 to L4.
-
-    If diag(√α) K diag(√α) has no eigenvalue above 1, then ‖w‖² ≥ Σ α_i f_i², and the points can be taken one by one:
-    each costs at least α_i up to C, and 2C - C² / α_i beyond. Any α can be scaled to meet that condition.
-    """
-    size, best = len(gram), 0.0
-    evaluations = int(min(BOUND_CUBES / size**3, MOST_EVALUATIONS))
-
-    def cost(alpha: np.ndarray) -> tuple[float, np.ndarray]:
-        capped = np.minimum(alpha, c)
-        return float((capped * (2 - capped / alpha)).sum()), capped**2 / alpha  # and its slope in log α
-
-    def negated(logarithms: np.ndarray) -> tuple[float, np.ndarray]:
-        nonlocal best, evaluations
-        evaluations -= 1
-        if evaluations < 0 or clock.expired or not clock.allows_decomposing(size):
-            raise StopIteration
-        root = np.exp(logarithms / 2)
-        values, vectors = np.linalg.eigh(gram * np.outer(root, root))
-        largest = max(values[-1], np.finfo(float).tiny ** 0.5) * (1 + size * np.finfo(float).eps)
-        best = max(best, cost(root**2 / largest)[0])
-        shares = np.maximum(values / largest, 0) ** SHARPNESS + np.finfo(float).tiny
-        value, slope = cost(root**2 / (largest * shares.sum() ** (1 / SHARPNESS)))
-        return -math.log(value), (slope.sum() * (vectors**2 @ shares) / shares.sum() - slope) / value
-
-    try:
-        optimize.minimize(negated, np.zeros(size), jac=True, method="L-BFGS-B", bounds=[(-30, 30)] * size, tol=1e-9)
-    except StopIteration:
-        return best
-    return best

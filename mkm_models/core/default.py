@@ -61,7 +61,6 @@ def _merged(earlier: Attempt, later: Attempt, helper: bool, run: Run) -> Attempt
     kept.offer(other.point)
     kept.raise_bound(other.bound)
     kept.nodes = other.nodes if kept.nodes is None and kept.form is None else kept.nodes
-    kept.hints = earlier.hints | later.hints
     if helper:
         kept.doubts += other.doubts
     return kept

@@ -118,7 +118,6 @@ class Attempt:
     certified: bool = False  # the run's `leaves` prove it
     mirrored: str = ""  # the formulation's warning, if the classifier is to be reported negated
     ranked: list[tuple[Point, float]] = field(default_factory=list)  # the best points, each with a bound on all later
-    hints: dict[str, object] = field(default_factory=dict)  # for the default's later steps
     # If a solver ran:
     form: Form | None = None
     result: solvers.Result | None = None

@@ -1,4 +1,4 @@
-"""Seeded point sets in the plane, after the pictures of Xu et al. Each has two classes of equal size."""
+"""Seeded point sets, most of them after the pictures of Xu et al. Each has two classes of equal size."""
 
 import numbers
 from collections.abc import Callable
@@ -40,25 +40,48 @@ def _joined_circles(first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
     return outer, np.vstack([_arc(second - half, 0.3), _strokes(half, (0.3, 0, 0.65, 0))])
 
 
+def _with_outliers(first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
+    stray = first // 10
+    return np.repeat([[-1.0, 0.0], [8.0, 4.0]], [first - stray, stray], axis=0), np.tile([1.0, 0.0], (second, 1))
+
+
 # The noiseless classes, and the default standard deviation of the noise.
 GENERATORS: dict[str, tuple[_Shape, float]] = {
     "gaussians": (lambda m, n: (np.tile([-1.0, 0.0], (m, 1)), np.tile([1.0, 0.0], (n, 1))), 0.4),
     "circles": (lambda m, n: (_arc(m, 1.0), _arc(n, 0.3)), 0.05),
+    "outliers": (_with_outliers, 0.8),
     "ai": (_letters, 0.03),
     "joined-circles": (_joined_circles, 0.03),
     "moons": (lambda m, n: (_arc(m, 1.0, 0.5), [1.0, 0.5] - _arc(n, 1.0, 0.5)), 0.05),
 }
 
 
-def generate(name: str, size: int = 60, noise: float | None = None, seed: int = 0) -> Dataset:
-    """`size` labelled points in random order."""
+def generate(name: str, size: int = 60, noise: float | None = None, seed: int = 0, *, features: int = 2) -> Dataset:
+    """Make a labelled set of points, in random order.
+
+    Args:
+        name: `gaussians`, `circles`, `ai`, `joined-circles`, `moons`, or `outliers`. The last is two overlapping
+            classes, with a tenth of one class far behind the other.
+        size: The number of points.
+        noise: The standard deviation of the noise, if not the shape's usual one.
+        seed: The same seed gives the same points.
+        features: The shape lies in two of them. The others are noise, and then all are rotated.
+
+    Returns:
+        The points as a `Dataset`, with the classes -1 and 1.
+    """
     if name not in GENERATORS:
         raise InputError(f"unknown generator {name!r}; choose from {', '.join(GENERATORS)}")
+    if not isinstance(features, numbers.Integral) or features < 2:
+        raise InputError(f"a generator needs at least 2 features; got {features}")
     if not isinstance(size, numbers.Integral) or size < 2 or not 0 <= (noise or 0) < np.inf:
         raise InputError(f"a generator needs a size of at least 2 and noise of at least 0; got {size} and {noise}")
-    require("MKM_MAX_CELLS", 20 * size, "so many points need the room of {} cells")
+    require("MKM_MAX_CELLS", 10 * features * size, "so many points need the room of {} cells")
     shape, usual = GENERATORS[name]
-    rng = generator(seed)
-    x = np.vstack(shape(size // 2, size - size // 2)) + rng.normal(0, usual if noise is None else noise, (size, 2))
+    rng, x = generator(seed), np.zeros((size, features))
+    x[:, :2] = np.vstack(shape(size // 2, size - size // 2))
+    x += rng.normal(0, usual if noise is None else noise, x.shape)
     order = rng.permutation(size)
+    if features > 2:
+        x = x @ np.linalg.qr(rng.normal(size=(features, features)))[0]
     return from_arrays(x[order], np.where(order < size // 2, -1, 1))

@@ -12,7 +12,7 @@ import orjson
 from ..checkers.boxes import BoxChecker
 from ..checkers.cores import CoreChecker
 from ..checkers.cuts import CutChecker
-from ..checkers.dual import DualChecker
+from ..checkers.dual import DualChecker, PairChecker
 from ..checkers.labels import LabelChecker, WorstChecker
 from ..checkers.walk import MISSING, Broken, Checker, Node, Walk
 from ..core.check import conclude
@@ -37,6 +37,7 @@ STATED_BY = {
     "boxes": "box_task",
     "cores": "core_task",
     "dual": "dual_bound",
+    "pairs": "pair_task",
 }
 SAME_BOX = 1e-9  # relative; by how much the first box may differ from the one that this machine computes
 ABOVE_NEEDED = 0.01  # of the gap: how much more than is needed a checker with a cutoff of its own sets out to prove
@@ -94,7 +95,7 @@ def _walk(problem: Any, record: dict[str, Any], objective: float, needed: float,
     elif kind == "dual":
         checker = DualChecker(problem.dual_bound)
     else:
-        of_task: Any = {"labels": LabelChecker, "worst": WorstChecker, "cores": CoreChecker}[kind]
+        of_task: Any = {"labels": LabelChecker, "worst": WorstChecker, "cores": CoreChecker, "pairs": PairChecker}[kind]
         checker = of_task(getattr(problem, STATED_BY[kind])())
     walk = Walk(checker).through(record["tree"])
     attempt.prove(min(walk.bound, objective) - error, on_features=kind in ("worst", "boxes"))

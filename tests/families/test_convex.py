@@ -1,5 +1,7 @@
 """The dual route and its certificate."""
 
+from dataclasses import replace
+
 import pytest
 from support import blobs, near
 
@@ -31,13 +33,13 @@ def test_a_failed_certificate_falls_back_on_the_conic_solver(monkeypatch):
 
 
 def test_sharpening_does_not_hide_a_wrong_model(monkeypatch):
-    prepare = family.NONLINEAR_K_MIN.build
+    paper = family.NONLINEAR_K_MIN.formulations["paper"]
 
-    def wrong(self, *arguments):
-        model = prepare(*arguments)
+    def wrong(problem):
+        model = paper.build(problem)
         model.a[0].setlb(0.9)
         return model
 
-    monkeypatch.setattr(family.KMinFamily, "build", wrong)
+    monkeypatch.setitem(family.NONLINEAR_K_MIN.formulations, "paper", replace(paper, build=wrong))
     solution = mkm.solve(mkm.problem_of("wine"), "paper")
     assert solution.status == "feasible" and "is not the problem's optimum" in solution.warnings[0]

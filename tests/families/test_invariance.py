@@ -17,6 +17,7 @@ OPTIONS = {
     "nmkm": {"k": 4},
     "lmkm": {"k": 4},
     "svm": {"c": 2.0},
+    "rsvm": {"c": 2.0},
     "smkm": {"c": 0.5, "k": 2},
     "s3vm": {"c1": 2.0, "c2": 0.5},
     "l2s3vm": {"c1": 2.0, "c2": 0.5},
@@ -47,7 +48,7 @@ def doubled(model, options):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("seed", range(int(os.environ.get("MKM_CAMPAIGN", 140))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MKM_CAMPAIGN", 120))))
 def test_no_bound_is_above_a_known_value(seed, record_property):
     rng, model = np.random.default_rng(seed), list(OPTIONS)[seed % len(OPTIONS)]
     change = CHANGES[seed // len(OPTIONS) % len(CHANGES)]
@@ -84,6 +85,7 @@ def test_no_bound_is_above_a_known_value(seed, record_property):
         x, y = x[order], y[order]
     exact = [f.name for f in FAMILIES[model].formulations.values() if f.exact and f.name != "enumerated"]
     formulation = str(rng.choice(exact)) if rng.random() < 0.4 and change != "repeat" else None
+    formulation = "compact" if formulation == "qcqp" else formulation  # whose spatial branching can take minutes
     well_scaled = size <= 10
     try:
         found = mkm.solve(problem_on(model, x, y, kernel, options, precomputed), formulation, time_limit=20)

@@ -35,7 +35,7 @@ def test_rbf_distances_keep_a_narrow_column_beside_a_wide_one():
 
 @pytest.mark.parametrize("route", [{"method": "search"}, {"formulation": "sos1"}, {"formulation": "strong"}])
 def test_a_dropped_eigenvalue_comes_off_the_bound(route):
-    x = np.column_stack([2e5 * np.array([3, 1, 4, 1, 5, 9, 2, 6, 5, 3]), 2 * np.resize([1, -1], 10)])
+    x = np.column_stack([2e6 * np.array([1, 1, -1, -1, 0, 0, 0, 0, 0, 0]), 2 * np.resize([1, -1], 10)])
     problem = mkm.SMKM(mkm.from_arrays(x @ x.T, SOME), c=0.5, k=2, kernel="precomputed")
     assert problem.features.shape[1] == 1  # the column that separates the classes is lost
     found = mkm.solve(problem, time_limit=10, **route)
@@ -104,7 +104,7 @@ def test_lack_of_memory_is_a_limit(monkeypatch):
 @pytest.mark.parametrize(
     "make",
     [
-        lambda data: mkm.SMKM(data, 0.1, k=20, kernel="rbf"),
+        lambda data: mkm.SMKM(data, 0.1, "mean", k=20, kernel="rbf"),
         lambda data: mkm.L2S3VM(data),
         lambda data: mkm.NMKM(data.revealed(), 60),
     ],

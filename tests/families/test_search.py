@@ -12,9 +12,7 @@ from sklearn.datasets import make_moons
 from support import blobs, cap_the_work, formulations, mmc_optimum, near, semi_optimum
 
 import mkm_models as mkm
-from mkm_models.algorithms.spectral import eigenvalue_bound
 from mkm_models.api import make_problem
-from mkm_models.clock import Clock
 from mkm_models.families import searching
 
 
@@ -75,30 +73,24 @@ def test_the_default_gives_up_the_same_way_each_time(monkeypatch):
     assert "`method='search'`" in first.warnings[-1] and first.train_accuracy > 0.9 and first.gap < 0.7
 
 
-@pytest.mark.parametrize(("size", "c", "formulation"), [(80, 0.03, "search"), (80, 0.3, "sdp"), (110, 0.1, "sdp")])
-def test_at_a_small_c_the_default_proves_what_the_search_cannot(size, c, formulation):
+@pytest.mark.parametrize(("size", "c"), [(80, 0.03), (80, 0.3), (110, 0.1), (357, 0.01)])
+def test_at_a_small_c_the_default_proves_what_the_search_cannot(size, c):
     problem = mkm.MMC(mkm.from_arrays(mkm.problem_of("mmc-digits").data.x[:size]), c)
     solution = mkm.solve(problem)
-    assert (solution.status, solution.formulation, solution.warnings) == ("optimal", formulation, [])
-    assert solution.record.get("work", 0) < searching.DEFAULT_WORK / 10
+    assert (solution.status, solution.method, solution.warnings) == ("optimal", "low-rank", [])
     assert solution.objective == near(mkm.solve(problem, heuristic=True).objective)
     assert solution.trace["bound"].dropna().is_monotonic_increasing
 
 
-@pytest.mark.parametrize("c", [0.01, 0.1, 0.5])
-def test_the_bounds_for_a_small_c_match_enumeration(c, monkeypatch):
-    monkeypatch.setattr(searching, "FIRST_DIVE", 1)
-    cap_the_work(monkeypatch, "mmc", 1, steps=2)
-    problem = mkm.MMC(blobs(3, 0, 9), c)
-    solution, optimum = mkm.solve(problem), mmc_optimum(problem)
-    assert (solution.status, solution.objective) == ("optimal", near(optimum)) and solution.bound <= optimum + 1e-6
-
-
-@pytest.mark.parametrize("c", [0.05, 10])
-def test_the_cheap_bound_is_the_relaxation_without_its_families(c):
-    problem = mkm.MMC(blobs(1, 0, 12), c, without="L1,L2,L3,L4")
-    relaxation = mkm.solve(mkm.build(problem, "sdp"), solver="clarabel").objective
-    assert 0.97 * relaxation < eigenvalue_bound(problem.gram, problem.caps, Clock()) <= relaxation + 1e-6
+@pytest.mark.parametrize("without", ["", "L1,L2", "L1,L2,L3,L4"])
+@pytest.mark.parametrize("seed", range(5))
+def test_low_rank_solves_the_papers_relaxation(seed, without):
+    data, c = blobs(seed, 2 * (seed % 2), 14, features=4), [0.01, 0.1, 0.1, 0.03, 10][seed]
+    problem = mkm.MMC(data, c, balance=[2, 4, 16][seed % 3], links=[(3, 7, "different")], without=without)
+    found = mkm.solve(problem, method="low-rank")
+    relaxation = mkm.solve(mkm.build(problem.with_parameters(triangles="all"), "sdp"), solver="clarabel").objective
+    assert (0.999 if c <= 0.1 else 0.98) * relaxation < found.bound <= relaxation * (1 + 1e-5)  # Clarabel's accuracy
+    assert found.objective >= mkm.solve(problem, method="search").bound
 
 
 def test_every_kernel_reference_is_proven_by_default(shared):

@@ -30,7 +30,7 @@ from ...extend import (
 )
 from ...spelling import option
 from .. import searching
-from . import solve_models
+from . import solve_low_rank, solve_models
 from .formulations import compact, cuts, margins, pairs, sdp, triangle
 from .heuristic import Candidates, repair, searched
 from .problem import GROUPS, MMC
@@ -156,6 +156,7 @@ CLUSTERING = Family(
     ],
     [
         searching.tree_method("search", search, searching.load, ranks=True),
+        Method("low-rank", solve_low_rank.low_rank, proves=False, certifies=True, load=solve_low_rank.load),
         Method("heuristic", heuristic, proves=False),
     ],
     constants=_Constants(),

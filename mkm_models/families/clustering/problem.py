@@ -14,9 +14,10 @@ from ...data.similarity import Kernel
 from ...errors import InputError
 from ...extend import Classifier, Gram, KernelProblem, Point, require_moderate
 from ...spelling import option
-from ...tasks.label_rules import Count
+from ...tasks.label_rules import Count, LabelRules
 from ...tasks.labelling import Labelling
 from ...tasks.losses import hinge
+from ...tasks.pairs import PairTask
 from ..knowledge import COUNT_ROOM, ChoosingLabels, amount
 
 GROUPS = ("L1", "L2", "L3", "L4", "S1", "S2")  # of constraints, as Xu et al. name them
@@ -192,6 +193,20 @@ class MMC(ChoosingLabels, KernelProblem):
         """y and -y are the same clustering, so with no labels given, the reference point gets one."""
         rules = self.rules.with_label(*self.reference) if self.symmetric else self.rules
         return Labelling(self.gram, self.caps, rules, bias=False, offset=np.zeros(self.size), hard=not self.soft)
+
+    def pair_task(self) -> PairTask:
+        """The relaxation, less what `without` names. A count of positives is left out, which only weakens it."""
+        sums = {
+            "L3": (np.ones(self.size), -self.size, self.size - 2),
+            "L4": (self.multiplicity, -self.limit, self.limit),
+        }
+        kept = [row for name, row in sums.items() if name not in self.without]
+        if len(kept) == len(sums) and self.data.sample_weight is None and self.limit <= self.size - 2:
+            kept = [sums["L4"]]  # it implies L3
+        sizes, low, high = (np.array([row[part] for row in kept], float) for part in range(3))
+        rules = LabelRules.unlinked(0 * self.data.y) if "S1" in self.without else self.rules
+        room = 2 * COUNT_ROOM
+        return PairTask(self.gram, self.caps, rules, sizes.reshape(-1, self.size), low - room, high + room)
 
     def point_from_dual(self, a: np.ndarray, bias: float, labels: np.ndarray) -> Point:
         return Point(a, 0.0, labels)

@@ -33,7 +33,8 @@ from .problem import RSVM
 
 C_GRID = [0.01, 0.1, 1.0, 10.0, 100.0]  # Brooks's
 PREPARING_SHARE = 0.3  # of the time left, for the heuristic and again for the tightening
-ONLY_BOXES, SOME_BOXES = 4, 8  # features, up to which boxes are the default, and are so if cores do not prove it soon
+ONLY_BOXES, SOME_BOXES = 4, 5  # features, up to which boxes are the default, and are so if cores do not prove it soon
+MANY_ROWS, SOME_BOXES_IF_MANY = 1000, 8  # beyond so many rows, there are too many outliers for cores to count
 BRIEF_CORES, BRIEF_SHARE = 4e9, 0.15  # their work then, and their share of a time limit
 
 
@@ -76,7 +77,8 @@ def _way(problem: RSVM) -> tuple[str, ...]:
     width = problem.data.x.shape[1] if problem.linear else math.inf
     if width <= ONLY_BOXES or not _fits_cores(problem):
         return ("boxes",)
-    return ("cores", "boxes") if width <= SOME_BOXES else ("cores",)
+    most = SOME_BOXES_IF_MANY if len(problem.data) > MANY_ROWS else SOME_BOXES
+    return ("cores", "boxes") if width <= most else ("cores",)
 
 
 def _grid(data: Dataset, fixed: Mapping[str, object]) -> Grid:

@@ -1,0 +1,122 @@
+"""The robust SVM and the K-Min that skips its outliers, against enumeration and Brooks's published values."""
+
+import itertools
+
+import cvxpy as cp
+import numpy as np
+import pandas as pd
+import pytest
+from support import blobs, formulations, kernel_features, near, semi_optimum
+
+import mkm_models as mkm
+
+
+def robust_optimum(problem):
+    """Each set of points to give up leaves an SVM on the others."""
+    x, y, size = kernel_features(problem), problem.data.y, len(problem.data)
+    costs = problem.c * (np.ones(size) if problem.data.sample_weight is None else problem.data.sample_weight)
+    w, b, kept = cp.Variable(x.shape[1]), cp.Variable(), cp.Parameter(size, nonneg=True)
+    shortfalls, step = cp.multiply(kept, 1 - cp.multiply(y, x @ w + b)), problem.loss == "step"
+    value = cp.sum_squares(w) / 2 + (0 if step else costs @ cp.pos(shortfalls))
+    convex, best = cp.Problem(cp.Minimize(value), [shortfalls <= 0] * step), np.inf
+    for choice in sorted(itertools.product([1.0, 0.0], repeat=size), key=sum, reverse=True):
+        kept.value = np.array(choice)
+        if (price := (1 if step else 2) * costs @ (1 - kept.value)) < best:
+            best = min(best, price + convex.solve(solver="CLARABEL"))
+    return best
+
+
+def case(seed):
+    """On a grid, so with ties and duplicates; at the least C the optimum is w = 0."""
+    rng = np.random.default_rng(seed)
+    y = np.resize([-1, 1], 8)
+    x = rng.normal(size=(8, rng.integers(1, 4))) + 0.5 * y[:, None]
+    x = (np.round(x) if seed % 3 == 0 else x) + rng.choice([0, 100])
+    data = mkm.from_arrays(x, y, sample_weight=rng.uniform(0.5, 3, 8) if seed % 5 == 4 else None)
+    kernel = "rbf" if seed % 7 == 5 else "linear"
+    return mkm.RSVM(data, rng.choice([0.01, 0.5, 3, 100]), ["ramp", "step"][seed % 2], kernel, 0.5)
+
+
+@pytest.mark.parametrize("seed", range(28))
+def test_every_method_and_formulation_matches_enumeration(seed, tmp_path):
+    problem = case(seed)
+    optimum = robust_optimum(problem)
+    for method in ["cores", "boxes"][: 1 + problem.linear]:
+        found = mkm.solve(problem, method=method, certificate=tmp_path / "c.json", techniques={"start": seed % 4 < 2})
+        assert (method, found.status, found.objective) == (method, "optimal", near(optimum))
+        assert found.bound <= optimum + 1e-6 and mkm.check(problem, certificate=tmp_path / "c.json").ok
+    margins = problem.data.y * found.decision_function(problem.data)
+    assert found.outliers == np.flatnonzero(margins < 1 if problem.is_step else margins <= -1).tolist()
+    for name in formulations("rsvm") if seed < 14 else ():
+        found = mkm.solve(problem, name)
+        assert (name, found.status, found.objective) == (name, "optimal", near(optimum))
+    assert mkm.solve(problem, heuristic=True).objective > optimum - 1e-6
+
+
+@pytest.mark.parametrize("loss", ["ramp", "step"])
+def test_an_optimum_at_zero(loss):
+    problem = mkm.RSVM(mkm.from_arrays([[0, 0], [1, 1], [1, 0], [0, 1], [0.5, 0.5]], [1, 1, -1, -1, 1]), 0.01, loss)
+    for way in ({"method": "boxes"}, {"method": "cores"}, {"formulation": "paper"}):
+        found = mkm.solve(problem, gap=1e-6, **way)
+        assert (found.status, found.objective) == ("optimal", near(robust_optimum(problem), 1e-6))
+        assert (
+            found.point.weights == near(0, 2e-3 if problem.is_step else 2e-2) and "a whole class" in found.warnings[0]
+        )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_two_methods_agree_beyond_enumeration(seed):
+    problem = mkm.RSVM(mkm.generate("outliers", 50, seed=seed, features=2 + seed % 3), 10.0 ** (seed - 2), "step")
+    boxes, cores = (mkm.solve(problem, method=method) for method in ("boxes", "cores"))
+    assert (boxes.status, cores.status, boxes.objective) == ("optimal", "optimal", near(cores.objective))
+
+
+def test_far_outliers_are_given_up_and_do_not_move_the_boundary():
+    clean = blobs(0, 60)
+    x, y = np.vstack([clean.x, clean.x[clean.y > 0][:6] + 30]), np.r_[clean.y, [-1] * 6]
+    plain, found = mkm.solve(mkm.RSVM(clean)), mkm.solve(mkm.RSVM(mkm.from_arrays(x, y)))
+    assert set(range(60, 66)) <= set(found.outliers) and (found.predict(clean.x) == plain.predict(clean.x)).all()
+    assert mkm.solve(mkm.SVM(mkm.from_arrays(x, y), kernel="linear")).train_accuracy < found.train_accuracy - 0.1
+
+
+def test_the_reference_values_of_the_ramp_loss(shared):
+    folder = shared / "data" / "brooks"
+    for row in pd.read_csv(folder / "ramp.csv").query("boxes < 5000").itertuples():
+        found = mkm.solve(mkm.RSVM(mkm.read(folder / row.file), row.C))
+        assert (row.file, found.status, found.objective) == (row.file, "optimal", near(row.objective, 2e-4))
+
+
+def test_the_published_bounds_with_two_features(shared):
+    folder = shared / "data" / "brooks"
+    for row in pd.read_csv(folder / "published.csv").query("fold == 1 and features == 2 and rows > 100").itertuples():
+        found = mkm.solve(mkm.RSVM(mkm.read(folder / row.file), row.C, "step"))
+        assert found.status == "optimal" and row.best_lb * 0.9998 <= found.objective <= row.best_ub * 1.0002
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_boxes_solve_the_linear_s3vm(seed, tmp_path):
+    data = blobs(seed, 6, 6, 1 + seed % 3, duplicates=seed % 2)
+    problem = mkm.S3VM(data, [0.3, 10][seed % 2], [0, 0.1, 1, 20][seed % 4])
+    found = mkm.solve(problem, method="boxes", certificate=tmp_path / "c.json")
+    assert (found.status, found.objective) == ("optimal", near(semi_optimum(problem)))
+    assert mkm.check(problem, certificate=tmp_path / "c.json").ok
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_skipping_matches_enumeration(seed, tmp_path):
+    data, skip = blobs(seed, 10, features=1 + seed % 3, duplicates=seed % 3 == 0), 1 + seed % 2
+    problem = mkm.LMKM(data, skip + 1 + seed % 4, skip=skip)
+    w, b, values = cp.Variable(data.x.shape[1]), cp.Variable(), []
+    for kept in map(list, itertools.combinations(range(10), 10 - skip)):
+        losses = cp.sum_largest(-cp.multiply(data.y[kept], data.x[kept] @ w + b), problem.k - skip)
+        values.append(cp.Problem(cp.Minimize(losses), [cp.norm(w) <= 1]).solve(solver="CLARABEL"))
+    for way in ({"method": "boxes", "certificate": tmp_path / "c.json"}, {"formulation": "paper"}):
+        found = mkm.solve(problem, **way)
+        assert (found.status, found.objective) == ("optimal", near(min(values))) and len(found.outliers) == skip
+    assert mkm.check(problem, certificate=tmp_path / "c.json").ok
+
+
+def test_refusals_name_the_cause(cli):
+    assert "ramp or step" in cli("solve", "rsvm", "iris", "--loss", "hinge")[2]
+    assert "linear kernel" in cli("solve", "rsvm", "iris", "--kernel", "rbf", "--method", "boxes")[2]
+    assert "K must be above 5" in cli("solve", "lmkm", "iris", "--k", 5, "--skip", 5)[2]
