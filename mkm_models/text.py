@@ -20,7 +20,7 @@ _LATEX = {
     "*": "{*}",
 }
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # all but the tab and the newline
-_PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 
 
 def printable(text: object) -> str:
@@ -43,10 +43,10 @@ def _cell(value: Any) -> Any:
     return "" if value is None or value != value else value
 
 
-def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+def csv_text(header: Sequence[str] | None, rows: Iterable[Sequence[Any]], delimiter: str = ",") -> str:
     out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
-    for row in [header, *rows]:
+    writer = csv.writer(out, lineterminator="\n", delimiter=delimiter)
+    for row in rows if header is None else [header, *rows]:
         writer.writerow(
             [
                 _cell(_CONTROL.sub("\ufffd", value.replace("\r", " ")) if isinstance(value, str) else value)

@@ -41,9 +41,10 @@ def real(load: Callable[[], Any], pair: tuple[int, int], columns: slice = slice(
 
 def source(name: str) -> Rows:
     if name.split("-")[0] not in CREDITS:
-        shape, _, size = name.partition(":")
-        data = mkm.generate(shape, int(size or 60))
-        return ["x1", "x2"], data.x, data.y.astype(str)
+        shape, *sizes = name.split(":")
+        size, features = map(int, sizes + ["60", "2"][len(sizes) :])
+        data = mkm.generate(shape, size, features=features)
+        return [f"x{at + 1}" for at in range(features)], data.x, data.y.astype(str)
     return {
         "wdbc": lambda: real(datasets.load_breast_cancer, (0, 1)),
         "wdbc-means": lambda: real(datasets.load_breast_cancer, (0, 1), slice(10)),
@@ -78,6 +79,7 @@ FILES: dict[str, tuple[str, tuple[int, int] | None]] = {
     "moons-20-480": ("moons:500", (20, 480)),
     "wine-13-117": ("wine", (13, 117)),
     "wdbc-57-512": ("wdbc", (57, 512)),
+    **{f"outliers-{n}x{d}": (f"outliers:{n}:{d}", None) for n, d in ((14, 2), (100, 2), (200, 4), (80, 10), (400, 12))},
 }
 LIBRARY: list[tuple[str, str, str, dict[str, Any]]] = [
     ("wdbc", "nmkm", "wdbc", {"k": 100}),
@@ -129,6 +131,13 @@ LIBRARY: list[tuple[str, str, str, dict[str, Any]]] = [
     ("l2s3vm-wine", "l2s3vm", "wine-13-117", {}),
     ("l2s3vm-digits", "l2s3vm", "digits-20-200", {}),
     ("l2s3vm-wdbc", "l2s3vm", "wdbc-57-512", {}),
+    ("rsvm-14", "rsvm", "outliers-14x2", {}),
+    ("outliers", "rsvm", "outliers-100x2", {}),
+    ("rsvm-step-200x4", "rsvm", "outliers-200x4", {"c": 10, "loss": "step"}),
+    ("rsvm-step-80x10", "rsvm", "outliers-80x10", {"c": 10, "loss": "step"}),
+    ("rsvm-ramp-400x12", "rsvm", "outliers-400x12", {}),
+    ("rsvm-step-400x12", "rsvm", "outliers-400x12", {"c": 10, "loss": "step"}),
+    ("lmkm-skip", "lmkm", "outliers-100x2", {"k": 60, "skip": 5}),
 ]
 
 

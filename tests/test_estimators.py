@@ -4,22 +4,25 @@ import numpy as np
 import pyomo.environ as pyo
 import pytest
 from scipy import sparse
-from sklearn.datasets import load_iris, make_circles
+from sklearn.datasets import load_digits, load_iris, make_blobs, make_circles
+from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
-from support import blobs
+from support import blobs, near
 
+import mkm_models as mkm
 from mkm_models import estimators
 from mkm_models.estimators import MaxMarginClustering, S3VMClassifier, SMKMClassifier
 
-CLASSIFIERS = [getattr(estimators, name) for name in estimators.__all__ if name.endswith("Classifier")]
+EVERY = [getattr(estimators, name) for name in estimators.__all__]
+CLASSIFIERS = [kind for kind in EVERY if kind not in (MaxMarginClustering, estimators.AutoS3VMClassifier)]
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-@pytest.mark.parametrize("kind", [*CLASSIFIERS, MaxMarginClustering])
+@pytest.mark.parametrize("kind", EVERY)
 def test_scikit_learns_checks(kind):
     estimator = kind(heuristic=True) if kind is MaxMarginClustering else kind()
     results = check_estimator(estimator, on_fail=None, on_skip=None)
@@ -31,7 +34,7 @@ def test_pipelines_searches_and_many_classes(kind):
     data = blobs(0, 60, features=4)
     semi = kind.semi_supervised
     y = np.where(semi & (np.arange(60) >= 48), -1, data.y > 0)
-    name = f"{kind.__name__.lower()}__{'c2' if 'S3VM' in kind.__name__ else 'k'}"
+    name = f"{kind.__name__.lower()}__{next(key for key in ('c2', 'k', 'c') if key in kind().get_params())}"
     search = GridSearchCV(make_pipeline(StandardScaler(), kind()), {name: [0.5, 0.9]}, cv=3).fit(data.x, y)
     copy = pickle.loads(pickle.dumps(search))
     assert search.best_score_ > 0.8 and (copy.predict(data.x) == search.predict(data.x)).all()
@@ -75,3 +78,64 @@ def test_a_kernel_s3vm_is_proven_and_follows_the_rings():
     assert fitted.solution_.status == "optimal" and (fitted.predict(1.02 * x) == y).all()
     clusters = MaxMarginClustering(gamma=3).fit(sparse.csr_array(x))
     assert clusters.solution_.status == "optimal" and (clusters.labels_ == y).mean() in (0, 1)
+
+
+def three_and_eight():
+    x, digit = load_digits(return_X_y=True)
+    return x[np.isin(digit, (3, 8))], 1 * (digit[np.isin(digit, (3, 8))] == 8)
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+@pytest.mark.parametrize(
+    "estimator", [estimators.NMKMClassifier(), S3VMClassifier(kernel="rbf", heuristic=True)], ids=["nmkm", "s3vm"]
+)
+def test_a_useless_default_is_fitted_again(estimator, scaled):
+    x, y = three_and_eight()
+    x, rows = StandardScaler().fit_transform(x) if scaled else x / 16, slice(None if estimator.semi_supervised else 20)
+    with pytest.warns(UserWarning, match="fitted again with .*gamma"):
+        estimator.fit(x[rows], np.where(np.arange(len(y)) < 20, y, -1)[rows])
+    assert estimator.score(x, y) > 0.8 and estimator.gamma is None
+    assert estimator.problem_.gamma == estimator.chosen_["gamma"]
+
+
+def test_what_the_user_set_and_a_sound_answer_are_kept():
+    x, y = three_and_eight()
+    given = np.where(np.arange(len(y)) < 20, y, -1)
+    with pytest.warns(UserWarning, match="one class"):
+        assert not S3VMClassifier(kernel="rbf", gamma=1, balance="100%", heuristic=True).fit(x, given).chosen_
+    data = blobs(0, 30)
+    fitted = estimators.NMKMClassifier().fit(data.x, data.y)
+    assert not fitted.chosen_ and fitted.solution_.objective == near(mkm.solve(mkm.NMKM(data, 15)).objective)
+
+
+def test_knowledge_reaches_the_problem():
+    data, weights, links = blobs(1, 6, 6), np.linspace(0.5, 2, 12), [(6, 7, "same"), (8, 10, "different")]
+    fitted = S3VMClassifier(positives=2, class_weight={"a": 3}).fit(data.x, [*"ababab", *[None] * 6], weights, links)
+    weighted = mkm.from_arrays(data.x, np.where(data.y, data.y, np.nan), sample_weight=weights)
+    found = mkm.solve(mkm.S3VM(weighted, positives=2, class_weight={-1: 3}, links=links), "compact")
+    assert fitted.solution_.objective == near(found.objective) and (fitted.transduction_[6:] == "b").sum() == 2
+    clusters = MaxMarginClustering().fit(data.x, links=links, sample_weight=weights).labels_
+    assert clusters[6] == clusters[7] and clusters[8] != clusters[10]
+
+
+def test_the_robust_classifier_lists_its_outliers():
+    data = mkm.generate("outliers", 100)
+    fitted = estimators.RobustSVMClassifier().fit(data.x, data.y)
+    assert set(np.flatnonzero(data.x[:, 0] > 5)) <= set(fitted.outliers_) and fitted.score(data.x, data.y) > 0.8
+
+
+def rings():
+    angles, y = np.linspace(0, 2 * np.pi, 120, endpoint=False), np.arange(120) % 3
+    return np.column_stack([np.cos(angles), np.sin(angles)]) * (1 + 2 * y[:, None]), y
+
+
+@pytest.mark.parametrize(
+    ("data", "least"), [(make_blobs(90, random_state=8), 0.99), (rings(), 0.99), (load_iris(return_X_y=True), 0.7)]
+)
+def test_three_clusters(data, least):
+    fitted = MaxMarginClustering(n_clusters=3).fit(data[0])
+    assert (
+        adjusted_rand_score(data[1], fitted.labels_) > least
+        and (fitted.predict(data[0]) == fitted.labels_).mean() > 0.97
+    )
+    assert [split.solution_.status for split in fitted.estimators_] == ["optimal"] * 2

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from .._version import __version__
-from . import checking, listing, solving, studying
+from . import checking, labelling, listing, solving, studying
 from .command import command
 from .family_options import with_family_options
 
@@ -37,6 +37,7 @@ for _function in (
     solving.solve,
     solving.export,
     solving.predict,
+    labelling.label,
     checking.verify,
     checking.check,
     studying.inspect,

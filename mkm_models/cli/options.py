@@ -36,11 +36,15 @@ Formulations = Annotated[
 ]
 Solver = Annotated[str | None, _solving("One that `mkm solvers` lists, or pyomo:NAME.", metavar="NAME")]
 Solvers = Annotated[list[str] | None, _solving("A solver to include; repeatable.", metavar="NAME")]
-Method = Annotated[str | None, option("model, heuristic, or an exact method such as search.", metavar="NAME")]
-Methods = Annotated[list[str] | None, option("A method to include; repeatable.", metavar="NAME")]
+Method = Annotated[str | None, option("model, heuristic, or one of our own such as search.", metavar="NAME")]
+Methods = Annotated[list[str] | None, option("A method to include, or default; repeatable.", metavar="NAME")]
 Relax = Annotated[bool, option("Use the continuous relaxation.", "--relax")]
 TimeLimit = Annotated[float | None, _solving("Seconds for a solve, preparation included.", metavar="SECONDS")]
 Output = Annotated[str | None, option("Save the solution as JSON.", "--output", "-o", metavar="FILE")]
+Header = Annotated[bool | None, _data("Say whether the table has a header.", "--header/--no-header")]
+Decimal = Annotated[str | None, _data("The decimal mark, . or , where it is ambiguous.", metavar="MARK")]
+Encoding = Annotated[str | None, _data("The text's encoding, if it is not Unicode or cp1252.", metavar="NAME")]
+Sheet = Annotated[str | None, _data("The workbook's sheet. Default: the first visible.", metavar="NAME")]
 
 
 def value_of(text: str) -> Any:
@@ -86,7 +90,7 @@ class ModelOptions:
         str | None, _model("A number, scale or median. Default: 1/features; for mmc median.", metavar="WIDTH")
     ] = None
     degree: Annotated[int | None, _model("Degree of poly. Default: 3.")] = None
-    neighbours: Annotated[int | None, _model("Neighbours of knn. Default: 5.")] = None
+    neighbours: Annotated[int | None, _model("Neighbours of knn and graph (nmkm). Default: 5.")] = None
     nonnegative: Annotated[bool, _model("Require a >= 0 (nmkm).", "--nonnegative")] = False
     skip: Annotated[int | None, _model("Leave out so many of the largest losses (lmkm).", metavar="M")] = None
     loss: Annotated[str | None, _model("ramp (default) or step (rsvm).", metavar="NAME")] = None
@@ -129,12 +133,10 @@ class DataOptions:
     classes: Annotated[str | None, _data("Use only these two classes; B may be `rest`.", metavar="A,B")] = None
     missing: Annotated[str | None, _data("refuse (default), drop or impute rows with gaps.", metavar="HOW")] = None
     one_hot: Annotated[bool, _data("Encode text columns as 0/1 features.", "--one-hot")] = False
-    header: Annotated[bool | None, _data("Say whether the table has a header.", "--header/--no-header")] = None
-    decimal: Annotated[str | None, _data("The decimal mark, . or , where it is ambiguous.", metavar="MARK")] = None
-    encoding: Annotated[str | None, _data("The text's encoding, if it is not Unicode or cp1252.", metavar="NAME")] = (
-        None
-    )
-    sheet: Annotated[str | None, _data("The workbook's sheet. Default: the first visible.", metavar="NAME")] = None
+    header: Header = None
+    decimal: Decimal = None
+    encoding: Encoding = None
+    sheet: Sheet = None
     unlabelled_as: Annotated[str | None, _data("The label that marks an unlabelled row.", metavar="VALUE")] = None
     sample_weight: Annotated[str | None, _data("The column with each row's weight.", metavar="COLUMN")] = None
     scale: Annotated[str | None, _data("none (default), minmax or standard.", metavar="HOW")] = None

@@ -140,10 +140,10 @@ def export(
 def predict(
     solution: Annotated[str, typer.Argument(help="A file that `-o` saved.", metavar="SOLUTION")],
     data: o.Data,
-    header: Annotated[bool | None, o.option("Say whether the table has a header.", "--header/--no-header")] = None,
-    decimal: Annotated[str | None, o.option("The decimal mark, . or , where it is ambiguous.", metavar="MARK")] = None,
-    encoding: Annotated[str | None, o.option("The text's encoding.", metavar="NAME")] = None,
-    sheet: Annotated[str | None, o.option("The workbook's sheet.", metavar="NAME")] = None,
+    header: o.Header = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
     output: Annotated[str | None, o.option("Save the labels as CSV.", "--output", "-o", metavar="FILE")] = None,
 ) -> Reply:
     """Label every row of DATA with a saved solution. Columns are matched by name where there are names."""

@@ -69,8 +69,16 @@ def _swept_problem(
     return o.problem_from(model, source, parameters, reading, **last)
 
 
+def _taken_by(model: str, models: list[str], parameters: o.ModelOptions) -> o.ModelOptions:
+    """Each of several models gets the options that it has. One that none has is left to be refused."""
+    from ..api import parameters_of
+
+    foreign = {name for other in models for name in parameters_of(other)} - set(parameters_of(model))
+    return replace(parameters, **{name: value for name, value in vars(type(parameters)()).items() if name in foreign})
+
+
 def compare(
-    model: o.Model,
+    model: Annotated[str, typer.Argument(help="A model, or several, as in svm,s3vm.", metavar="MODEL")],
     data: Annotated[list[str], typer.Argument(help="Files, or names from `mkm instances`.", metavar="DATA...")],
     parameters: o.ModelOptions,
     reading: o.DataOptions,
@@ -100,6 +108,7 @@ def compare(
     """Run instances by formulations by solvers, and flag answers that contradict each other."""
     from .. import study
     from ..study import tables
+    from ..study.summary import mean_accuracies
     from ..study.wide import LEGEND, wide_table
 
     outputs, axes = output or [], o.axes_of(sweep, "--sweep")
@@ -111,12 +120,20 @@ def compare(
     names = names if len(set(names)) == len(names) else data
     cautions: list[str] = []
 
-    def problem_of(source: str, **sample: int) -> Any:
-        problem = _swept_problem(model, source, parameters, reading, axes, **sample)
-        cautions.extend(problem.warnings)
+    models = list(dict.fromkeys(name.strip() for name in model.split(",")))
+    several = len(models) > 1
+
+    def problem_of(kind: str, source: str, **sample: int) -> Any:
+        problem = _swept_problem(kind, source, _taken_by(kind, models, parameters), reading, axes, **sample)
+        cautions.extend(text for text in problem.warnings if not (several and "is supervised" in text))
         return problem
 
-    problems = {name: functools.partial(problem_of, source) for name, source in zip(names, data)}
+    problems = {
+        f"{name}, {kind}" if several else name: functools.partial(problem_of, kind, source)
+        for name, source in zip(names, data)
+        for kind in models
+    }
+    method = method or (["default"] if several and not formulation and not solver else None)
     with terminal.progress_bar("comparing") as progress:
         frame = study.compare(
             problems,
@@ -132,6 +149,7 @@ def compare(
             **tuning.arguments(),
         )
     means, rows = study.shifted_geometric_means(frame), tables.records(frame)
+    accuracies = mean_accuracies(frame)
     heads = ["instance", *frame.attrs["sweep"], "formulation", "solver"]
     titled = [(" ".join(str(row[name]) for name in heads).strip(), row) for row in rows]
     warnings = [f"{title}: {row['flag']}" for title, row in titled if row["flag"]]
@@ -146,10 +164,14 @@ def compare(
         terminal.frame(tables.for_print(frame))
         print("\nShifted geometric means (shift 1 s; a run without a proof counts as the time limit)")
         terminal.frame(means)
+        if len(accuracies):
+            print("\nMean accuracy")
+            terminal.frame(accuracies)
 
     record = {
         "rows": rows,
         "summary": tables.records(means),
+        "accuracy": tables.records(accuracies),
         "flagged": int((frame["flag"] != "").sum()),
         "warnings": warnings,
     }
@@ -176,6 +198,7 @@ def tune(
     output: o.Output = None,
     plot: Plot = None,
     journal: Journal = None,
+    total_time: Annotated[float | None, o.option("Seconds for everything.", panel="Solving", metavar="SECONDS")] = None,
 ) -> Reply:
     """Choose the options that you do not give, by stratified cross-validation over the papers' grids."""
     from .. import study
@@ -186,7 +209,7 @@ def tune(
     if both := axes.keys() & parameters.given().keys():
         raise InputError(f"{min(both)} is both given and in --grid")
     choices: dict[str, Any] = {"solver": solver, "formulation": formulation, "time_limit": time_limit, "exact": exact}
-    with terminal.progress_bar("folds") as progress:
+    with terminal.progress_bar("tuning") as progress:
         found = study.tune(
             model,
             rows,
@@ -196,6 +219,7 @@ def tune(
             seed=reading.seed or 0,
             journal=journal,
             progress=progress,
+            total_time=total_time,
             **vars(running),
             **choices,
         )

@@ -71,7 +71,7 @@ def activity(quiet: bool = False) -> Iterator[Callable[[str], None]]:
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     if not sys.stderr.isatty():
         with activity() as say:
-            yield lambda done, total: say(f"{title}: {done} of {total}")
+            yield _counting(title, say)
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
@@ -184,3 +184,15 @@ def report(found: Any) -> None:
     print(f"\n{'ok' if found.ok else 'NOT ok'}: {counts[0]} passed, {counts[1]} failed, {counts[2]} skipped{value}")
     if found.ok and found.conclusion:
         print(found.conclusion)
+
+
+def _counting(title: str, say: Callable[[str], None]) -> Callable[[int, int], None]:
+    """The time left is judged by the pace since the first report, which may count results from a journal."""
+    began, counts = time.monotonic(), list[int]()
+
+    def report(done: int, total: int) -> None:
+        counts.append(done)
+        pace = (time.monotonic() - began) / max(1, done - counts[0])
+        say(f"{title}: {done} of {total}" + f", about {pace * (total - done):.0f} s left" * (done > counts[0]))
+
+    return report

@@ -98,6 +98,8 @@ class Extras(Generic[P]):
     checks: Callable[[P, Solution, Solution], Iterable[Check]] | None = None
     #: The names that `--on` and `--off` take, with what they do. A method reads them with `run.uses`.
     techniques: Mapping[str, str] = field(default_factory=dict)
+    #: The value of f at which a plot should draw the margin.
+    margin: Callable[[P, Point], float] | None = None
 
 
 class Family(Generic[P]):

@@ -35,7 +35,7 @@ class Gram:
             )
         matrix = similarity.training()
         error = similarity.entry_error(matrix)
-        if similarity.kernel in ("rbf", "linear", "poly"):
+        if similarity.kernel in ("rbf", "linear", "poly", "graph"):
             return cls(_symmetrised(matrix), error)
         largest = float(np.abs(matrix).max())
         if np.abs(matrix - matrix.T).max() > ASYMMETRY * largest:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..data import Dataset, Similarity
+from ..data.graph import NEIGHBOURS
 from ..data.similarity import Kernel, squared_distances
 from ..errors import InputError
 from ..limits import EPSILON, ROUNDING, require_coefficients
@@ -42,7 +43,7 @@ def _named_width(data: Dataset, name: str) -> float:
 
 
 def similarity_of(
-    data: Dataset, kernel: Kernel, gamma: float | str | None, degree: int, neighbours: int = 5
+    data: Dataset, kernel: Kernel, gamma: float | str | None, degree: int, neighbours: int = NEIGHBOURS
 ) -> Similarity:
     gamma = _named_width(data, gamma) if isinstance(gamma, str) else gamma
     columns = None
@@ -137,7 +138,7 @@ class KernelProblem(Problem):
 
 def require_dense_model(problem: Any) -> None:
     """Refuse a kernel model that is too large before its matrix is computed, let alone its rows."""
-    if problem.kernel in ("rbf", "poly"):
+    if problem.kernel in ("rbf", "poly", "graph"):
         require_coefficients(len(problem.data) ** 2)
 
 

@@ -5,7 +5,7 @@ import math
 import numbers
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
@@ -76,6 +76,7 @@ class Problem(abc.ABC):
     model_only: ClassVar[tuple[str, ...]] = ()  # parameters that change the models, but not the problem
     mathematics: ClassVar[str] = ""  # the problem in LaTeX
     data: Dataset
+    given_data = cast("Dataset | None", None)  # with its unlabelled rows, if a supervised problem left those out
 
     def __post_init__(self) -> None:
         if not isinstance(self.data, Dataset):
@@ -228,6 +229,7 @@ class Problem(abc.ABC):
         self._need_both_classes()
         if ignored := int((self.data.y == 0).sum()):
             alerts = (*self.data.alerts, f"{self.name} is supervised, so {ignored} unlabelled rows were left out")
+            self._set("given_data", self.data)
             self._set("data", replace(self.data.take(self.data.y != 0), alerts=alerts))
 
     def _positive(self, name: str, *, zero: bool = False, infinite: bool = False) -> None:

@@ -100,17 +100,21 @@ def refuse_empty(table: Table, used: list[int]) -> None:
             raise InputError(f"{table.title(at)} has no values at all; {option('drop', table.names[at])} leaves it out")
 
 
+def is_called_an_identifier(name: str) -> bool:
+    return re.search(r"(?i:(^|[\W_])(id|index|key|no|nr|row)$)|[a-z]I[dD]$", name) is not None
+
+
+def is_distinct_and_whole(column: np.ndarray) -> bool:
+    is_whole = len(column) >= FEWEST_TO_JUDGE and bool((column == np.round(column)).all())
+    return is_whole and len(np.unique(column)) >= NEARLY_UNIQUE * len(column)
+
+
 def identifiers(transform: Transform, raw: np.ndarray) -> list[str]:
     found = []
     for name, column in zip(transform.features, raw.T[:1000]):
-        if (
-            len(column) < FEWEST_TO_JUDGE
-            or (column != np.round(column)).any()
-            or len(np.unique(column)) < NEARLY_UNIQUE * len(column)
-        ):
+        if not is_distinct_and_whole(column):
             continue
-        called = re.search(r"(?i:(^|[\W_])(id|index|key|no|nr|row)$)|[a-z]I[dD]$", name)
-        if called or np.ptp(column) < 1.1 * len(column) or np.median(column) > 1e5:
+        if is_called_an_identifier(name) or np.ptp(column) < 1.1 * len(column) or np.median(column) > 1e5:
             found.append(f"column {name!r} looks like an ID, not a measurement; {option('drop', name)} leaves it out")
     return found
 

@@ -14,6 +14,7 @@ from .formats.table import is_missing, looks_numeric
 
 DEFAULT_CLASSES = ("-1", "1")
 REST = "rest"
+FEW_CLASSES = 20  # so many may have one row each
 UNLABELLED_WORDS = ("unlabelled", "unlabeled")
 Key = tuple[int, float, str]
 
@@ -34,7 +35,7 @@ def _key(cell: str) -> Key:
     return 1, 0.0, " ".join(unicodedata.normalize("NFC", cell).casefold().split())
 
 
-def _means_no_label(cell: str) -> bool:
+def means_no_label(cell: str) -> bool:
     return is_missing(cell) or cell.casefold() in UNLABELLED_WORDS
 
 
@@ -43,11 +44,20 @@ def _keys(cells: Sequence[str], marker: str | None, chosen: Sequence[str]) -> li
     distinct = {cell: _key(cell) for cell in set(cells) - {"", "?"}}
     if marker is not None:
         distinct = {cell: key for cell, key in distinct.items() if key != _key(marker)}
-    others = {key for cell, key in distinct.items() if not _means_no_label(cell)}
+    others = {key for cell, key in distinct.items() if not means_no_label(cell)}
     if len(others) != 1 or next(iter(others))[0] == 0:
         others |= {_key(name) for name in chosen}
         distinct = {cell: key for cell, key in distinct.items() if key in others}
     return [distinct.get(cell) for cell in cells]
+
+
+def _spellings(keys: list[Key | None], cells: Sequence[str]) -> dict[Key, str]:
+    """The most common one of each label."""
+    spelling: dict[Key, str] = {}
+    for (key, cell), _ in Counter(zip(keys, cells)).most_common():
+        if key is not None:
+            spelling.setdefault(key, cell)
+    return spelling
 
 
 def occurs(label: str, cells: Sequence[str]) -> bool:
@@ -56,7 +66,7 @@ def occurs(label: str, cells: Sequence[str]) -> bool:
 
 def zero_between(cells: Sequence[str], chosen: Sequence[str] | None) -> bool:
     """Whether the labels are -1, 0 and 1, and 0 is not chosen as a class."""
-    found = {_key(cell) for cell in set(cells) if not _means_no_label(cell)}
+    found = {_key(cell) for cell in set(cells) if not means_no_label(cell)}
     return found == {_key("-1"), _key("0"), _key("1")} and not occurs("0", chosen or ())
 
 
@@ -99,10 +109,7 @@ def encode(
         if "\n" in cell:
             raise InputError(f"{where}: the label that ends on row {line} spans several lines; is a quote open?")
     keys = _keys(cells, marker, chosen or ())
-    spelling: dict[Key, str] = {}
-    for (key, cell), _ in Counter(zip(keys, cells)).most_common():
-        if key is not None:
-            spelling.setdefault(key, cell)
+    spelling = _spellings(keys, cells)
     if chosen is not None:
         wanted = [_key(name) for name in chosen]
         if len(set(wanted)) != 2 or len(wanted) != 2:
@@ -133,5 +140,23 @@ def match(cells: Sequence[str], classes: tuple[str, str], zero_is_blank: bool, m
         marker = "0"
     if marker is not None:
         sign[_key(marker)] = 0
-    found = [sign.get(_key(cell), 0 if _means_no_label(cell) else rest) for cell in cells]
+    found = [sign.get(_key(cell), 0 if means_no_label(cell) else rest) for cell in cells]
     return Labels(np.array([value or 0 for value in found], int), classes, np.array([v is not None for v in found]))
+
+
+def encode_many(cells: Sequence[str], marker: str | None, where: str) -> tuple[list[str], np.ndarray]:
+    """Any number of classes: their usual spellings, and each row's place among them, or -1 if it has no label."""
+    keys = _keys(cells, marker, ())
+    spelling = _spellings(keys, cells)
+    place = {key: at for at, key in enumerate(sorted(spelling))}
+    places = np.array([-1 if key is None else place[key] for key in keys])
+    other = f"If it is the wrong column, name another with {option('label')}"
+    if len(place) < 2:
+        raise InputError(f"{where} needs some rows of at least two classes, and has {len(place)}. {other}.")
+    if None not in keys:
+        raise InputError(
+            f"{where} has no blank to fill in. {other}; if a value marks them, give {option('unlabelled_as')}."
+        )
+    if len(place) > max(FEW_CLASSES, (places >= 0).sum() / 2):
+        raise InputError(f"{where} has {len(place)} different values, so it holds no classes. {other}.")
+    return [spelling[key] for key in place], places

@@ -34,7 +34,7 @@ def _marker(table: Table, cells: list[str], chosen: list[str] | None, given: Any
     return None
 
 
-def _dataset(
+def dataset_of(
     table: Table,
     name: str,
     label: Any,
@@ -131,7 +131,7 @@ def read(
     with naming(source) as name:
         table = open_table(source, header, decimal, encoding, sheet)
         with hinting(table.hint):
-            return _dataset(
+            return dataset_of(
                 table, name, label, drop, classes, missing, one_hot, unlabelled_as, table.libsvm, sample_weight
             )
 
@@ -156,4 +156,4 @@ def from_arrays(
     name = "label" + "_" * max((len(name) for name in table.names if name.startswith("label")), default=0)
     table.names.append(name)
     table.columns.append(cells)
-    return _dataset(table, "data", name, (), None, missing, one_hot, unlabelled_as, True, sample_weight)
+    return dataset_of(table, "data", name, (), None, missing, one_hot, unlabelled_as, True, sample_weight)

@@ -12,8 +12,9 @@ import numpy as np
 from ..errors import InputError
 from ..limits import EPSILON, require
 from ..spelling import option
+from .graph import SOFTNESS, GraphKernel
 
-KERNELS = ("rbf", "linear", "poly", "knn", "precomputed")
+KERNELS = ("rbf", "linear", "poly", "knn", "graph", "precomputed")
 Kernel = str | Callable[[np.ndarray, np.ndarray], np.ndarray]
 WIDEST_FOR_PRODUCTS = 50.0  # of gamma times the squared radius; beyond it, distances from inner products lose digits
 
@@ -55,6 +56,8 @@ class Similarity:
         if not isinstance(self.degree, numbers.Integral) or self.degree < 1:
             raise InputError(f"the degree must be a whole number of at least 1; got {self.degree}")
         count = len(self.points)
+        if self.kernel == "graph" and not (isinstance(self.neighbours, numbers.Integral) and self.neighbours > 0):
+            raise InputError(f"{option('neighbours')} must be at least 1; got {self.neighbours}")
         if self.kernel == "knn" and not (isinstance(self.neighbours, numbers.Integral) and 0 < self.neighbours < count):
             raise InputError(f"{option('neighbours')} must be from 1 to {count - 1}; got {self.neighbours}")
 
@@ -82,11 +85,17 @@ class Similarity:
         """The squared radius of the points, in the units of the RBF kernel."""
         return self.gamma * float(((self.points - self.points.mean(axis=0)) ** 2).sum(axis=1).max())
 
+    @cached_property
+    def _graph(self) -> GraphKernel:
+        return GraphKernel(self.points, self.neighbours)
+
     def entry_error(self, matrix: np.ndarray) -> float:
         """A bound on the rounding error in each entry of the `training` matrix. The user's own is taken as given."""
         roundings = 2.0 + (self.points.shape[1] / 2 if self.kernel in ("rbf", "linear", "poly") else 0)
         if self.kernel == "poly":
             roundings *= self.degree
+        if self.kernel == "graph":  # the condition number of the inverse, which is then squared
+            roundings *= (1 + 2 / SOFTNESS) * 2 * math.sqrt(len(matrix))
         if self.kernel == "rbf" and self._width <= WIDEST_FOR_PRODUCTS:
             roundings *= 1 + 4 * self._width  # a squared distance is at most four squared radii
         return roundings * EPSILON * float(max(matrix.max(), -matrix.min()))
@@ -98,6 +107,8 @@ class Similarity:
             return x[:, self.columns]
         if self.kernel == "knn":
             return self._nearest(x, skip_self=False)
+        if self.kernel == "graph":
+            return self._graph(x)
         if self.kernel == "rbf":
             by_products = self._width <= WIDEST_FOR_PRODUCTS
             result = squared_distances(x, self.points) if by_products else _by_differences(x, self.points)

@@ -37,6 +37,13 @@ def _marked(solution: Solution) -> tuple[np.ndarray, str]:
     return (np.zeros(0, int), "") if marks is None else marks(solution.problem, point)
 
 
+def _margin(solution: Solution) -> float | None:
+    assert solution.point is not None and solution.problem is not None
+    margin = family_of(solution.problem).extras.margin
+    point = solution.point.mirrored() if solution.record.get("mirrored") else solution.point
+    return None if margin is None else abs(margin(solution.problem, point))
+
+
 def _draw(axes: Any, solution: Solution) -> None:
     assert solution.problem is not None and solution.classifier is not None
     data, similarity = solution.problem.data, solution.classifier.similarity
@@ -49,6 +56,9 @@ def _draw(axes: Any, solution: Solution) -> None:
         axes.contourf(across, up, f, [-np.inf, -1e-300, np.inf], colors=COLOURS[:2], alpha=0.1)
         if f.min() < 0 < f.max():
             axes.contour(across, up, f, [0], colors="black", linewidths=1.2)
+        if (margin := _margin(solution)) and (levels := [at for at in (-margin, margin) if f.min() < at < f.max()]):
+            axes.contour(across, up, f, levels, colors="0.35", linewidths=0.7, linestyles="dashed")
+            axes.plot([], [], color="0.35", linewidth=0.7, linestyle="dashed", label="margin")
     predicted = np.where(np.array(solution.labels) == data.classes[1], 1, -1)
     clustering = not data.y.any()
     for side, colour, marker, name in zip((-1, 1), COLOURS, "os", map(label, data.classes)):
@@ -67,7 +77,9 @@ def _draw(axes: Any, solution: Solution) -> None:
             )
     marked, meaning = _marked(solution)
     if len(marked):
-        axes.scatter(*points[marked].T, s=46, marker="x", color="black", linewidths=0.9, label=meaning)
+        axes.scatter(*points[marked].T, s=80, facecolors="none", edgecolors="black", linewidths=0.6, label=meaning)
+    if (wrong := predicted * data.truth < 0).any():
+        axes.scatter(*points[wrong].T, s=30, marker="x", color="black", linewidths=0.8, label="wrong class")
     axes.set_xlabel(names[0], fontsize=9)
     axes.set_ylabel(names[1], fontsize=9)
 

@@ -3,104 +3,31 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from ..api import family_of, register_family, solve
+from ..api import family_of
 from ..core.family import Family
-from ..core.formulation import Formulation, is_model
+from ..core.formulation import is_model
 from ..core.problem import Problem
 from ..core.registry import known_techniques
-from ..core.solution import Solution
-from ..errors import InputError, SolverError
+from ..errors import InputError
 from ..files import PathLike
-from ..solvers import SOLVERS, Settings, solver_named
+from ..solvers import Settings, solver_named
 from ..spelling import option
 from ..standard import extract
-from .inspecting import relaxation_value
-from .runner import Progress, Row, Runner, Task
-from .summary import first_solution_seconds, flag_contradictions, primal_dual_integral
+from .one_run import ACCURACIES, DEFAULT, Contestant, run_model, run_one
+from .runner import Progress, Runner, Task
+from .summary import flag_contradictions
 
 NUMBERS = ["objective", "bound", "gap", "claimed_objective", "claimed_bound", "relaxation", "root_gap", "nodes"]
 TIMES = ["build_seconds", "solve_seconds", "seconds", "first_solution_seconds", "primal_dual_integral"]
 DATA_AXES = ("seed", "labelled", "unlabelled")  # the arguments of `Dataset.hide_labels`
-RELAXATION_SECONDS = 20
 OVERRUN, GRACE_SECONDS = 1.5, 60  # a run is killed once it has taken this times its limit, plus that
 _SWITCH = {"on": True, "off": False, True: True, False: False}
 
 Problems = Problem | Sequence[Problem] | Mapping[str, Problem | Callable[..., Problem]]
-
-
-@dataclass(frozen=True)
-class Contestant:
-    """A formulation on a solver, or a method of our own."""
-
-    method: str
-    formulation: Formulation | None = None
-    solver: Any = None
-
-    @property
-    def name(self) -> str:
-        return self.method if self.formulation is None else self.formulation.name
-
-
-def _claims(found: Solution, problem: Problem, formulation: Formulation, time_limit: float) -> Row:
-    """What the solver said of its model, in the problem's units, and how strong that model is."""
-    row: Row = {}
-    if formulation.exact and not formulation.dual:
-        claimed = None if problem.relaxed_on_purpose else found.model_objective
-        row |= {"claimed_objective": claimed, "claimed_bound": found.model_bound}
-    if not formulation.exact:
-        row["relaxation"] = found.bound
-    elif found.model is not None and extract(found.model).discrete:
-        row["relaxation"] = relaxation_value(found.model, min(time_limit, RELAXATION_SECONDS))
-    root = row.get("relaxation") if found.root_bound is None else found.root_bound
-    if root is not None and found.objective is not None:
-        row["root_gap"] = max(0.0, found.objective - root) / max(1, abs(found.objective))
-    return row
-
-
-def run_one(family: Family, problem: Problem, changes: dict[str, Any], who: Contestant, options: dict[str, Any]) -> Row:
-    """One row. `claimed_*` is what the solver said; `objective` and `bound` are checked."""
-    register_family(family)  # in a worker, this brings along whatever the user has registered
-
-    def solved() -> Solution:
-        if who.formulation is None:
-            family.method(who.method).load()
-        for solver in [who.solver] if who.solver else SOLVERS.values():
-            solver.load()  # before the clock starts
-        return solve(
-            problem.with_parameters(**changes), who.formulation, method=who.method, solver=who.solver, **options
-        )
-
-    row, found = _row(solved)
-    if found is None or found.problem is None or who.formulation is None:
-        return row
-    return row | _claims(found, found.problem, who.formulation, options["time_limit"])
-
-
-def _row(solved: Callable[[], Solution]) -> tuple[Row, Solution | None]:
-    try:
-        found = solved()
-    except InputError as error:
-        return {"status": "refused", "note": str(error)}, None
-    except SolverError as error:
-        return {"status": "error", "note": str(error)}, None
-    row: Row = {name: getattr(found, name) for name in ("solver", "status", "objective", "bound", "gap", "nodes")}
-    row |= {"build_seconds": found.seconds["build"], "solve_seconds": found.seconds["solve"]}
-    row |= {"seconds": found.seconds["total"], "note": " ".join(found.warnings), "trace": found.trace_rows}
-    row["first_solution_seconds"] = first_solution_seconds(found.trace_rows or [])
-    row["primal_dual_integral"] = primal_dual_integral(found.trace_rows or [])
-    versions = [f"{name} {found.record[name]}" for name in ("mkm-models", "pyomo")]
-    row["versions"] = ", ".join(filter(None, [*versions, found.record.get("version")]))
-    return row, found
-
-
-def run_model(model: Any, solver: Any, options: dict[str, Any]) -> Row:
-    """One row for a model as it stands."""
-    return _row(lambda: solve(model, solver=solver, **options))[0]
 
 
 def _is_one(problems: Any) -> bool:
@@ -112,10 +39,10 @@ def _named(problems: Problems) -> dict[str, Any]:
         return dict(problems)
     named: dict[str, Any] = {}
     several: Any = [problems] if _is_one(problems) else problems
+    several = list(several)
+    models = {family_of(problem).name for problem in several if not is_model(problem)}  # it refuses anything else
     for problem in several:
-        if not is_model(problem):
-            family_of(problem)  # refuses anything that is no problem
-        name = problem.name if is_model(problem) else problem.data.name
+        name = problem.name if is_model(problem) else f"{problem.data.name}{f', {problem.name}' * (len(models) > 1)}"
         named[name if name not in named else f"{name} ({len(named) + 1})"] = problem
     return named
 
@@ -130,7 +57,7 @@ def _sampled(source: Any, point: dict[str, Any]) -> Problem:
         return source(**point)
     if not point:
         return source
-    data = source.data
+    data = source.given_data or source.data
     counts = {"labelled": int((data.y != 0).sum()), "unlabelled": int((data.y == 0).sum())}
     if not data.truth.all():
         raise InputError(f"a sweep of {', '.join(point)} needs the labels of all rows, in order to hide others")
@@ -157,7 +84,9 @@ def _contestants(
         backends: list[Any] = [solver_named(name) for name in solvers]
         chosen = [family.formulation(name) for name in formulations or family.formulations]
         found += [Contestant("model", formulation, solver) for formulation in chosen for solver in backends or [None]]
-    return found + [Contestant(family.method(name).name) for name in methods if name != "model"]
+    return found + [
+        Contestant(name if name == DEFAULT else family.method(name).name) for name in methods if name != "model"
+    ]
 
 
 def _identity(family: Family, who: Contestant) -> list[Any]:
@@ -167,6 +96,12 @@ def _identity(family: Family, who: Contestant) -> list[Any]:
         who.solver and [who.solver.name, who.solver.installed and who.solver.version],
         outside_code(family),
     ]
+
+
+def _rows_of(problem: Problem) -> list[Any]:
+    """The training rows, and all that the accuracies depend on."""
+    data = problem.given_data or problem.data
+    return [data.digest, data.truth, data.test and data.test.digest]
 
 
 def outside_code(family: Family) -> list[Any]:
@@ -196,11 +131,29 @@ def compare(
     journal: PathLike | None = None,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """A row for each run, by default of every formulation on the solver that `solve` would choose.
+    """Run problems on formulations, solvers and methods, each in a process of its own, and tabulate the results.
 
-    `methods` adds methods of our own. A `sweep` varies model options, techniques, or `seed`, `labelled` and
-    `unlabelled`. A combination that does not fit is a row with the status "refused". `flag` says where a run
-    contradicts another. With a `journal`, rows are saved as they finish, and a repeated call computes only what is new.
+    Args:
+        problems: A problem or a Pyomo model; a list of them; or a dict of them by name. They may be of different
+            models: a sweep of the data then gives all the same splits.
+        formulations: By default all, unless `methods` are named.
+        solvers: By default the one that `solve` would choose.
+        methods: Methods of our own. `default` is whatever `solve` would do.
+        sweep: Values for model options, for techniques, or for `seed`, `labelled` and `unlabelled`.
+        solver_seeds: How often to repeat each run, with another seed for the solver.
+        time_limit: Seconds for each run.
+        gap: As in `solve`.
+        threads: As in `solve`.
+        options: As in `solve`.
+        techniques: As in `solve`.
+        jobs: Processes to run at once.
+        scheduler: The address of a Dask scheduler to run on.
+        journal: A file that keeps the rows as they finish, so that a repeated call computes only what is new.
+        progress: Called with the number of runs done, and of all.
+
+    Returns:
+        A row for each run, with its objective, bound, times, and accuracy on the hidden and the test rows. A
+        combination that does not fit has the status `refused`. `flag` says where a run contradicts another.
     """
     Settings(gap, threads)
     sweep = dict(sweep or {})
@@ -244,7 +197,7 @@ def compare(
             run = {"time_limit": time_limit, "gap": gap, "threads": threads, "solver_seed": seed}
             run |= {"techniques": {**(techniques or {}), **switches}, "options": options if who.formulation else None}
             parameters = problem.parameters() | changes
-            identity = [problem.name, problem.data.digest, parameters, run, _identity(family, who)]
+            identity = [problem.name, _rows_of(problem), parameters, run, _identity(family, who)]
             tasks.append(
                 Task(identity, run_one, (family, problem, changes, who, run), OVERRUN * time_limit + GRACE_SECONDS)
             )
@@ -266,8 +219,8 @@ def compare(
     if not tasks:
         raise InputError("there is nothing to compare: no problem was given")
     rows = [head | row for head, row in zip(heads, Runner(jobs, scheduler, journal, progress)(tasks))]
-    frame = pd.DataFrame(rows, columns=[*heads[0], "status", *NUMBERS, *TIMES, "flag", "note", "versions"])
-    frame[NUMBERS + TIMES] = frame[NUMBERS + TIMES].astype(float)
+    frame = pd.DataFrame(rows, columns=[*heads[0], "status", *NUMBERS, *TIMES, "flag", "note", "versions", *ACCURACIES])
+    frame[NUMBERS + TIMES + ACCURACIES] = frame[NUMBERS + TIMES + ACCURACIES].astype(float)
     frame["nodes"] = frame["nodes"].astype("Int64")
     frame[["solver", "note", "versions"]] = frame[["solver", "note", "versions"]].fillna("")
     frame["flag"] = flag_contradictions(frame, groups)

@@ -6,7 +6,9 @@ import hashlib
 import importlib.metadata
 import inspect
 import json
+import math
 import queue
+import time
 import uuid
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -24,6 +26,7 @@ from .worker import Worker
 
 VERSION = 1
 FAILURES = ("crashed", "hung", "error")
+OUT_OF_TIME = "the total time ran out"
 Row = dict[str, Any]
 Progress = Callable[[int, int], None]
 _Results = Generator[tuple[int, Row], None, None]
@@ -168,6 +171,7 @@ class Runner:
     scheduler: str | None = None
     journal: PathLike | None = None
     progress: Progress | None = None
+    until: float = math.inf  # a time of day, after which no further result is waited for
 
     def __call__(self, tasks: Sequence[Task]) -> list[Row]:
         """A row for each task, in order. Failures are not saved, so they are tried again on resuming."""
@@ -189,4 +193,6 @@ class Runner:
                         entry = {"format": "mkm-journal", "version": VERSION, "key": tasks[at].key, "row": rows[at]}
                         append_line(self.journal, json.dumps(entry))
                     report(len(rows), len(tasks))
-        return [rows[at] for at in range(len(tasks))]
+                    if time.time() >= self.until:
+                        break
+        return [rows.get(at, {"status": "hung", "note": OUT_OF_TIME}) for at in range(len(tasks))]

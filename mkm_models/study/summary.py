@@ -86,3 +86,10 @@ def performance_profile(frame: pd.DataFrame) -> pd.DataFrame:
     ratios = times.div(times.min(axis=1), axis=0).fillna(np.inf)
     factors = np.unique(np.append(ratios.to_numpy()[np.isfinite(ratios.to_numpy())], 1.0))
     return pd.DataFrame([(ratios <= factor).mean() for factor in factors], index=pd.Index(factors, name="factor"))
+
+
+def mean_accuracies(frame: pd.DataFrame) -> pd.DataFrame:
+    """For each instance and each point of the sweep, over the methods and the splits' seeds."""
+    scores = frame[["unlabelled_accuracy", "test_accuracy"]].dropna(axis=1, how="all")
+    keys = [frame[name] for name in ["instance", *frame.attrs.get("sweep", ())] if name != "data_seed"]
+    return scores.groupby(keys, sort=False).mean().reset_index() if scores.size else pd.DataFrame()

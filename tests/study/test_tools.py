@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 from support import MODELS, blobs, near, scip_reading
 
 import mkm_models as mkm
+from mkm_models.study import tuning
 from mkm_models.study.tuning import folds_of
 
 
@@ -108,3 +109,36 @@ def test_the_library_is_exported_with_its_optima(cli, tmp_path):
     values = {name: float(value) for kind, name, value in solu if kind == "=opt="}
     for name in ("smkm-wine-10-6", "svm-wine-hard", "mmc-circles-12"):
         assert scip_reading(tmp_path / "lib" / f"{name}.lp").getObjVal() == near(values[name])
+
+
+def test_models_are_compared_by_accuracy_on_the_same_splits(cli):
+    options = ["--labelled", 10, "--unlabelled", 30, "--kernel", "linear", "--c2", 0.1, "--sweep", "seed=1,2"]
+    code, found, _ = cli("compare", "svm,s3vm", "wine", *options, "--json")
+    assert code == 0 and [row["instance"] for row in found["accuracy"]] == ["wine, svm", "wine, s3vm"]
+    for row in found["rows"]:
+        data = mkm.read("wine").hide_labels(10, 30, row["data_seed"])
+        own = mkm.solve(mkm.S3VM(data, c2=0.1) if row["model"] == "s3vm" else mkm.SVM(data, kernel="linear"))
+        hidden = (own.predict(data) == data.truth)[data.y == 0].mean()
+        assert (row["unlabelled_accuracy"], row["test_accuracy"]) == near((hidden, own.test_accuracy))
+
+
+def test_tuning_that_runs_out_of_time_chooses_among_what_it_scored(monkeypatch):
+    data, grid = blobs(0, 40), {"c": np.logspace(-2, 2, 9).tolist()}
+    whole, real = mkm.tune("svm", data, grid=grid, fixed={"gamma": 1}, folds=2), tuning.Runner.__call__
+    late = {"status": "hung", "note": tuning.OUT_OF_TIME}
+    monkeypatch.setattr(
+        tuning.Runner, "__call__", lambda self, tasks: real(self, tasks[:7]) + [late] * (len(tasks) - 7)
+    )
+    found = mkm.tune("svm", data, grid=grid, fixed={"gamma": 1}, folds=2, total_time=1000)
+    assert found.untried == 6 and "6 of the 9" in found.solution.warnings[-1]
+    assert len(found.table.merge(whole.table)) == 3 and found.table.c.max() > 100 * found.table.c.min()
+    with pytest.raises(mkm.InputError, match="total_time"):
+        mkm.tune("svm", data, total_time=1e-9)
+
+
+def test_a_plot_shows_the_margin_the_support_vectors_and_the_errors():
+    found = mkm.solve(mkm.SVM(data := blobs(0, 60), kernel="linear"))
+    axes, peer = mkm.plot(found).axes[0], SVC(kernel="linear", tol=1e-8).fit(data.x, data.y)
+    drawn = dict(zip(*axes.get_legend_handles_labels()[::-1]))
+    assert len(drawn["support vector"].get_offsets()) == len(peer.support_) and "margin" in drawn
+    assert len(drawn["wrong class"].get_offsets()) == (peer.predict(data.x) != data.y).sum() > 0

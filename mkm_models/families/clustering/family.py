@@ -30,6 +30,7 @@ from ...extend import (
 )
 from ...spelling import option
 from .. import searching
+from ..margins import support_vectors, unit_margin
 from . import solve_low_rank, solve_models
 from .formulations import compact, cuts, margins, pairs, sdp, triangle
 from .heuristic import Candidates, repair, searched
@@ -162,5 +163,5 @@ CLUSTERING = Family(
     constants=_Constants(),
     default=DEFAULT,
     models=_Models(),
-    extras=Extras(_grid, pair_matrix=_pair_matrix, techniques=TECHNIQUES),
+    extras=Extras(_grid, marks=support_vectors, margin=unit_margin, pair_matrix=_pair_matrix, techniques=TECHNIQUES),
 )

@@ -17,7 +17,12 @@ GUESS_ABOVE = 200  # points; with fewer, the remaining steps cost less than a gu
 RESTRICTED_ROUNDS = 6  # of growing the set of free points, before all are made free
 MOSTLY_FREE = 0.75  # from this share of free points on, a restriction saves nothing
 LIKE_ORDER = 0.75  # the interior-point steps cost as much as the eigenvalues of a matrix this much smaller
+TINY, FULL_ACCURACY = 64, 1e-13  # on so few points, the steps that settle the last digits of w cost next to nothing
 BAND = 5  # places on each side of a class's (K/2)-th worst point that are always free
+
+
+def _accuracy(problem: MaximumKMin) -> float:
+    return FULL_ACCURACY if len(problem.data) <= TINY else ACCURACY
 
 
 class _Restricted:
@@ -87,7 +92,7 @@ class _Restricted:
             if may_guess and gap < NEAR and self.gram is not None:
                 may_guess, exact = False, by_active_sets(self.gram, self.gradient, x, equations)
                 z, gap = min([(z, gap), judged(x if exact is None else exact)], key=lambda pair: pair[1])
-            yield z, gap <= 0.1 * ACCURACY
+            yield z, gap <= 0.1 * _accuracy(self.problem)
 
 
 def _evenly(problem: MaximumKMin) -> np.ndarray:
@@ -163,10 +168,10 @@ def solve_dual(problem: MaximumKMin, found: Certified, clock: Clock, guess: Poin
             found.steps += 1
             if done or whole or clock.expired:
                 found.offer(problem, problem.point_along(z @ problem.dual_gains), z)
-            if done or clock.expired or found.within(ACCURACY, floor):
+            if done or clock.expired or found.within(_accuracy(problem), floor):
                 break
         found.offer(problem, problem.point_along(direction := z @ problem.dual_gains), z)
-        if whole or clock.expired or found.within(ACCURACY, floor):
+        if whole or clock.expired or found.within(_accuracy(problem), floor):
             break
         losses = -problem.dual_gains @ (np.maximum(direction, 0) if problem.only_nonnegative else direction)
         free = (

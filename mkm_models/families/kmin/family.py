@@ -29,7 +29,7 @@ from ...extend import (
 )
 from ...limits import require_coefficients
 from ...spelling import option
-from ...tasks.losses import shares_of_largest
+from ...tasks.losses import kth_largest, shares_of_largest
 from .. import boxing
 from ..convex import Certified, Convex
 from ..searching import patient_steps, tree_method
@@ -121,6 +121,11 @@ def _in_fold(parameters: dict[str, Any], share: float) -> dict[str, Any]:
     return {**parameters, "k": max(1, int(parameters["k"] * share + 0.5))}
 
 
+def _margin(problem: MaximumKMin, point: Point) -> float:
+    """That of the K-th worst point."""
+    return -kth_largest(problem.losses(point), problem.k, problem.weights_at())
+
+
 def _marks(problem: MaximumKMin, point: Point) -> tuple[np.ndarray, str]:
     if (skipped := problem.outliers(point)) is not None:
         return skipped, "skipped"
@@ -169,7 +174,7 @@ _ENUMERATED = _convex(
     "Eq. 19 of Dong et al.",
     check_size=_few_subsets,
 )
-_extras = partial(Extras[MaximumKMin], in_fold=_in_fold, marks=_marks, checks=_checks)
+_extras = partial(Extras[MaximumKMin], in_fold=_in_fold, marks=_marks, margin=_margin, checks=_checks)
 
 NONLINEAR_K_MIN = _Models().family(NMKM, [_PAPER, _LITERAL, _DUAL, _ENUMERATED], _extras(_grid_with_widths))
 _linear_models = _LinearModels()

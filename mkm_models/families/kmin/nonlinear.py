@@ -50,7 +50,7 @@ class NMKM(MaximumKMin):
         return similarity_of(self.data, self.kernel, self.gamma, self.degree, self.neighbours)
 
     def _other_model(self) -> str:
-        return f"another {option('gamma')} or {option('scale')}"
+        return f"{option('scale', 'standard')}, {option('gamma', 'median')} or a larger one, or {option('nonnegative')}"
 
     @cached_property
     def gains(self) -> np.ndarray:  # type: ignore[override]

@@ -26,6 +26,7 @@ from ...extend import (
 )
 from ...limits import limit
 from .. import searching
+from ..margins import unit_margin
 from . import formulations, methods
 from .constants import RobustConstants, narrowed, ranges_for
 from .heuristic import MOST_ROWS, Descent, good_point, quick_point
@@ -116,5 +117,5 @@ ROBUST = Family(
         *searching.patient_steps("boxes", lambda problem: _way(problem)[-1] == "boxes"),
     ],
     models=_Models(),
-    extras=Extras(_grid, marks=_marks),
+    extras=Extras(_grid, marks=_marks, margin=unit_margin),
 )

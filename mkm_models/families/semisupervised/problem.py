@@ -293,4 +293,5 @@ class SemiSupervised(ChoosingLabels, KernelProblem):
         advice = f"a smaller {self.unlabelled_weight}"
         if tight < self.limit and not self.holds_mean:
             advice = f"{option('balance', tight)}, {option('balance', 'mean')}, {option('positives')}, or {advice}"
-        return [f"the solution puts every point in one class. Try {advice}."]
+        width = f", perhaps with {option('gamma', 'median')}" if self.kernel == "rbf" else ""
+        return [f"the solution puts every point in one class. Try {advice}{width}."]

@@ -162,7 +162,7 @@ class L2S3VM(ChoosingLabels, KernelProblem):
             return []
         return [
             f"the solution puts every point in one class. Try {option('positives')}, a smaller {option('c2')}, "
-            f"or another {option('gamma')}."
+            f"or {option('gamma', 'median')}."
         ]
 
     @cached_property

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from functools import partial
 
-import numpy as np
-
 from ...data import Dataset
 from ...extend import (
     Attempt,
@@ -18,13 +16,13 @@ from ...extend import (
 )
 from ...spelling import option
 from ..convex import Certified, Convex
+from ..margins import support_vectors, unit_margin
 from .dual_method import solve_dual
 from .formulations import dual, primal
 from .hard_margin import inseparable, offer_widest_margin
 from .problem import SVM
 
 C_GRID = [2.0**power for power in [*range(-20, -10, 2), *range(-10, 11), *range(12, 21, 2)]]  # Dong et al.'s
-ON_MARGIN = 1e-4
 
 
 def _without_margin(problem: SVM, attempt: Attempt, run: Run) -> None:
@@ -68,10 +66,6 @@ def _grid(data: Dataset, fixed: Mapping[str, object]) -> Grid:
     return {**width_grid(data, fixed.get("kernel", "rbf")), "c": C_GRID}
 
 
-def _marks(problem: SVM, point: Point) -> tuple[np.ndarray, str]:
-    return np.flatnonzero(problem.margins(point) < 1 + ON_MARGIN), "support vector"
-
-
 _convex = partial(Formulation[SVM], rests_on_bounds=False, check_size=require_dense_model)
 _PRIMAL_EQUATION = "Eq. 6 of Dong et al., or Eq. 4 for the hard margin"
 
@@ -81,5 +75,5 @@ SUPPORT_VECTORS = _Models().family(
         _convex("primal", primal.primal, primal.decode, primal.encode, primal.latex, _PRIMAL_EQUATION),
         _convex("dual", dual.dual, dual.decode, None, dual.latex, "Eq. 7 of Dong et al.", dual=True),
     ],
-    Extras(_grid, marks=_marks),
+    Extras(_grid, marks=support_vectors, margin=unit_margin),
 )

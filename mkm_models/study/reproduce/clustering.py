@@ -4,14 +4,15 @@ import io
 import itertools
 import warnings
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.datasets import load_svmlight_file
 from sklearn.metrics.pairwise import rbf_kernel
 
 from ...api import solve
+from ...core.solution import Solution
 from ...data import Dataset, catalogue, from_arrays, read
 from ...data.formats.source import load
 from ...data.generators import generate
@@ -43,7 +44,10 @@ TABLE2 = {
 }
 SHAPES = {"Gaussians": "gaussians", "Circles": "circles", "A I": "ai", "Joined circles": "joined-circles"}
 WIDTHS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)  # gamma, times the median squared distance
-LABELLED = 10
+LABELLED, FOLDS = 10, 3
+SDP_UP_TO = 100  # points; beyond them the relaxation is solved by `low-rank`
+SECONDS = 5  # for each relaxation and each search
+SAME = 1e-4  # relative; objectives that are nearer count as equal
 
 
 def _sample(data: Dataset, each: int, seed: int) -> Dataset:
@@ -70,6 +74,37 @@ def _spectral(data: Dataset, gamma: float, seed: int) -> np.ndarray:
         return 2 * SpectralClustering(2, affinity="precomputed", random_state=seed).fit_predict(affinity) - 1
 
 
+def _wrong(solution: Solution) -> float:
+    return 1 - (solution.unlabelled_accuracy or 0)
+
+
+def _both_ways(problem: MMC, quick: bool) -> tuple[Row, Solution]:
+    """The rounded relaxation and the exact search. The search's answer tells whose fault an error is."""
+    seconds, how = (
+        SECONDS / (5 if quick else 1),
+        {"formulation": "sdp"} if problem.size <= SDP_UP_TO else {"method": "low-rank"},
+    )
+    relaxed = solve(problem, time_limit=seconds, **how)  # type: ignore[arg-type]
+    exact = solve(problem, method="search", start=relaxed, time_limit=seconds)
+    truth = problem.point_with(problem.data.truth)
+    prefers_another = problem.infeasibility(truth) or problem.objective(truth) > (exact.objective or 0) * (1 + SAME)
+    row = {"Maximum margin": _wrong(relaxed), "Exact": _wrong(exact), "proven": exact.status == "optimal"}
+    row |= {"model's miss": bool(prefers_another), "relaxation's miss": _wrong(relaxed) > _wrong(exact)}
+    return row | {"gap": relaxed.gap}, relaxed
+
+
+def _blame(runs: pd.DataFrame) -> list[str]:
+    counts = runs.groupby("data", sort=False)[["proven", "model's miss", "relaxation's miss"]].sum()
+    return [
+        "A miss is the model's if it prefers another clustering to the true one, and the relaxation's if the exact "
+        "search makes fewer errors.",
+        *(
+            f"{name}: " + ", ".join(f"{what} in {count}" for what, count in row.items()) + " runs."
+            for name, row in counts.iterrows()
+        ),
+    ]
+
+
 def _table1_run(name: str, data: Dataset | None, seed: int, quick: bool) -> Row:
     each = 12 if quick else 30
     if data is None:
@@ -77,19 +112,18 @@ def _table1_run(name: str, data: Dataset | None, seed: int, quick: bool) -> Row:
     else:  # its first feature is the class; each seed takes another pair of them
         choices = list(itertools.combinations(np.unique(data.x[:, 0]), 2))
         pair = np.isin(data.x[:, 0], choices[np.random.default_rng(seed).integers(len(choices))])
-        data = _sample(from_arrays(data.x[pair, 1:], data.x[pair, 0]), each, seed)
+        data = from_arrays(data.x[pair, 1:], data.x[pair, 0])
+        data = _sample(data, each, seed) if quick or name != "Digits" else data
     gammas = _gammas(data, quick)
     grid = grid_of({"gamma": gammas, "c": [10.0] if quick else [1.0, 10.0]}, {})
     chosen = grid[best_of([[solve(MMC(data, **point), heuristic=True).train_accuracy for point in grid]])[0]]
-    full = solve(problem := MMC(data, **chosen), "sdp")
-    plain = plain_rounding(problem, pairs.matrix(full.model))
-    return {
-        "Maximum margin": 1 - (full.train_accuracy or 0),
+    row, relaxed = _both_ways(problem := MMC(data, **chosen), quick)
+    plain = plain_rounding(problem, pairs.matrix(relaxed.model)).labels if relaxed.method == "model" else None
+    return row | {
         "Spectral": min(_error(_spectral(data, gamma, seed), data.y) for gamma in gammas),
         "K-means": _error(KMeans(2, n_init=10, random_state=seed).fit_predict(data.x), data.y),
-        "Plain rounding": _error(np.asarray(plain.labels), data.y),
-        "No tuning": 1 - (solve(MMC(data), heuristic=True).train_accuracy or 0),
-        "gap": full.gap,
+        "Plain rounding": None if plain is None else _error(plain, data.y),
+        "No tuning": _wrong(solve(MMC(data), heuristic=True)),
         "chosen": str(chosen),
     }
 
@@ -107,38 +141,34 @@ def _with_class_first(name: str) -> Dataset:
 def table1(plan: Plan) -> Findings:
     sets = dict.fromkeys(SHAPES) | {"Digits": _with_class_first("usps"), "Faces": _with_class_first("umist-faces")}
     runs = plan.run(_table1_run, sets, 10)
-    table = beside_the_paper(runs, ["Maximum margin", "Spectral", "K-means", "Plain rounding", "No tuning"], TABLE1)
+    methods = ["Maximum margin", "Spectral", "K-means", "Exact", "Plain rounding", "No tuning"]
     notes = [
         "Error in per cent, mean ± standard deviation. All six data sets are stand-ins for the paper's.",
         "The kernel width of maximum margin and of spectral clustering, and C, are chosen with the true labels.",
     ]
-    return Findings(table, runs, notes)
+    return Findings(beside_the_paper(runs, methods, TABLE1), runs, notes + _blame(runs))
 
 
 def _table2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
-    data = _sample(data, 12 if quick else 30, seed).hide_labels(LABELLED, seed=seed)
-    data = data if name.startswith("HWD") else data.scale("minmax")
-    hidden, folds, gammas = data.y == 0, folds_of(data, 2 if quick else 5, seed), _gammas(data, quick)[:6]
-    costs = [1.0] if quick else [0.1, 1.0, 10.0]
-
-    def error(predicted: Any) -> float:
-        return float((np.asarray(predicted)[hidden] != data.truth[hidden]).mean())
-
-    def signs(solution: Any) -> np.ndarray:
-        return np.where(np.array(solution.labels) == data.classes[1], 1, -1)
-
-    kernel_grid = grid_of({"gamma": gammas, "c": costs}, {})
+    is_image = name.startswith("HWD")
+    data = (data if is_image and not quick else _sample(data, 12 if quick else 30, seed)).hide_labels(
+        LABELLED, seed=seed
+    )
+    data = data if is_image else data.scale("minmax")
+    hidden, folds, gammas = data.y == 0, folds_of(data, 2 if quick else FOLDS, seed), _gammas(data, quick)[-7:][:4]
+    kernel_grid = grid_of({"gamma": gammas, "c": [1.0] if quick else [1.0, 10.0]}, {})
     ours = choose_ours("mmc", data, kernel_grid, folds, heuristic=True)
-    tsvm_grid = grid_of({"c1": costs, "c2": [0.1] if quick else [0.01, 0.1, 1.0]}, {"balance": "30%"})
+    tsvm_grid = [
+        {"gamma": p["gamma"], "c1": p["c"], "c2": p["c"] / 10, "kernel": "rbf", "balance": "30%"} for p in kernel_grid
+    ]
     tsvm = choose_ours("s3vm", data, tsvm_grid, folds, heuristic=True)
     # Spectral clustering takes no labels; they choose its width, and name its clusters.
     clusterings = [labels * (np.sign(labels @ data.y) or 1) for labels in (_spectral(data, g, seed) for g in gammas)]
     spectral = clusterings[best_of([[float(labels @ data.y) for labels in clusterings]])[0]]
-    final = solve(S3VM(data, **tsvm), "strong", time_limit=2 if quick else 10)
-    return {
-        "Maximum margin": error(signs(solve(MMC(data, **ours), "sdp"))),
-        "Spectral": error(spectral),
-        "TSVM": error(signs(final)),
+    final = solve(S3VM(data, **tsvm), method="search", time_limit=SECONDS)
+    return _both_ways(MMC(data, **ours), quick)[0] | {
+        "Spectral": float((spectral != data.truth)[hidden].mean()),
+        "TSVM": _wrong(final),
         "SVM": 1 - tuned(svm_scores, replace(data, test=data.take(hidden)), kernel_grid, folds)[0],
         "tsvm status": final.status,
         "chosen": str({"mmc": ours, "tsvm": tsvm}),
@@ -162,4 +192,5 @@ def table2(plan: Plan) -> Findings:
         f"Only the {LABELLED} given labels choose parameters.",
         f"The TSVM was proven optimal in {(runs['tsvm status'] == 'optimal').sum()} of {len(runs)} runs.",
     ]
-    return Findings(beside_the_paper(runs, ["Maximum margin", "Spectral", "TSVM", "SVM"], TABLE2), runs, notes)
+    table = beside_the_paper(runs, ["Maximum margin", "Spectral", "TSVM", "SVM", "Exact"], TABLE2)
+    return Findings(table, runs, notes + _blame(runs))

@@ -70,7 +70,7 @@ def beside_the_paper(runs: pd.DataFrame, methods: Sequence[str], paper: Mapping[
     for name, group in runs.groupby("data", sort=False):
         row: Row = {"data": name}
         for at, method in enumerate(methods):
-            row[method] = spread(100 * group[method])
+            row[method] = spread(100 * group[method].astype(float)) if group[method].notna().any() else "-"
             if at < len(paper.get(str(name), ())):
                 row[f"{method} (paper)"] = paper[str(name)][at]
         rows.append(row)

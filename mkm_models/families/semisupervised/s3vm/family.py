@@ -11,6 +11,7 @@ from ....data import Dataset
 from ....extend import CHECKS, Attempt, Extras, Family, Formulation, Grid, Method, Point, Run, Step, width_grid
 from ....limits import limit
 from ... import boxing, searching
+from ...margins import support_vectors, unit_margin
 from ..constants import Region, check_m
 from ..formulations import parts
 from ..heuristic import STEPS, descend
@@ -94,5 +95,5 @@ SEMI_SVM = Family[S3VM](
         Step("model", _needs_model),
     ],
     models=SemiSupervisedModels(),
-    extras=Extras(_grid, checks=check_m, techniques=TECHNIQUES),
+    extras=Extras(_grid, marks=support_vectors, margin=unit_margin, checks=check_m, techniques=TECHNIQUES),
 )

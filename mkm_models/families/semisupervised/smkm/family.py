@@ -41,6 +41,10 @@ def _grid(data: Dataset, fixed: Mapping[str, object]) -> Grid:
     return {**width_grid(data, fixed.get("kernel")), "c": C_GRID, "k": sizes}
 
 
+def _margin(problem: SMKM, point: Point) -> float:
+    return problem.level(problem.margins(point)[1])
+
+
 def _marks(problem: SMKM, point: Point) -> tuple[np.ndarray, str]:
     shares = shares_of_largest(-problem.margins(point)[1], problem.k, problem.weights_at(problem.unlabelled))
     return problem.unlabelled[shares > 0], "K worst"
@@ -74,5 +78,5 @@ SEMI_K_MIN = Family(
     # A short search proves most small problems.
     default=[Step("search", search.promising, search.BY_DEFAULT, search.SHARE_BY_DEFAULT), Step("model", warm=False)],
     models=SemiSupervisedModels(),
-    extras=Extras(_grid, marks=_marks, checks=_checks, techniques=TECHNIQUES),
+    extras=Extras(_grid, marks=_marks, margin=_margin, checks=_checks, techniques=TECHNIQUES),
 )

@@ -1,0 +1,1 @@
+"""The classifier with nothing to set."""

@@ -1,0 +1,142 @@
+"""The classifier with nothing to set, the command that runs it, and the graph kernel."""
+
+import pickle
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyomo.environ as pyo
+import pytest
+from scipy import sparse
+from sklearn.datasets import load_digits, load_wine, make_classification, make_moons
+from sklearn.neighbors import kneighbors_graph
+from sklearn.preprocessing import scale
+from sklearn.semi_supervised import LabelSpreading
+from sklearn.svm import SVC
+from support import near
+
+import mkm_models as mkm
+from mkm_models.api import make_problem
+from mkm_models.estimators import AutoS3VMClassifier
+from mkm_models.estimators.auto import classifier
+
+
+def few_labels(y, count, seed=0):
+    return np.where(np.random.default_rng(seed).permutation(len(y)) < count, y, -1)
+
+
+def test_ten_digits_beside_scikit_learn():
+    x, y = (part[:800] for part in load_digits(return_X_y=True))
+    given = few_labels(y, 50)
+    ours = (AutoS3VMClassifier().fit(x, given).transduction_ == y).mean()
+    assert ours > (LabelSpreading("knn").fit(x, given).transduction_ == y).mean() - 0.01
+    assert ours > SVC().fit(x[given >= 0], y[given >= 0]).score(x, y) + 0.05
+
+
+def test_the_units_of_a_column_do_not_matter_and_new_rows_are_predicted():
+    x, y = load_wine(return_X_y=True)
+    given, units = few_labels(y, 24), 10.0 ** np.arange(-6, 7)
+    fitted = AutoS3VMClassifier().fit(x[::2], given[::2])
+    other = pickle.loads(pickle.dumps(AutoS3VMClassifier().fit((x * units)[::2], given[::2])))
+    assert fitted.predict_proba(x) == near(other.predict_proba(x * units)) and fitted.score(x[1::2], y[1::2]) > 0.85
+
+
+def test_the_confidence_tells_how_often_it_is_right():
+    x, y = make_classification(700, 8, flip_y=0.25, n_clusters_per_class=1, random_state=1)
+    fitted = AutoS3VMClassifier().fit(x, few_labels(y, 150))
+    confidence, right = fitted.predict_proba(x).max(axis=1), fitted.predict(x) == y
+    assert confidence.mean() == near(right.mean(), 0.07)
+    assert right[confidence > np.median(confidence)].mean() > right.mean()
+
+
+def test_each_member_is_one_of_our_problems():
+    x, y = make_moons(30, noise=0.1, random_state=0)
+    fitted = AutoS3VMClassifier().fit(x, few_labels(y, 12))
+    assert sum(member.weight for member in fitted.members_) == near(1)
+    scores = sum(member.weight * member.solution.decision_function(member.points) for member in fitted.members_)
+    assert np.corrcoef(scores, fitted.decision_function(x[fitted.rows_]))[0, 1] == near(1)
+    best = mkm.solve(fitted.problem_)
+    assert (fitted.solution_.status, best.status) == ("feasible", "optimal")
+    assert best.objective - 1e-6 < fitted.solution_.objective < 1.2 * best.objective
+    assert pyo.value(fitted.model_.loss) == near(fitted.solution_.objective)
+
+
+def test_wide_sparse_rows_are_never_made_dense():
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    words = rng.integers(0, 150, (200, 20)) + 100 * y[:, None]
+    narrow = sparse.csr_array((np.ones(4000), (np.repeat(np.arange(200), 20), words.ravel())))
+    wide = sparse.hstack([narrow, sparse.csr_array((200, 5_000_000))], "csr")
+    found, expected = (AutoS3VMClassifier().fit(x, few_labels(y, 20)) for x in (wide, narrow.toarray()))
+    assert (found.transduction_ == y).mean() > 0.95
+    assert found.decision_function(wide) == near(expected.decision_function(narrow.toarray()), 0.05)
+
+
+def test_a_large_table_is_sampled_and_no_time_still_gives_labels(monkeypatch):
+    monkeypatch.setattr(classifier, "MOST_ROWS", 300)
+    x, y = make_moons(5000, noise=0.05, random_state=0)
+    fitted = AutoS3VMClassifier(verbose=(said := []).append).fit(x, given := few_labels(y, 20))
+    assert len(fitted.rows_) == 300 and (given[fitted.rows_] >= 0).sum() == 20
+    assert (fitted.transduction_ == y).mean() > 0.98 and any("graph" in stage for stage in said)
+    with pytest.warns(UserWarning, match="time limit"):
+        assert (AutoS3VMClassifier(time_limit=0).fit(x, given).transduction_ == y).mean() > 0.7
+
+
+@pytest.fixture
+def table():
+    wine = load_wine(as_frame=True)
+    names = np.array(["barolo", "grignolino", "=barbera"])[wine.target]
+    frame = wine.data.iloc[:, :7].assign(id=range(1000, 1178), note=[f"cask {n}" for n in range(178)], cellar="north")
+    frame.iloc[5, 2] = np.nan
+    return frame.assign(label=np.where(few_labels(wine.target, 30) < 0, "", names)), names
+
+
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}])
+def test_the_table_comes_back_with_its_blanks_filled(cli, tmp_path, table, style):
+    frame, names = table
+    frame.to_csv(tmp_path / "in.csv", index=False, **style)
+    code, found, _ = cli("label", "in.csv", "-o", "out.csv", "--json")
+    back = pd.read_csv(tmp_path / "out.csv", **style)
+    assert (
+        code == 0
+        and len(found["warnings"]) == 2
+        and back.iloc[:, :-2].equals(pd.read_csv(tmp_path / "in.csv", **style).iloc[:, :-1])
+    )
+    assert (back.label.str.removeprefix("'") == names).mean() > 0.85 and not back.label.str.startswith("=").any()
+    assert back.confidence.isna().tolist() == (frame.label != "").tolist() and back.confidence.min() > 1 / 3
+
+
+def test_a_workbook_keeps_text_as_text(cli, tmp_path, table):
+    table[0].to_csv(tmp_path / "in.csv", index=False)
+    assert cli("label", "in.csv", "-o", "out.xlsx")[0] == 0
+    rows = list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.rows)
+    assert rows[1][0].value == 14.23 and {row[-2].data_type for row in rows} == {"s"}
+
+
+@pytest.mark.parametrize(
+    ("labels", "output", "cause"),
+    [("a,,,", "o.csv", "at least two classes"), ("a,b,a,b", "o.csv", "no blank"), ("a,b,,", "d.csv", "inputs")],
+)
+def test_refusals(cli, tmp_path, labels, output, cause):
+    (tmp_path / "d.csv").write_text(
+        "u,label\n" + "".join(f"{at},{label}\n" for at, label in enumerate(labels.split(",")))
+    )
+    code, _, error = cli("label", "d.csv", "-o", output)
+    assert code == 2 and cause in " ".join(error.split()) and not (tmp_path / "o.csv").exists()
+
+
+def test_the_graph_kernel_is_its_formula():
+    x = scale(np.random.default_rng(0).normal(size=(40, 3)))
+    graph = (graph := kneighbors_graph(x, 7).toarray()) + graph.T
+    inverse = np.linalg.inv(1.03 * np.eye(40) - graph / np.sqrt(np.outer(graph.sum(0), graph.sum(0))))
+    gram = mkm.SVM(mkm.from_arrays(x + 1e6, np.arange(40) % 2), kernel="graph").gram
+    assert gram == near(inverse @ inverse / (inverse @ inverse).diagonal().mean(), 1e-9)
+
+
+@pytest.mark.parametrize("model", ["nmkm", "svm", "rsvm", "smkm", "s3vm", "l2s3vm", "mmc"])
+@pytest.mark.parametrize("kernel", [{"kernel": "graph"}, {"kernel": "rbf", "gamma": "median"}])
+def test_every_kernel_model_predicts_new_rows_from_its_file(model, kernel, tmp_path):
+    data, new = mkm.generate("circles", 60), mkm.generate("circles", 50, seed=1)
+    options = {"nmkm": {"k": 30, "nonnegative": True}, "smkm": {"k": 5, "c": 0.5}}.get(model, {})
+    data = data if model == "mmc" else data.hide_labels(40, 20)
+    mkm.solve(make_problem(model, data, **kernel, **options)).save(tmp_path / "s.json")
+    assert (mkm.Solution.load(tmp_path / "s.json").predict(new.x) == new.y).mean() > 0.95
