@@ -10,7 +10,17 @@ from .core.constants import CUTOFF_ROOM, UNSAFE_M, Constants, Cutoff, doubt_of_m
 from .core.driving import driving
 from .core.family import Extras, Family, Grid, Method, Models, SolverOptions, Step
 from .core.finding import AGREEMENT, Check
-from .core.formulation import CHECKS, LIBRARY, Formulation, Model, assemble, built_block, new_model, origin_of
+from .core.formulation import (
+    CHECKS,
+    LIBRARY,
+    Formulation,
+    Model,
+    assemble,
+    built_block,
+    changed_params,
+    new_model,
+    origin_of,
+)
 from .core.gram import Gram, require_moderate
 from .core.kernels import KernelProblem, require_dense_model, similarity_of, width_grid
 from .core.problem import LARGEST_WEIGHT, SLACK, Classifier, P, Point, Problem, is_number, knowledge, parameter, sign
@@ -37,7 +47,8 @@ __all__ = [  # noqa: RUF022
     "require_moderate",
     "P", "is_number", "sign", "LARGEST_WEIGHT", "SLACK",
     # Constants and checks of your own kind
-    "origin_of", "built_block", "doubt_of_m", "CUTOFF_ROOM", "UNSAFE_M", "Check", "AGREEMENT", "Solution", "Grid",
+    "origin_of", "built_block", "changed_params", "doubt_of_m", "CUTOFF_ROOM", "UNSAFE_M", "Check", "AGREEMENT",
+    "Solution", "Grid",
     # Models that take more than one build and one solve
     "Models", "SolverOptions", "CHECKS", "LIBRARY", "family_of", "assemble", "solve_built", "solve_by_model",
     "quick_attempt", "without_model", "Trace", "Form", "Feature", "Result", "Outcome", "Scaling", "Stop",
@@ -49,10 +60,17 @@ __all__ = [  # noqa: RUF022
 
 
 def check_family(problem: Problem, *, time_limit: float = 20.0) -> "Report":
-    """Test a registered family on one small instance of its problem. The report's `ok` says whether it passed.
+    """Test a registered family, as scikit-learn's `check_estimator` tests an estimator.
 
     The formulations and methods must agree, a point must survive being written and read, an exported file must solve
     to the same value, and a changed constant must be doubted.
+
+    Args:
+        problem: A small instance of the family's problem.
+        time_limit: Seconds for each solve.
+
+    Returns:
+        A report, whose `ok` says whether the family passed.
     """
     from .verify.family import check_contract  # which needs the families, and they need this module
 

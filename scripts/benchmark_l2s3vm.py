@@ -76,9 +76,7 @@ def scs() -> Rows:
     """SCS on the easiest node problem, which has no box and no cut, beside a whole proof of ours."""
     for name, _, problem, _ in list(references())[:5]:
         theirs = mkm.solve(problem, "sdp", solver="scs", time_limit=seconds(300))
-        spent, found, _ = outcome(problem, 600, method="branch-and-cut")
-        rounds = found.record["rounds"]
-        yield [name, theirs.seconds["solve"], spent, rounds, spent / rounds]
+        yield [name, theirs.seconds["solve"], outcome(problem, 600, method="branch-and-cut")[0]]
 
 
 def heavy() -> Rows:
@@ -108,7 +106,7 @@ def accuracy() -> Rows:
 TABLES = {
     proofs: ["Data", "N", "Objective", "Reference split", "Fresh split"],
     peers: ["Data", "Ours", "Peer", "Its result", "Ratio"],
-    scs: ["Data", "SCS, one relaxation (s)", "Our proof (s)", "Its relaxations", "Seconds each"],
+    scs: ["Data", "SCS, one relaxation (s)", "Our proof (s)"],
     heavy: ["Data", "At C₂ = (L/U) C₁"],
     accuracy: ["Data", *(f"`l2s3vm`, {share}" for share in SHARES), "SVM", "Label spreading"],
 }

@@ -17,6 +17,7 @@ CASES = {
     "nmkm": "wine",
     "lmkm": "iris",
     "svm": "svm-iris",
+    "rsvm": "rsvm-14",
     "smkm": "smkm-wine-10-6",
     "s3vm": "s3vm-wine-10-6",
     "l2s3vm": "l2s3vm-wine-10-6",

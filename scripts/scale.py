@@ -1,8 +1,8 @@
 """Time and peak memory at scale, each run in a process of its own. Prints the tables of docs/performance.md.
 
-    python scripts/scale.py [sizes] [mmc] [smkm] [s3vm]
+    python scripts/scale.py [sizes] [boxes] [links] [limits] [mmc] [smkm] [s3vm]
 
-`smkm` and `s3vm` raise U until a proof takes more than ten minutes, or MKM_BENCHMARK_SECONDS. All but `sizes` need the
+`smkm` and `s3vm` raise U until a proof takes more than ten minutes, or MKM_BENCHMARK_SECONDS. They and `mmc` need the
 data in MKM_SHARED_DIR.
 """
 
@@ -24,7 +24,7 @@ from sklearn.datasets import load_digits, make_circles, make_classification
 import mkm_models as mkm
 from mkm_models.api import make_problem
 
-HEADER = ["Work", "Status", "Gap", "Seconds", "Peak memory (MB)"]
+HEADER = ["Work", "Status", "Gap", "Seconds", "Peak memory (MB)", "Training accuracy"]
 SECONDS = float(os.environ.get("MKM_BENCHMARK_SECONDS", "600"))
 ON_RINGS: dict[str, dict[str, Any]] = {
     "mmc": {"c": 10, "gamma": 3},
@@ -55,9 +55,9 @@ def alone(work: Callable[..., list[Any]], *arguments: Any) -> list[Any]:
 
 
 def _solve(model: str, data: mkm.Dataset, parameters: dict[str, Any], options: dict[str, Any]) -> list[Any]:
-    solution = mkm.solve(make_problem(model, data, **parameters), time_limit=SECONDS, **options)
+    solution = mkm.solve(make_problem(model, data, **parameters), **{"time_limit": SECONDS} | options)
     gap = "-" if solution.gap is None else f"{solution.gap:.1g}"
-    return [solution.status, gap, solution.seconds["total"], peak_memory()]
+    return [solution.status, gap, solution.seconds["total"], peak_memory(), solution.train_accuracy]
 
 
 def measure(title: str, model: str, data: mkm.Dataset, parameters: dict[str, Any], **options: Any) -> list[Any]:
@@ -74,7 +74,7 @@ def rings(size: int) -> mkm.Dataset:
 
 def _read(path: Path) -> list[Any]:
     seconds, _ = timed(mkm.read, path)
-    return ["-", "-", seconds, peak_memory()]
+    return ["-", "-", seconds, peak_memory(), "-"]
 
 
 def sizes() -> Iterator[list[Any]]:
@@ -96,6 +96,34 @@ def sizes() -> Iterator[list[Any]]:
         hidden = rings(size).hide_labels(20)
         yield measure(f"`s3vm`, RBF, two rings, N = {size:,}", "s3vm", hidden, ON_RINGS["s3vm"])
         yield measure(f"`l2s3vm`, two rings, N = {size:,}", "l2s3vm", hidden, ON_RINGS["l2s3vm"])
+
+
+def boxes() -> Iterator[list[Any]]:
+    for loss in ("ramp", "step"):
+        yield measure(f"`rsvm`, {loss}, 100,000 × 2", "rsvm", mkm.generate("outliers", 100_000, seed=7), {"loss": loss})
+    y = np.resize([-1, 1], 10_020)
+    overlapping = mkm.from_arrays(np.random.default_rng(7).normal(size=(len(y), 3)) + 0.7 * y[:, None], y)
+    for title, parameters in {"C₂ = 0.01": {"c2": 0.01}, "`--balance mean`": {"balance": "mean"}}.items():
+        yield measure(f"`s3vm`, {title}, 10,000 × 3", "s3vm", overlapping.hide_labels(20), parameters)
+
+
+def links() -> Iterator[list[Any]]:
+    """Random pairs, linked as their true classes are."""
+    data = mkm.read("mmc-wdbc")
+    pairs = [np.random.default_rng([7, at]).choice(len(data), 2, replace=False).tolist() for at in range(600)]
+    triples = [(i, j, "same" if data.y[i] == data.y[j] else "different") for i, j in pairs]
+    for count in (0, 30, 100, 200, 300, 600):
+        parameters = {"links": triples[:count]}
+        yield measure(f"`mmc-wdbc`, {count} links", "mmc", data, parameters, method="search", time_limit=60)
+
+
+def limits() -> Iterator[list[Any]]:
+    """How long a limit of two seconds takes on 5,000 rows."""
+    labelled, needed = synthetic(5000, 20), {"nmkm": {"k": 1000}, "lmkm": {"k": 1000}, "smkm": {"c": 0.1, "k": 100}}
+    for model in ("nmkm", "lmkm", "svm", "rsvm", "smkm", "s3vm", "l2s3vm", "mmc"):
+        data = labelled.hide_labels(50) if model in ("smkm", "s3vm", "l2s3vm") else labelled
+        for kernel in [{}] if model == "lmkm" else [{"kernel": "linear"}, {"kernel": "rbf"}]:
+            yield measure(f"`{model}` {kernel}", model, data, needed.get(model, {}) | kernel, time_limit=2)
 
 
 def clusterings() -> Iterator[list[Any]]:
@@ -136,5 +164,6 @@ def ladder(model: str) -> Iterator[list[Any]]:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["sizes", "mmc", *LADDERS]:
-        print_table(name, HEADER, ladder(name) if name in LADDERS else {"sizes": sizes, "mmc": clusterings}[name]())
+    parts = {"sizes": sizes, "boxes": boxes, "links": links, "limits": limits, "mmc": clusterings}
+    for name in sys.argv[1:] or [*parts, *LADDERS]:
+        print_table(name, HEADER, ladder(name) if name in LADDERS else parts[name]())

@@ -12,8 +12,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 import mkm_models as mkm
 from mkm_models.files import write
+from mkm_models.plots.solutions import panels
 
 ROOT = Path(__file__).resolve().parents[1]
 MARKER = re.compile(r"(<!-- maths (\S+) (\S+) -->\n)(```math\n.*?```\n)?", re.DOTALL)
@@ -24,6 +27,7 @@ EXAMPLES = {
     "nmkm": "nmkm-wine-12",
     "lmkm": "iris",
     "svm": "svm-iris",
+    "rsvm": "rsvm-14",
     "smkm": "smkm-wine-10-6",
     "s3vm": "s3vm-wine-10-6",
     "l2s3vm": "l2s3vm-wine-10-6",
@@ -49,9 +53,43 @@ def commands(text: str) -> list[list[str]]:
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("mkm ")]
 
 
+def write_tables(text: str, folder: Path) -> None:
+    """The files that a page asks its reader to save."""
+    for name, table in re.findall(r'```csv title="(.*?)"\n(.*?)```', text, re.DOTALL):
+        write(folder / name, table)
+
+
+def draw_models() -> None:
+    """The two figures that show several models at once."""
+    wild, moons, blobs = mkm.generate("outliers", 80), mkm.generate("moons", 80), mkm.generate("gaussians", 80)
+    far = wild.x[np.linalg.norm(wild.x, axis=1).argmax()]
+    near_far = np.linalg.norm(wild.x - far, axis=1) < np.linalg.norm(far) / 2
+    figures = {
+        "outliers.png": {
+            "svm, without the outliers": mkm.SVM(wild.take(~near_far), kernel="linear"),
+            "svm": mkm.SVM(wild, kernel="linear"),
+            "lmkm": mkm.LMKM(wild, 60),
+            "rsvm": mkm.RSVM(wild),
+        },
+        "models.png": {
+            "svm": mkm.SVM(moons, 10, gamma=2),
+            "lmkm": mkm.LMKM(blobs, 8),
+            "nmkm": mkm.NMKM(moons, 16, gamma=4),
+            "rsvm": mkm.RSVM(wild),
+            "s3vm": mkm.S3VM(blobs.hide_labels(4)),
+            "l2s3vm": mkm.L2S3VM(moons.hide_labels(4), 10, 10, gamma=4),
+            "smkm": mkm.SMKM(blobs.hide_labels(8), 0.5, k=6),
+            "mmc": mkm.MMC(mkm.generate("circles", 80)),
+        },
+    }
+    for name, problems in figures.items():
+        panels({title: mkm.solve(problem) for title, problem in problems.items()}, ROOT / "docs/figures" / name)
+
+
 def draw(text: str) -> None:
     wanted = set(re.findall(r"figures/([\w.-]+)\)", text))
     with tempfile.TemporaryDirectory() as folder:
+        write_tables(text, Path(folder))
         for command in commands(text):
             for name in wanted.intersection(command):
                 subprocess.run([sys.executable, "-m", "mkm_models", *command], cwd=folder, check=True)
@@ -60,6 +98,8 @@ def draw(text: str) -> None:
 
 if __name__ == "__main__":
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]:
-        write(page, synced(page.read_text()))
+        write(page, text := synced(page.read_text("utf-8")))
         if "--figures" in sys.argv:
-            draw(page.read_text())
+            draw(text)
+    if "--figures" in sys.argv:
+        draw_models()

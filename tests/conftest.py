@@ -47,9 +47,20 @@ def the_methods_are_compiled():
 
 @pytest.fixture(autouse=True)
 def registrations_are_forgotten(monkeypatch):
-    for name, family in list(FAMILIES.items()):
+    ours = dict(FAMILIES)
+    for family in ours.values():
         monkeypatch.setattr(family, "formulations", dict(family.formulations))
-        monkeypatch.setitem(FAMILIES, name, family)
+    yield
+    FAMILIES.clear()
+    FAMILIES.update(ours)
+
+
+@pytest.fixture
+def cluster():
+    import distributed
+
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as found:
+        yield found
 
 
 @pytest.fixture

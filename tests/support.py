@@ -29,6 +29,11 @@ def formulations(model):
     return dict(FAMILIES[model].formulations)
 
 
+def manual_family():
+    """The source of the family that docs/extending.md builds."""
+    return (ROOT / "docs" / "extending.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
+
+
 def cap_the_work(monkeypatch, model, work, steps=None):
     """Let the default's steps, or only the first so many, give up after this much work."""
     default = list(FAMILIES[model].default)

@@ -1,30 +1,41 @@
 """The manual's examples run, its mathematics is the code's, and its reference is complete."""
 
+import inspect
 import re
 
 import pytest
 import typer
-from support import MODELS, ROOT, formulations
-from sync_docs import MARKER, commands, synced
+from support import MODELS, ROOT, formulations, manual_family
+from sync_docs import MARKER, commands, synced, write_tables
 
 import mkm_models as mkm
+from mkm_models import estimators
 from mkm_models.cli.app import app
 from mkm_models.core.registry import known_techniques
 from mkm_models.limits import DEFAULTS
 
-PAGES = {
-    str(path.relative_to(ROOT)): path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-}
+PATHS = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = {path.relative_to(ROOT).as_posix(): path.read_text("utf-8") for path in PATHS}
+PUBLIC = {name: getattr(home, name) for home in (mkm, estimators) for name in home.__all__ if name != "__version__"}
+ADDRESS = "tcp://127.0.0.1:8786"  # of the cluster that the README starts; the tests have their own
+
+
+def run_blocks(text):
+    names = {"__name__": "example"}
+    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(inspect.cleandoc(f"\n{block}"), names)
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_examples_run_and_links_lead_somewhere(page, cli, monkeypatch):
-    names = {"__name__": "example"}
+def test_examples_run_and_links_lead_somewhere(page, cli, tmp_path, request):
+    (tmp_path / "sparse.py").write_text(manual_family(), "utf-8")
+    write_tables(PAGES[page], tmp_path)
     for command in commands(PAGES[page]):
+        if ADDRESS in command:
+            command[command.index(ADDRESS)] = request.getfixturevalue("cluster").scheduler_address
         code, _, err = cli(*command)
         assert code == 0, (command, err)
-    for block in re.findall(r"```python\n(.*?)```", PAGES[page], re.DOTALL):
-        exec(block, names)
+    run_blocks(PAGES[page])
     for link in re.findall(r"\]\((?!http)([^)#\s]+)", re.sub(r"```.*?```", "", PAGES[page], flags=re.DOTALL)):
         assert ((ROOT / page).parent / link).exists(), link
 
@@ -39,5 +50,15 @@ def test_the_reference_names_everything():
     subcommands = typer.main.get_command(app).commands.values()
     flags = {flag for command in subcommands for option in command.params for flag in option.opts if flag[0] == "-"}
     assert not {flag for flag in flags if not re.search(rf"{flag}\b", PAGES["docs/cli.md"])}
-    assert not [name for name in mkm.__all__[1:] if f"`{name}" not in PAGES["docs/python.md"] or not getattr(mkm, name)]
-    assert all(f"`{name}`" in "".join(PAGES.values()) for name in [*DEFAULTS, *known_techniques()])
+    assert not [name for name in mkm.__all__[1:] if f"`{name}" not in PAGES["docs/python.md"]]
+    assert not [name for name in PUBLIC if not re.search(rf"::: \S+\.{name}\n", PAGES["docs/api.md"])]
+    assert not [name for name in [*DEFAULTS, *known_techniques()] if f"`{name}`" not in "".join(PAGES.values())]
+
+
+@pytest.mark.parametrize("name", [name for name in PUBLIC if not name.endswith("Error")])
+def test_a_public_name_explains_its_parameters_and_its_example_runs(name, tmp_path, monkeypatch):
+    text, signature = inspect.getdoc(PUBLIC[name]), inspect.signature(PUBLIC[name])
+    assert not [parameter for parameter in signature.parameters if not re.search(rf"\n +\**{parameter}: ", text)]
+    assert signature.return_annotation is None or "\nReturns:" in text
+    monkeypatch.chdir(tmp_path)
+    run_blocks(text)

@@ -18,6 +18,22 @@ def build(
 
     Where the model's constants rest on a good solution, this runs the heuristic first. The model's `origin` attribute
     leads back to the problem, so that `solve` and `check` can make a classifier of its values.
+
+    Args:
+        problem: The problem to write.
+        formulation: The name of one of its formulations.
+        techniques: Speed techniques to force on or off, by name.
+
+    Returns:
+        The model.
+
+    Example:
+        ```python
+        import mkm_models as mkm
+
+        model = mkm.build(mkm.problem_of("smkm-wine-10-6"), "paper")
+        model.margin.pprint()
+        ```
     """
     family = family_of(problem)
     require_techniques(techniques or {})

@@ -67,9 +67,23 @@ def write_model(
 
 
 def export(target: Any, path: PathLike, formulation: str | None = None, *, relax: bool = False) -> list[Path]:
-    """Write a model, or a problem's model, as .lp, .nl, .mps or .dat-s. Returns the files written.
+    """Write a model to a file that other solvers read.
 
-    A model with an origin also gets a manifest, from which `check` rebuilds it.
+    Args:
+        target: A problem, or any Pyomo model.
+        path: The file. Its name ends in `.lp`, `.nl`, `.mps` or `.dat-s`.
+        formulation: For a problem, the formulation to write.
+        relax: Whether to write the continuous relaxation.
+
+    Returns:
+        The files written. A model of ours also gets a manifest, from which `check` rebuilds it.
+
+    Example:
+        ```python
+        import mkm_models as mkm
+
+        print(mkm.export(mkm.problem_of("s3vm-wine-10-6"), "s3vm.lp", "compact"))
+        ```
     """
     format_of(Path(path))
     check_writable(path)

@@ -65,13 +65,41 @@ def solve(
 ) -> Solution:
     """Solve a problem by the fastest method, or any Pyomo model as it stands, and check the answer.
 
-    A named `method`, `formulation` or `solver` is the one used, or the call refuses and lists those that fit.
-    `time_limit`, in seconds, covers preparation too. It and Ctrl-C both return the best solution so far.
-    `options` go to the solver unchanged. `start` is a solution on the same data to begin from.
-    `separate(model)` returns the lazy rows that a model's current values violate.
-    `certificate` is a file for the proof of one of our own methods.
-    Our tree searches run on `threads` cores, or on the Dask `scheduler`. They save to a `checkpoint`, and resume.
-    `best` asks for so many of the best labellings, as `solution.alternatives`.
+    A `method`, `formulation` or `solver` that you name is the one used, or the call refuses and lists those that fit.
+
+    Args:
+        target: A problem, or a Pyomo model.
+        formulation: How the problem is to be written for a solver.
+        method: `model`, `heuristic`, or an exact method of our own, such as `search`.
+        solver: A name, or an object from Pyomo's `SolverFactory`.
+        relax: Whether to solve the continuous relaxation, for a bound and a rounded solution.
+        heuristic: Whether to do without a proof.
+        time_limit: Seconds, preparation included. It and Ctrl-C both return the best solution so far.
+        gap: The relative gap at which to stop. The default is 1e-4.
+        threads: For the solver, or for a tree search of ours.
+        log: Whether to print the log.
+        options: These go to the solver unchanged.
+        seed: That of the heuristics.
+        solver_seed: That of the solver.
+        techniques: Speed techniques to force on or off, by name.
+        start: A solution on the same data to begin from.
+        separate: `separate(model)` returns the lazy rows that a model's current values violate.
+        certificate: A file for the proof of one of our own methods.
+        progress: Called with a few words at each stage.
+        best: How many of the best labellings to prove, as `solution.alternatives`.
+        checkpoint: A file that a tree search saves itself to, and goes on from.
+        scheduler: The address of a Dask scheduler for a tree search to run on.
+
+    Returns:
+        The answer, with its status, objective, bound and classifier.
+
+    Example:
+        ```python
+        import mkm_models as mkm
+
+        solution = mkm.solve(mkm.S3VM(mkm.read("wine").hide_labels(20, 30)))
+        assert solution.status == "optimal"
+        ```
     """
     if time_limit is not None and not time_limit >= 0:
         raise InputError(f"the time limit must be at least 0 seconds; got {time_limit}")
@@ -181,10 +209,16 @@ def _write_proof(attempt: Attempt, solution: Solution, leaves: Leaves, gap: floa
 def solve_path(
     problem: Problem, ks: Iterable[int] | None = None, *, cs: Iterable[float] | None = None, **options: Any
 ) -> list[Solution]:
-    """Solve a problem for each K in `ks`, or for each C in `cs`. Each solve starts from the last one's solution.
+    """Solve a problem for each value of one parameter. Each solve starts from the last one's solution.
 
-    For a problem with two weights, C is `c2`, that of the unlabelled points. Any other parameter can be given as a
-    list under its own name, as in `c1=[1, 10]`. The remaining `options` are those of `solve`.
+    Args:
+        problem: The problem.
+        ks: Values of K.
+        cs: Values of C. For a problem with two weights that is `c2`, the weight of the unlabelled points.
+        **options: Those of `solve`; or the values of another parameter under its own name, as in `c1=[1, 10]`.
+
+    Returns:
+        A solution for each value.
     """
     known = parameters_of(family_of(problem).name)
     paths = {name: options.pop(name) for name in list(options) if name in known}

@@ -71,13 +71,20 @@ def sum_largest(
     floor: Any = None,
     weights: ArrayLike | None = None,
 ) -> SumLargest:
-    """Lemma 2 of Dong et al. as a block: `total` = K s + Σ u, with s + u_n ≥ l_n and u ≥ 0.
+    """The sum of the K largest losses as a block (Dong et al., Lemma 2): K s + Σ u, with s + u_n ≥ l_n and u ≥ 0.
 
-    `total` is at least Θ_K(l), and equals it once pushed down. So minimise it (Eq. 14), or bound it from above
-    (Eq. 16, which `at_most` writes for you). Maximised or bounded from below, it means nothing.
-    `losses` is a sequence of expressions, a dict, or an indexed Var or Expression. With `floor`, indexed alike,
-    loss n is the larger of `losses[n]` and `floor[n]`. `k` is a number, or a Param that you can set later.
-    With `weights` p, loss n counts as p_n losses, and `total` = K s + Σ p u.
+    `total` is at least that sum, and equals it once pushed down. So minimise it (Eq. 14), or bound it from above
+    (Eq. 16). Maximised or bounded from below, it means nothing.
+
+    Args:
+        losses: A sequence of expressions, a dict, or an indexed Var or Expression.
+        k: A number, or a Param that you can set later.
+        at_most: An upper bound on `total`.
+        floor: Indexed like the losses. Loss n is then the larger of `losses[n]` and `floor[n]`.
+        weights: With weights p, loss n counts as p_n losses, and `total` = K s + Σ p u.
+
+    Returns:
+        The block, to add to a model.
     """
     block = SumLargest(concrete=True, doc="Lemma 2: the sum of the K largest losses")
     entries = _add_entries(block, losses, k, weights)

@@ -85,7 +85,16 @@ class _GuardedIndicator(_Guarded, ScalarIndicator):  # noqa: F821
 
 
 def psd(size: int, entry: Callable[[int, int], Any], doc: str | None = None) -> Any:
-    """The constraint that the symmetric matrix with `entry(i, j)`, asked for i ≤ j, is positive semidefinite."""
+    """The constraint that a symmetric matrix is positive semidefinite.
+
+    Args:
+        size: Its number of rows.
+        entry: `entry(i, j)` gives the expression at that place. It is asked for i ≤ j.
+        doc: The component's description.
+
+    Returns:
+        The component, to add to a model.
+    """
     block = _GuardedPSD(concrete=True, doc=doc)
     upper = {(i, j): entry(i, j) for i in range(size) for j in range(i, size)}
     block.size = pyo.Param(initialize=size, doc="order of the matrix")
@@ -94,7 +103,15 @@ def psd(size: int, entry: Callable[[int, int], Any], doc: str | None = None) -> 
 
 
 def indicator(rows: dict[Any, tuple[Any, int, Any]], doc: str | None = None) -> Any:
-    """Implications: for each `index: (binary, value, inequality)`, binary = value implies the inequality."""
+    """Rows that hold only if a binary has a given value. SCIP and Gurobi enforce them with no big M.
+
+    Args:
+        rows: For each index, `(binary, value, inequality)`.
+        doc: The component's description.
+
+    Returns:
+        The component, to add to a model.
+    """
     if not all(binary.is_binary() and value in (0, 1) for binary, value, _ in rows.values()):
         raise InputError("an indicator constraint needs a binary variable, and the value 0 or 1")
     block = _GuardedIndicator(concrete=True, doc=doc)

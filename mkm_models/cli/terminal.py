@@ -1,6 +1,7 @@
 """What a command may print, and where. Users' text is never read as markup."""
 
 import contextlib
+import ctypes
 import os
 import sys
 import threading
@@ -12,6 +13,7 @@ from ..text import listing, number, printable
 
 _STYLES = {"optimal": "green", "ok": "green", "FAILED": "bold red", "skipped": "dim", "feasible": "yellow"}
 HEARTBEAT = 10.0
+C_LIBRARY = "ucrtbase" if os.name == "nt" else None
 WIDTH_OF_PIPE, BETWEEN_COLUMNS = 240, 3  # characters
 
 SHOWN_ROWS = 20
@@ -32,10 +34,7 @@ def only_our_output() -> Iterator[None]:
         with contextlib.redirect_stdout(sys.stderr):
             yield
     finally:
-        if os.name == "posix":
-            import ctypes
-
-            ctypes.CDLL(None).fflush(None)
+        ctypes.CDLL(C_LIBRARY).fflush(None)  # or what a solver has buffered would follow our JSON
         os.dup2(kept, 1)
         os.close(kept)
 

@@ -103,7 +103,17 @@ class Extras(Generic[P]):
 
 
 class Family(Generic[P]):
-    """The first formulation is the one that `build` and `export` default to, and with no `default`, `solve` too."""
+    """A problem with all its formulations and methods.
+
+    Args:
+        problem: The problem's class.
+        formulations: The first is the one that `build` and `export` default to, and with no `default`, `solve` too.
+        methods: Ways to solve it with no model.
+        constants: What its big M rests on. Without that, a model is trusted as built, and never after a change.
+        default: The steps that `solve` takes if nothing is named.
+        models: Changes to the way that a formulation goes to a solver.
+        extras: A tuning grid, plot marks and further checks.
+    """
 
     def __init__(
         self,

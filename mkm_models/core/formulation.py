@@ -24,7 +24,14 @@ _ORIGIN = "_mkm_origin"  # `model.origin` is the public name, which a component 
 
 
 def new_model(problem: Problem) -> Model:
-    """An empty model, with a mutable Param for each of the problem's numeric fields, under the field's name."""
+    """Begin a model, with a mutable Param for each numeric field of the problem, under the field's name.
+
+    Args:
+        problem: The problem.
+
+    Returns:
+        A ConcreteModel that has nothing else yet.
+    """
     model = pyo.ConcreteModel(problem.name)
     for name, value in problem.parameters().items():
         if is_number(value) and not isinstance(value, bool):

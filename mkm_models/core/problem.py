@@ -25,7 +25,15 @@ def is_number(value: Any) -> bool:
 
 
 def parameter(default: object = MISSING, help: str = "") -> Any:
-    """A problem's field, with the help that the command line shows for it."""
+    """Declare a field of a problem, with the help that the command line shows for it.
+
+    Args:
+        default: Its value if none is given. Without one, the option is required.
+        help: A few words on what it means.
+
+    Returns:
+        The dataclass field.
+    """
     return field(default=default, metadata={"help": help})
 
 
@@ -41,7 +49,13 @@ def sign(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """A candidate answer: w or a, b, and the ±1 labels that the problem lets the solver choose."""
+    """A candidate answer.
+
+    Attributes:
+        weights: w for a linear classifier, and otherwise a weight for each training row.
+        bias: b.
+        labels: The ±1 labels that the problem lets the solver choose, if any.
+    """
 
     weights: np.ndarray
     bias: float = 0.0
@@ -53,7 +67,13 @@ class Point:
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """f(x) = weights · x + bias, or with a similarity f(x) = Σ weights_i s(x, x_i) + bias."""
+    """f(x) = weights · x + bias, or with a similarity f(x) = Σ weights_i s(x, x_i) + bias.
+
+    Attributes:
+        weights: One for each feature, or with a similarity for each training row.
+        bias: The constant.
+        similarity: The kernel, with its training rows.
+    """
 
     weights: np.ndarray
     bias: float
@@ -68,7 +88,14 @@ class Classifier:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem(abc.ABC):
-    """Data and parameters. Each problem has one objective, to be minimised, which all its formulations report."""
+    """Data and parameters. Each problem has one objective, to be minimised, which all its formulations report.
+
+    A subclass is a frozen dataclass, whose fields are its options. It sets `name` and `supervised`, and defines
+    `objective` and `classifier`. All else has a default.
+
+    Attributes:
+        data: The rows.
+    """
 
     name: ClassVar[str]
     supervised: ClassVar[bool | None] = None  # True leaves the unlabelled rows out; False keeps them, with y = 0
@@ -161,7 +188,8 @@ class Problem(abc.ABC):
         """The objective at `point`, straight from the data."""
 
     @abc.abstractmethod
-    def classifier(self, point: Point) -> Classifier: ...
+    def classifier(self, point: Point) -> Classifier:
+        """The function f that `point` stands for."""
 
     def terms(self, point: Point) -> dict[str, float]:
         """The objective's terms by name. They sum to it."""

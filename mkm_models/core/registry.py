@@ -19,7 +19,11 @@ FAMILIES: dict[str, Family[Any]] = {}
 
 
 def register_family(family: Family[P]) -> None:
-    """From here on, every command knows the family's problem by its name."""
+    """Make a family known to every command by its problem's name.
+
+    Args:
+        family: The family.
+    """
     known = FAMILIES.get(family.name, family).problem
     if known is not family.problem and known.__module__.startswith(f"{ENTRY_POINT}."):
         raise InputError(f"{family.name} is the name of one of the package's own models; choose another")
@@ -103,12 +107,17 @@ def register_formulation(
     separate: Callable[[Any], Any] | None = None,
     start: Callable[[Any, Point], None] | None = None,
 ) -> None:
-    """Add a formulation of your own, which `solve`, `export`, `verify` and `compare` then know by `name`.
+    """Add a formulation of your own, which `solve`, `export`, `verify` and `compare` then know by name.
 
-    `build(problem)` or `build(problem, bounds)` returns a ConcreteModel whose objective is the problem's. Unless
-    `decode(model)` says otherwise, its variables are read by the names in the model's first formulation: a or w, b, d.
-    `separate(model)` returns the lazy rows that the model's current values violate. `start(model, point)` writes a
-    point into the variables, so that the model can be warm-started.
+    Args:
+        model: The problem's name, such as `smkm`.
+        name: That of the formulation.
+        build: `build(problem)` or `build(problem, bounds)` returns a ConcreteModel with the problem's objective.
+        decode: `decode(model)` reads a Point. By default the variables are read by the paper's names: a or w, b, d.
+        latex: Its mathematics, for `inspect`.
+        exact: False for a relaxation.
+        separate: `separate(model)` returns the lazy rows that the model's current values violate.
+        start: `start(model, point)` writes a point into the variables, so that the model can be warm-started.
     """
     family = family_named(model)
     if name in family.methods or (name in family.formulations and not family.formulations[name].registered):

@@ -61,9 +61,44 @@ def accuracy(predicted: np.ndarray, truth: np.ndarray) -> float | None:
 
 @dataclass(eq=False, repr=False)
 class Solution:
-    """What `solve` returns. `docs/python.md` explains each field.
+    """A checked answer, as `solve` returns it.
 
-    `model`, `problem`, `duals`, `conflict` and `ending` live in memory only; the rest survives `save` and `load`.
+    `model`, `problem`, `duals`, `conflict`, `alternatives` and `ending` live in memory only. The rest survives `save`.
+
+    Attributes:
+        status: `optimal`, `feasible`, `infeasible`, `unbounded` or `unknown`.
+        objective: The problem's objective, recomputed from the data.
+        bound: A value that no solution can beat, if one was proven.
+        model_objective: What the solver said of the model as built.
+        model_bound: Its bound on that model.
+        root_bound: Its bound before it branched.
+        nodes: The size of the search tree.
+        solver: The solver that ran, or `builtin` for a method of our own.
+        formulation: The formulation that it solved.
+        method: `model`, or the method of our own that ran.
+        warnings: What you should know about this answer.
+        seconds: The time of `build`, `solve` and the `total`.
+        rows: The training rows, counted from 0 among the source's data rows.
+        labels: The label predicted for each, in the source's spelling.
+        train_accuracy: The share of the training rows that are right, hidden labels included.
+        unlabelled_accuracy: The same for the hidden labels alone.
+        test_accuracy: The same for the test set.
+        model_name: The problem's name, such as `smkm`.
+        parameters: Its parameters.
+        data: The data's name, hash and classes.
+        record: The versions and settings that were used.
+        terms: The parts of the objective, by name.
+        point: The weights, the bias and the chosen labels.
+        classifier: f, as a function of scaled rows.
+        transform: The columns, filling and scaling that new rows go through.
+        outliers: The rows that `rsvm`, or `lmkm` with `skip`, gave up.
+        alternatives: The best labellings, the best first, if `best` was asked for.
+        duals: For a convex model, each row's multiplier by its name.
+        conflict: For an infeasible model, rows that cannot hold together.
+        model: The Pyomo model, with the answer in its variables.
+        problem: The problem that was solved.
+        trace_rows: The rows of `trace`.
+        ending: Whether the solve finished, or met a limit or Ctrl-C.
     """
 
     status: str

@@ -33,10 +33,21 @@ def _sample(y: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Training rows, and optionally a `test` set. Make one with `read` or `from_arrays`.
+    """Training rows, and optionally a test set. Make one with `read` or `from_arrays`.
 
-    `y` is ±1, or 0 for an unlabelled row; `truth` also has the labels that were hidden, for scoring only.
-    `classes` names -1 and +1, and `rows` gives each row's place among the source's data rows, from 0.
+    Attributes:
+        raw: The features before filling and scaling. `x` has them afterwards.
+        y: Each row's class as ±1, or 0 for an unlabelled row.
+        truth: The same with the labels that were hidden, for scoring only.
+        rows: Each row's place among the source's data rows, from 0.
+        classes: The names of the classes -1 and +1.
+        transform: The columns, their filling and their scaling.
+        source_rows: How many data rows the source has.
+        name: That of the source.
+        notes: How the source was read.
+        alerts: The warnings from reading it.
+        test: The test set, if there is one.
+        sample_weight: Each row's weight, if the rows have any.
     """
 
     raw: np.ndarray

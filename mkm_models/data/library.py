@@ -39,5 +39,9 @@ def read_library(path: Path) -> dict[str, Instance]:
 
 @functools.cache
 def instances() -> dict[str, Instance]:
-    """The library, by name."""
+    """List the benchmark library.
+
+    Returns:
+        Each instance by its name, with its model, parameters, credit, objective and status.
+    """
     return read_library(FOLDER / "library.json")

@@ -127,7 +127,33 @@ def read(
     unlabelled_as: Any = None,
     sample_weight: Any = None,
 ) -> Dataset:
-    """Read a file, a named instance or a DataFrame. The options are those of the command line."""
+    """Read a table of features and labels.
+
+    Args:
+        source: A file, the name of a bundled instance or of a paper's data set, or a DataFrame.
+        label: The label column: a name, a position from 1, or `none`.
+        drop: Columns to leave out.
+        classes: The two classes to use. The second may be `rest`.
+        missing: `refuse`, `drop` or `impute` rows with gaps.
+        one_hot: Whether to encode text columns as 0/1 features.
+        header: Whether the table has a header, if that is ambiguous.
+        decimal: The decimal mark, likewise.
+        encoding: The text's encoding, if it is not Unicode or Windows-1252.
+        sheet: A workbook's sheet.
+        unlabelled_as: The label that marks an unlabelled row.
+        sample_weight: The column that has each row's weight.
+
+    Returns:
+        The rows.
+
+    Example:
+        ```python
+        import mkm_models as mkm
+
+        data = mkm.read("wine").split(0.3).scale("standard")
+        print(data.classes, data.x.shape, len(data.test))
+        ```
+    """
     with naming(source) as name:
         table = open_table(source, header, decimal, encoding, sheet)
         with hinting(table.hint):
@@ -145,9 +171,26 @@ def from_arrays(
     unlabelled_as: Any = None,
     sample_weight: Any = None,
 ) -> Dataset:
-    """Features in an array or DataFrame, and labels.
+    """Make a `Dataset` of features and labels that are in memory.
 
-    None and NaN mark an unlabelled row. So does `unlabelled_as`, or without it 0 among -1 and +1, with a warning.
+    Args:
+        x: An array or a DataFrame, with a row for each point.
+        y: The labels. None and NaN mark an unlabelled row, and so, with a warning, does 0 among -1 and +1.
+        missing: `refuse`, `drop` or `impute` rows with gaps.
+        one_hot: Whether to encode text columns as 0/1 features.
+        unlabelled_as: Another label that marks an unlabelled row.
+        sample_weight: A weight for each row.
+
+    Returns:
+        The rows.
+
+    Example:
+        ```python
+        import mkm_models as mkm
+
+        data = mkm.from_arrays([[0.0], [1.0], [4.0], [5.0]], ["low", None, None, "high"])
+        assert mkm.solve(mkm.S3VM(data)).labels == ["low", "low", "high", "high"]
+        ```
     """
     table = open_table(x)
     cells = [""] * len(table) if y is None else label_cells(y)

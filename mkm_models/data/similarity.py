@@ -148,6 +148,15 @@ def equivalent_kernel(x: np.ndarray, points: np.ndarray, alpha: float = 1.0, bet
     """The equivalent kernel of Bayesian linear regression, β φ(x)ᵀ S_N φ(x'), with φ(x) = (x, 1).
 
     S_N = (α I + β ΦᵀΦ)⁻¹. With a = 1 and b = 0, Eq. 17 is then the regression's predictive mean.
+
+    Args:
+        x: New rows.
+        points: The training rows.
+        alpha: The precision of the prior.
+        beta: The precision of the noise.
+
+    Returns:
+        A matrix with a row for each of `x`, and a column for each of `points`.
     """
     new, design = (np.column_stack([part, np.ones(len(part))]) for part in (x, points))
     return beta * new @ np.linalg.solve(alpha * np.eye(design.shape[1]) + beta * design.T @ design, design.T)

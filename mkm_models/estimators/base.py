@@ -53,8 +53,8 @@ def weights_of(sample_weight: Any, x: np.ndarray) -> np.ndarray | None:
     """Checked as a `Dataset` checks them. One number stands for all rows."""
     if sample_weight is None:
         return None
-    weights = np.asarray(sample_weight)
-    weights = from_arrays(x[:, :1], sample_weight=weights if weights.ndim else np.full(len(x), weights)).sample_weight
+    given = np.asarray(sample_weight)
+    weights = from_arrays(x[:, :1], sample_weight=given if given.ndim else np.full(len(x), given)).sample_weight
     if weights is None or not weights.any():
         raise InputError("every row has a weight of zero")
     return weights

@@ -70,7 +70,7 @@ class Classifier(ClassifierMixin, Estimator):
         if (flaw := self._verdict(rows).flaw) and (choice := self._remedy(rows)):
             other = self._fitted_with(choice, rows)
             if not other._verdict(rows).flaw:
-                vars(self).update({name: value for name, value in vars(other).items() if name.endswith("_")})
+                self.__dict__.update({name: value for name, value in vars(other).items() if name.endswith("_")})
                 self.chosen_, named = choice, ", ".join(f"{name}={value!r}" for name, value in choice.items())
                 message = f"with its defaults the classifier {flaw}, so it was fitted again with {named}"
                 warnings.warn(message, UserWarning, stacklevel=3)

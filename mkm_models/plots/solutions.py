@@ -11,6 +11,8 @@ from ..errors import InputError
 from ..files import PathLike
 from .canvas import COLOURS, canvas, finish, label
 
+MOST_IN_A_ROW = 4  # panels
+
 
 def _plane(solution: Solution, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """An origin and two axes. A linear classifier is shown along w, so that its boundary is exact in the picture."""
@@ -101,7 +103,15 @@ def _legend(figure: Any, axes: list[Any]) -> None:
 
 
 def plot(solution: Solution, path: PathLike | None = None) -> Any:
-    """Draw the training points and the boundary. More than two features are cut by a plane through the mean."""
+    """Draw the training points and the boundary. More than two features are cut by a plane through the mean.
+
+    Args:
+        solution: One that `solve` returned.
+        path: A `.png`, `.pdf` or `.svg` file to write.
+
+    Returns:
+        The matplotlib figure.
+    """
     if solution.problem is None or solution.classifier is None:
         raise InputError("there is nothing to plot: this solution has no classifier, or was loaded without its data")
     pair_matrix = family_of(solution.problem).extras.pair_matrix
@@ -117,7 +127,8 @@ def plot(solution: Solution, path: PathLike | None = None) -> Any:
 
 def panels(solutions: Mapping[str, Solution], path: PathLike | None = None) -> Any:
     """Several solutions side by side, under their titles."""
-    figure, axes = canvas(2.5 * len(solutions), 3.0, columns=len(solutions))
+    rows, columns = -(-len(solutions) // MOST_IN_A_ROW), min(len(solutions), MOST_IN_A_ROW)
+    figure, axes = canvas(2.5 * columns, 0.6 + 2.4 * rows, rows, columns)
     for one, (title, solution) in zip(axes, solutions.items()):
         _draw(one, solution)
         one.set(xlabel="", ylabel="")

@@ -114,7 +114,16 @@ def _describe_origin(found: Inspection, built: Built) -> None:
 
 
 def inspect(target: Any, formulation: str | None = None, *, time_limit: float = 60.0) -> Inspection:
-    """Describe a problem's model, or any Pyomo model. A model with integers has its relaxation solved too."""
+    """Describe a model without solving it: its class, size, scaling, big M and relaxation.
+
+    Args:
+        target: A problem, or any Pyomo model.
+        formulation: For a problem, the formulation to describe.
+        time_limit: Seconds for the relaxation of a model with integers. 0 skips it.
+
+    Returns:
+        The description.
+    """
     model = target if is_model(target) else build(target, formulation)
     form = extract(model)
     rows = Counter(map(group_of, form.rows)) + Counter(sos.name.split("[")[0] + " (SOS)" for sos in form.sos)

@@ -14,7 +14,14 @@ from ..writers import FORMATS
 
 
 def problem_of(instance: Instance | str) -> Problem:
-    """A bundled instance with its own parameters."""
+    """Make a problem of a bundled instance.
+
+    Args:
+        instance: Its name, or an entry of `instances()`.
+
+    Returns:
+        The problem, with the instance's own parameters.
+    """
     if isinstance(instance, str):
         if instance not in instances():
             raise InputError(f"there is no instance {instance!r}; `mkm instances` lists them")

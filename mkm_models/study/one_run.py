@@ -60,8 +60,8 @@ def run_one(family: Family, problem: Problem, changes: dict[str, Any], who: Cont
             family.method(method).load()
         for solver in [who.solver] if who.solver else SOLVERS.values():
             solver.load()  # before the clock starts
-        method = None if who.method == DEFAULT else who.method
-        return solve(problem.with_parameters(**changes), who.formulation, method=method, solver=who.solver, **options)
+        named = None if who.method == DEFAULT else who.method
+        return solve(problem.with_parameters(**changes), who.formulation, method=named, solver=who.solver, **options)
 
     row, found = _row(solved)
     if found is not None and found.classifier is not None and problem.given_data is not None:

@@ -15,7 +15,13 @@ from .wide import wide_table
 
 
 def write_table(frame: pd.DataFrame, path: PathLike, wide: bool = False) -> None:
-    """As .md or .tex for print, with a row for each run or, if `wide`, for each case. A .csv has all of every run."""
+    """Write the runs of a comparison as a table.
+
+    Args:
+        frame: The runs, from `compare`.
+        path: A `.csv` file gets all of every run. `.md` and `.tex` keep the columns that are fit for print.
+        wide: Whether a printed table has a row for each case and a column for each method.
+    """
     suffix = tables.check_suffix(path)
     if wide and suffix != ".csv":
         table = wide_table(frame)
@@ -25,12 +31,29 @@ def write_table(frame: pd.DataFrame, path: PathLike, wide: bool = False) -> None
 
 
 def plot_profile(frame: pd.DataFrame, path: PathLike | None = None) -> Any:
-    """The performance profile, as a matplotlib figure."""
+    """Draw the share of cases that each method proves within a factor of the best time.
+
+    Args:
+        frame: The runs, from `compare`.
+        path: A picture file to write.
+
+    Returns:
+        The matplotlib figure.
+    """
     return plots.profile(performance_profile(frame), path)
 
 
 def plot_sweep(frame: pd.DataFrame, parameter: str | None = None, path: PathLike | None = None) -> Any:
-    """The runs along one swept option, by default the first, with a line for each value of the others."""
+    """Draw the runs along one swept option, with a line for each value of the others.
+
+    Args:
+        frame: The runs, from `compare`.
+        parameter: The option. By default it is the first that was swept.
+        path: A picture file to write.
+
+    Returns:
+        The matplotlib figure.
+    """
     swept = frame.attrs.get("sweep", [])
     if parameter is None and swept:
         parameter = swept[0]
@@ -46,7 +69,15 @@ def plot_sweep(frame: pd.DataFrame, parameter: str | None = None, path: PathLike
 
 
 def plot_traces(runs: pd.DataFrame | Mapping[str, Solution], path: PathLike | None = None) -> Any:
-    """The incumbent and the bound against time, of a comparison's runs or of named solutions."""
+    """Draw the best solution and the bound against time.
+
+    Args:
+        runs: Those of `compare`, or solutions by name.
+        path: A picture file to write.
+
+    Returns:
+        The matplotlib figure.
+    """
     if isinstance(runs, Mapping):
         return plots.traces({"": {name: solution.trace_rows or [] for name, solution in runs.items()}}, path)
     if "traces" not in runs.attrs:

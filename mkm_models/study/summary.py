@@ -72,7 +72,15 @@ def _times(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def shifted_geometric_means(frame: pd.DataFrame, shift: float = 1.0) -> pd.DataFrame:
-    """For each method, exp(mean(log(t + shift))) - shift, with the time limit for a run that has no proof."""
+    """For each method, exp(mean(log(t + shift))) - shift, with the time limit for a run that has no proof.
+
+    Args:
+        frame: The runs, from `compare`.
+        shift: In seconds. It keeps very short runs from deciding the mean.
+
+    Returns:
+        A row for each method.
+    """
     times = _times(frame)
     charged = times.replace(np.inf, frame.attrs.get("time_limit", frame["seconds"].max()))
     means = np.exp(np.log(charged + shift).mean()) - shift
@@ -81,7 +89,14 @@ def shifted_geometric_means(frame: pd.DataFrame, shift: float = 1.0) -> pd.DataF
 
 
 def performance_profile(frame: pd.DataFrame) -> pd.DataFrame:
-    """Dolan and Moré's profile: the share of cases that each method proves within a factor of the best time."""
+    """Dolan and Moré's profile: the share of cases that each method proves within a factor of the best time.
+
+    Args:
+        frame: The runs, from `compare`.
+
+    Returns:
+        The shares, by method and factor.
+    """
     times = _times(frame)
     ratios = times.div(times.min(axis=1), axis=0).fillna(np.inf)
     factors = np.unique(np.append(ratios.to_numpy()[np.isfinite(ratios.to_numpy())], 1.0))

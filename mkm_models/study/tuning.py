@@ -80,11 +80,8 @@ def score_fold(
             scores.append(None)
             continue
         limit = min(options.get("time_limit") or math.inf, left)
-        last = (
-            rest,
-            problem,
-            solve(problem, start=start, **options | {"time_limit": limit if limit < math.inf else None}),
-        )
+        in_time: dict[str, Any] = {**options, "time_limit": limit if limit < math.inf else None}
+        last = rest, problem, solve(problem, start=start, **in_time)
         if time.time() >= until:
             return {"scores": scores, "status": "hung", "note": OUT_OF_TIME}
         scores.append(last[2].test_accuracy or 0.0)

@@ -10,11 +10,22 @@ import sys
 import threading
 from typing import IO, Any
 
+import psutil
+
 from ..errors import InputError
 from ..spelling import on_command_line
 
 _SINGLE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 STARTING_SECONDS = 120
+OWN_GROUP_ON_WINDOWS = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+
+
+def _kill_descendants(pid: int) -> None:
+    """Such as a solver that is a program of its own."""
+    with contextlib.suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                child.kill()
 
 
 def _listen(stream: IO[bytes], inbox: "queue.Queue[Any]") -> None:
@@ -27,12 +38,14 @@ def _listen(stream: IO[bytes], inbox: "queue.Queue[Any]") -> None:
 
 def serve() -> None:
     """The worker's main loop. It ends with its parent, even in the middle of a task."""
-    replies = os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # on Windows a library cannot load while a thread waits on this one
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # for solvers' banners
     inbox: queue.Queue[Any] = queue.Queue()
 
     def listen() -> None:
-        _listen(sys.stdin.buffer, inbox)
+        _listen(requests, inbox)
+        _kill_descendants(os.getpid())
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
@@ -70,7 +83,8 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=environment,
-            start_new_session=True,  # Ctrl-C is the parent's to handle
+            start_new_session=True,  # with the next line: Ctrl-C is the parent's to handle
+            creationflags=OWN_GROUP_ON_WINDOWS,
         )
         self.inbox = queue.Queue()
         threading.Thread(target=_listen, args=(self.process.stdout, self.inbox), daemon=True).start()
@@ -97,6 +111,7 @@ class Worker:
         process, self.process = self.process, None
         if process is None:
             return None
+        _kill_descendants(process.pid)
         with contextlib.suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
         with contextlib.suppress(OSError):

@@ -76,7 +76,16 @@ def _rational(text: Any) -> Fraction:
 
 @dataclass(frozen=True)
 class Certificate:
-    """z solves Eq. 11 and (s, u) solves Eq. 12, both with the value `theta`. The values are exact doubles."""
+    """z solves Eq. 11 and (s, u) solves Eq. 12, both with the value `theta`. The values are exact doubles.
+
+    Attributes:
+        values: The vector, as exact fractions.
+        k: How many of its largest entries are summed.
+        z: 1 at those entries, and 0 at the others.
+        s: The K-th largest entry.
+        u: Each entry's excess over s.
+        theta: Their sum.
+    """
 
     values: list[Fraction]
     k: int
@@ -87,7 +96,7 @@ class Certificate:
 
     @classmethod
     def of(cls, values: Sequence[float], k: int) -> "Certificate":
-        """z marks the K largest entries, s is the K-th largest, and u is each entry's excess over s."""
+        """The certificate for the sum of the `k` largest of `values`."""
         floats, k = checked_input(values, k)
         exact = [Fraction(value) for value in floats]
         largest = sorted(range(len(floats)), key=floats.__getitem__, reverse=True)[:k]
@@ -109,11 +118,13 @@ class Certificate:
         return report
 
     def save(self, path: PathLike) -> None:
+        """Write it to `path` as JSON."""
         record = {name: [*map(str, v)] if isinstance(v, list) else str(v) for name, v in vars(self).items()}
         write(path, to_json({"format": "mkm-certificate", "version": VERSION, **record, "k": self.k}))
 
     @classmethod
     def load(cls, path: PathLike) -> "Certificate":
+        """The certificate that `save` wrote to `path`."""
         with stored(path, "certificate", VERSION) as record:
             values, z, u = ([_rational(item) for item in record[name]] for name in ("values", "z", "u"))
             return cls(values, record["k"], z, _rational(record["s"]), u, _rational(record["theta"]))

@@ -93,11 +93,29 @@ def check(
     certificate: PathLike | None = None,
     gap: float | None = None,
 ) -> Report:
-    """Check the values that a model holds; or for a problem a solver's solution file, our JSON, or a `certificate`.
+    """Check an answer or a proof that was found elsewhere, or earlier, against the data.
 
-    For a solver's file the model is rebuilt from the export's `manifest`, or else from `formulation` and `relax` as
-    they were exported. A model that you changed cannot be rebuilt, so give that model itself with the file.
-    A certificate must close the `gap` given here, by default 1e-4, whatever gap it was made for.
+    Args:
+        problem: The problem; or a Pyomo model, whose present values are then checked. A model that you changed cannot
+            be rebuilt, so give that model itself with a solver's file.
+        solution: A solver's solution file, or one that `Solution.save` wrote.
+        formulation: That of the exported model, if there is no manifest.
+        manifest: The file beside an export, from which its model is rebuilt.
+        relax: Whether the export was relaxed, if there is no manifest.
+        certificate: A proof that `solve` wrote.
+        gap: The gap that it must close, whatever gap it was made for. The default is 1e-4.
+
+    Returns:
+        A report. `ok` says whether all checks passed, and `solution` is the answer as a classifier.
+
+    Example:
+        ```python
+        import mkm_models as mkm
+
+        problem = mkm.problem_of("moons")
+        mkm.solve(problem, certificate="proof.json")
+        assert mkm.check(problem, certificate="proof.json").ok
+        ```
     """
     if gap is not None and certificate is None:
         raise InputError(f"{option('gap')} is for checking a certificate; a solution alone proves no bound")

@@ -131,9 +131,18 @@ def verify_problem(
     time_limit: float = 20.0,
     progress: Callable[[str], None] | None = None,
 ) -> Report:
-    """Solve every formulation on every installed solver that takes it, each for at most `time_limit` seconds.
+    """Solve a problem in every way, and check that the answers agree.
 
-    The methods that give a proof take part too, unless formulations are named. `methods` chooses among them.
+    Args:
+        problem: The problem.
+        formulations: By default all.
+        solvers: By default each installed one that takes the formulation.
+        methods: By default all that give a proof, unless formulations are named.
+        time_limit: Seconds for each solve.
+        progress: Called with a few words before each solve.
+
+    Returns:
+        A report, whose `ok` says whether all checks passed.
     """
     family = family_of(problem)
     with_models = not methods or "model" in methods or formulations or solvers

@@ -116,7 +116,17 @@ def suite(seed: int = 0) -> Iterator[tuple[str, list[float], int]]:
 def verify_lemmas(
     values: Sequence[float] | None = None, k: int | None = None, *, solver: str | None = None, seed: int = 0
 ) -> Report:
-    """Check Lemmas 1 and 2 on `values` and K, or without them on the seeded suite."""
+    """Check Lemmas 1 and 2 of Dong et al., by sorting, by solving their linear programs, and in exact fractions.
+
+    Args:
+        values: A vector. Without one, a seeded suite of vectors is checked.
+        k: How many of its largest entries are summed.
+        solver: For the linear programs.
+        seed: That of the suite.
+
+    Returns:
+        A report, whose `ok` says whether all checks passed.
+    """
     if values is not None:
         return _verify(values, k, solver)
     if k is not None:

@@ -19,7 +19,14 @@ COLUMNS = ("check", "result", "value", "expected", "detail")
 
 @dataclass(repr=False)
 class Report:
-    """`value` is Θ_K or the objective, where there is one. `check` also gives the `solution` as a classifier."""
+    """The result of a verification. It is true if it is `ok`.
+
+    Attributes:
+        checks: Each has a `name`, `ok` (None if it was skipped), `value`, `expected` and `detail`.
+        value: The objective, or the sum of the K largest entries, where there is one.
+        conclusion: What the checks prove together.
+        solution: The answer that `check` was given, as a classifier.
+    """
 
     checks: list[Check] = field(default_factory=list)
     value: float | None = None

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 
-import distributed
 import numpy as np
 import pytest
 from support import ROOT, blobs, near
@@ -48,12 +47,6 @@ def short_jobs(monkeypatch):
     for module in (trees, driver):
         monkeypatch.setattr(module, "SLICE", 200_000)
     monkeypatch.setattr(driver, "REMOTE_BUDGETS", (3 * 10**6, 10**7))
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as found:
-        yield found
 
 
 @pytest.mark.parametrize("kind", TREES)

@@ -30,13 +30,24 @@ DEFAULT_BALANCE = "30%"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MMC(ChoosingLabels, KernelProblem):
-    """min ω(y) over y in {±1}ᴺ with |Σy| ≤ balance and both clusters in use, where K is the centred kernel and
+    """Maximum margin clustering: min ω(y) over y in {±1}ᴺ, with |Σy| ≤ balance and both clusters in use.
 
-        ω(y) = max {2 λᵀe - ⟨K ∘ λλᵀ, yyᵀ⟩ : 0 ≤ λ ≤ C} = min ‖w‖² + 2C Σξ.
-
-    Labelled rows keep their labels, unless every row has one: then the labels only score the result.
-    `without` leaves groups of constraints out of the models, for study; the problem stays the same.
+    With the centred kernel K,  ω(y) = max {2 λᵀe - ⟨K ∘ λλᵀ, yyᵀ⟩ : 0 ≤ λ ≤ C} = min ‖w‖² + 2C Σξ.
     A Point's weights are λ ∘ y, and its labels are y.
+
+    Args:
+        data: The rows. Labelled ones keep their labels, unless all have one: then the labels only score the result.
+        c: The weight of the points inside the margin, or infinity to allow none.
+        kernel: `rbf`, `linear`, `poly`, `graph`, `precomputed`, or a function of two sets of rows.
+        gamma: The kernel's width: a number, `scale` or `median`, which is the default.
+        degree: That of `poly`.
+        balance: By how much the clusters may differ in size: a number, or a share. The default is `"30%"`.
+        triangles: `lazy` adds the triangle rows of a model when they are violated, and `all` writes them at once.
+        without: Groups of rows to leave out of the models, for study. The problem stays the same.
+        rounding: `best`, or the paper's `plain`, to get a clustering from a relaxation.
+        class_weight: `balanced`, or a weight for each class by its name.
+        links: Triples `(i, j, "same")` or `(i, j, "different")`, with rows counted from 0; or a file of links.
+        positives: How many unlabelled rows are in the class +1: a number, a pair, or a share such as `"40%"`.
     """
 
     name = "mmc"

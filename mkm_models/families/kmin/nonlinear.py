@@ -22,7 +22,18 @@ NEAR_CHANCE = 0.1  # an accuracy within this of always naming the larger class s
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NMKM(MaximumKMin):
-    """Nonlinear Maximum K-Min (Eq. 20). `kernel` is a name, or a function of (x, training points) giving a matrix."""
+    """Nonlinear Maximum K-Min (Dong et al., Eq. 20): a kernel classifier that makes its K smallest margins large.
+
+    Args:
+        data: Labelled rows.
+        k: How many of the smallest margins count. It is at most twice the size of the smaller class.
+        kernel: `rbf`, `linear`, `poly`, `knn`, `graph`, `precomputed`, or a function of (new rows, training rows).
+        gamma: The kernel's width: a number, `scale` or `median`. Unset, it is 1 / features.
+        degree: That of `poly`.
+        neighbours: Those of `knn` and `graph`.
+        nonnegative: Whether the points' weights must be at least 0.
+        class_weight: `balanced`, or a weight for each class by its name.
+    """
 
     name = "nmkm"
     mathematics = (

@@ -159,6 +159,12 @@ class LMKM(MaximumKMin):
     """Linear Maximum K-Min: min Θ_K(-t (wᵀx + b)) over ‖w‖ ≤ 1. At K = 1 it is Eq. 5.
 
     With `skip` = M the objective is Θ_K - Θ_M, the sum of the losses ranked M + 1 to K. That is not convex.
+
+    Args:
+        data: Labelled rows.
+        k: How many of the largest losses count.
+        class_weight: `balanced`, or a weight for each class by its name.
+        skip: How many of those are left out as outliers.
     """
 
     name = "lmkm"

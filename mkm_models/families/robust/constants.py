@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize
 
 from ...clock import Clock
-from ...extend import CUTOFF_ROOM, Constants, Model, Point, Run, doubt_of_m, origin_of, values
+from ...extend import CUTOFF_ROOM, Constants, Model, Point, Run, changed_params, doubt_of_m, origin_of, values
 from ...limits import ROUNDING
 from .problem import RSVM
 
@@ -120,6 +120,6 @@ class RobustConstants(Constants[RSVM, Ranges]):
 
     def doubt(self, problem: RSVM, model: Model) -> str | None:
         origin = origin_of(model)
-        if not hasattr(model, "M") or problem.c != origin.problem.parameters()["c"] or origin.formulation.registered:
+        if not hasattr(model, "M") or changed_params(model).keys() - {"M"} or origin.formulation.registered:
             return super().doubt(problem, model)
         return doubt_of_m(values(model.M), origin.bounds.valid_m(problem))

@@ -22,6 +22,15 @@ class RSVM(Weighted, KernelProblem):
     """min ‖w‖²/2 + C Σ loss(y f). The `ramp` loss is min(2, max(0, 1 - u)). The `step` is 1 if u < 1, and else 0.
 
     A Point's weights are w for the linear kernel, and otherwise the α of f(x) = Σ α_i k(x, x_i) + b.
+
+    Args:
+        data: Labelled rows.
+        c: The weight of the losses.
+        loss: `ramp` or `step`.
+        kernel: `rbf`, `linear`, `poly`, `graph`, `precomputed`, or a function of two sets of rows.
+        gamma: The kernel's width: a number, `scale` or `median`. Unset, it is 1 / features.
+        degree: That of `poly`.
+        class_weight: `balanced`, or a weight for each class by its name.
     """
 
     name = "rsvm"

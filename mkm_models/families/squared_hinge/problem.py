@@ -27,6 +27,18 @@ class L2S3VM(ChoosingLabels, KernelProblem):
 
     Unless `no_balance`, the mean of v over the unlabelled points is the mean of the given labels.
     A Point's weights are the α of f(x) = Σ α_i k(x, x_i), and its labels are the signs of v at the unlabelled points.
+
+    Args:
+        data: Labelled and unlabelled rows.
+        c1: The weight of a labelled row.
+        c2: That of an unlabelled row. Unset, they weigh a fifth as much in all as the labelled rows.
+        kernel: `rbf`, `linear`, `poly`, `graph`, `precomputed`, or a function of two sets of rows.
+        gamma: The kernel's width: a number, `scale` or `median`. Unset, it is 1 / features.
+        degree: That of `poly`.
+        no_balance: Whether to drop the rule on the mean of v.
+        class_weight: `balanced`, or a weight for each class by its name.
+        links: Triples `(i, j, "same")` or `(i, j, "different")`, with rows counted from 0; or a file of links.
+        positives: How many unlabelled rows are in the class +1: a number, a pair, or a share such as `"40%"`.
     """
 
     name = "l2s3vm"

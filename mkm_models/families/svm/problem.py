@@ -17,6 +17,14 @@ class SVM(Weighted, KernelProblem):
     """min ‖w‖²/2 + C Σ hinge(t f), with `c=math.inf` for the hard margin.
 
     A point's weights are w for the linear kernel, and otherwise the a_n t_n of Eq. 8.
+
+    Args:
+        data: Labelled rows.
+        c: The weight of the losses.
+        kernel: `rbf`, `linear`, `poly`, `graph`, `precomputed`, or a function of two sets of rows.
+        gamma: The kernel's width: a number, `scale` or `median`. Unset, it is 1 / features.
+        degree: That of `poly`.
+        class_weight: `balanced`, or a weight for each class by its name.
     """
 
     name = "svm"

@@ -19,7 +19,22 @@ from ..problem import SemiSupervised
 
 @dataclass(frozen=True, eq=False, repr=False)
 class S3VM(SemiSupervised):
-    """min C₁ Σ_i hinge(y_i f_i) + C₂ Σ_j hinge((2 d_j - 1) f_j) + ‖w‖². With `norm=1` the last term is ‖w‖₁."""
+    """The semi-supervised SVM: min C₁ Σ_i hinge(y_i f_i) + C₂ Σ_j hinge((2 d_j - 1) f_j) + ‖w‖² over binary d.
+
+    Args:
+        data: Labelled and unlabelled rows.
+        c1: The weight of a labelled row.
+        c2: That of an unlabelled row.
+        balance: By how much the chosen classes may differ from the labelled rows' proportion, or `mean`.
+        big_m: `global`, `per-row` or a number, for the formulations that have an M.
+        norm: 2, or 1 for ‖w‖₁ as the last term.
+        kernel: `rbf`, `linear`, `poly`, `graph`, `precomputed`, or a function of two sets of rows.
+        gamma: The kernel's width: a number, `scale` or `median`. Unset, it is 1 / features.
+        degree: That of `poly`.
+        class_weight: `balanced`, or a weight for each class by its name.
+        links: Triples `(i, j, "same")` or `(i, j, "different")`, with rows counted from 0; or a file of links.
+        positives: How many unlabelled rows are in the class +1: a number, a pair, or a share such as `"40%"`.
+    """
 
     name = "s3vm"
     in_ball = False

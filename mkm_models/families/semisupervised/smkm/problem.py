@@ -21,7 +21,21 @@ PAST_LIMIT = 1e-9  # relative; C may pass its limit by this much
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SMKM(SemiSupervised):
-    """min Σ_i hinge(y_i f_i) + C Θ_K(-(2d - 1) f) over ‖w‖ ≤ 1 and binary d."""
+    """Semi-supervised Maximum K-Min: min Σ_i hinge(y_i f_i) + C Θ_K(-(2d - 1) f) over ‖w‖ ≤ 1 and binary d.
+
+    Args:
+        data: Labelled and unlabelled rows.
+        c: The weight of the unlabelled rows.
+        k: How many of them count: those nearest to the boundary.
+        balance: By how much the chosen classes may differ from the labelled rows' proportion, or `mean`.
+        big_m: `global`, `per-row` or a number, for the formulations that have an M.
+        kernel: `rbf`, `linear`, `poly`, `graph`, `precomputed`, or a function of two sets of rows.
+        gamma: The kernel's width: a number, `scale` or `median`. Unset, it is 1 / features.
+        degree: That of `poly`.
+        class_weight: `balanced`, or a weight for each class by its name.
+        links: Triples `(i, j, "same")` or `(i, j, "different")`, with rows counted from 0; or a file of links.
+        positives: How many unlabelled rows are in the class +1: a number, a pair, or a share such as `"40%"`.
+    """
 
     name = "smkm"
     mathematics = (

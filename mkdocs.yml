@@ -1,0 +1,59 @@
+site_name: mkm-models
+site_description: Margin classifiers and clustering as explicit Pyomo models, with checked answers and proofs
+strict: true
+theme:
+  name: material
+  font: false  # so that no page needs the network
+  features: [navigation.sections, navigation.footer, content.code.copy]
+extra_css: [maths.css]
+hooks: [scripts/site_maths.py]
+validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
+markdown_extensions: [tables, pymdownx.highlight, pymdownx.superfences, {toc: {permalink: true}}]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            merge_init_into_class: true
+            docstring_section_style: list
+            members: false
+nav:
+  - Start:
+      - index.md
+      - tutorial.md
+      - choosing.md
+  - Models:
+      - svm: models/svm.md
+      - nmkm: models/nmkm.md
+      - lmkm: models/lmkm.md
+      - rsvm: models/rsvm.md
+      - s3vm: models/s3vm.md
+      - smkm: models/smkm.md
+      - l2s3vm: models/l2s3vm.md
+      - mmc: models/mmc.md
+  - Using them:
+      - data.md
+      - knowledge.md
+      - classifiers.md
+      - solvers.md
+      - search.md
+  - Research:
+      - editing.md
+      - lemmas.md
+      - study.md
+      - extending.md
+      - performance.md
+      - reproduction.md
+  - Reference:
+      - cli.md
+      - python.md
+      - api.md
+      - certificates.md
+      - architecture.md
+      - references.md

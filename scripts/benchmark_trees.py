@@ -1,0 +1,134 @@
+"""Our tree searches on several cores, and their certificates. Prints tables of docs/performance.md.
+
+    python scripts/benchmark_trees.py [cores] [simulation] [certificates] [low_rank]
+
+`cores` needs two idle cores and the `dask` extra.
+"""
+
+from measuring import print_table, timed  # isort: skip
+
+import heapq
+import itertools
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import distributed
+import numpy as np
+from scale import measure
+from sklearn.datasets import load_digits, make_moons
+
+import mkm_models as mkm
+from mkm_models.algorithms.crews import Crew
+from mkm_models.api import family_of
+from mkm_models.core import driving
+
+LATENCY = 0.01  # seconds for a job's way to a simulated worker and back
+SIMULATED_WORKERS = (2, 16, 256)
+Rows = Iterator[list[Any]]
+
+
+def long_proofs() -> Iterator[tuple[str, Any, str]]:
+    wide, narrow = (mkm.generate("outliers", rows, features=width) for rows, width in ((150, 10), (300, 5)))
+    problems = {
+        "`mmc-digits-c5`": (mkm.problem_of("mmc-digits-c5"), "search"),
+        "`rsvm`, 300 × 5": (mkm.RSVM(narrow, 10, "step"), "boxes"),
+        "`rsvm`, 150 × 10": (mkm.RSVM(wide, 10, "step"), "cores"),
+    }
+    for name, (problem, method) in problems.items():
+        family_of(problem).method(method).load()
+        yield name, problem, method
+
+
+def proof_seconds(problem: Any, method: str, **options: Any) -> float:
+    seconds, found = timed(mkm.solve, problem, method=method, **options)
+    if found.status != "optimal":
+        sys.exit(f"{problem} was not proven")
+    return seconds
+
+
+def cores() -> Rows:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+        for name, problem, method in long_proofs():
+            with cluster.get_client() as client:
+                client.run(family_of(problem).method(method).load)
+            one, two = (proof_seconds(problem, method, threads=threads) for threads in (1, 2))
+            on_dask = proof_seconds(problem, method, scheduler=cluster.scheduler_address)
+            yield [name, method, one, f"{one / two:.2f}×", f"{one / on_dask:.2f}×"]
+
+
+class SimulatedCluster(Crew):
+    """Runs each job at once and records its time. The driver gets the result when a worker would have finished it."""
+
+    is_remote = True
+    saved = 0.0  # by how many seconds the simulated clock is behind the real one
+
+    def __init__(self, search: Any, keeps_notes: bool, size: int) -> None:
+        super().__init__(search, keeps_notes)
+        self.size, self._order, self._running = size, itertools.count(), list[Any]()
+
+    @property
+    def busy(self) -> int:
+        return len(self._running)
+
+    def start(self, subtrees: Any, objective: float, limit: Any, budget: float, report: Any, ticket: Any) -> None:
+        began = time.perf_counter()
+        found = self._explore(subtrees, objective, limit, budget)
+        spent = time.perf_counter() - began
+        heapq.heappush(self._running, (began - self.saved + spent + LATENCY, next(self._order), found, ticket))
+        SimulatedCluster.saved += spent
+
+    def ended(self, abandoning: bool) -> list[tuple[Any, ...]]:
+        if not self._running:
+            return []
+        ends_at, _, found, ticket = heapq.heappop(self._running)
+        SimulatedCluster.saved -= max(0.0, ends_at - (time.perf_counter() - self.saved))
+        return [(found, ticket)]
+
+
+def simulation() -> Rows:
+    for name, problem, method in long_proofs():
+        row, one = [name], proof_seconds(problem, method)
+        for workers in SIMULATED_WORKERS:
+            SimulatedCluster.saved = 0.0
+            with mock.patch.object(driving, "Threads", SimulatedCluster):
+                seconds = proof_seconds(problem, method, threads=workers) - SimulatedCluster.saved
+            row.append(f"{one / seconds:.1f}×")
+        yield row
+
+
+def certificates() -> Rows:
+    for name, instance in mkm.instances().items():
+        if instance.status != "proven" or instance.parameters.get("norm") == 1:  # that one has no method of ours
+            continue
+        with tempfile.TemporaryDirectory() as folder:
+            problem, path = mkm.problem_of(name), Path(folder) / "proof.json"
+            solving, found = timed(mkm.solve, problem, certificate=path)
+            checking, report = timed(mkm.check, problem, certificate=path)
+            yield [name, found.method, solving, checking, path.stat().st_size / 1e6, report.ok]
+
+
+def low_rank() -> Rows:
+    images, digits = load_digits(return_X_y=True)
+    for pair in ((0, 5), (1, 7), (2, 6), (3, 9), (4, 8)):
+        yield measure(f"Digits {pair}", "mmc", mkm.from_arrays(images[np.isin(digits, pair)] / 8 - 1), {"c": 0.01})
+    yield measure("WDBC", "mmc", mkm.read("wdbc").scale("standard"), {"c": 0.01}, gap=1e-3)
+    moons = mkm.from_arrays(make_moons(2000, noise=0.1, random_state=1)[0])
+    yield measure("2,000 points, no triangles", "mmc", moons, {"c": 0.1, "without": "L1,L2"}, method="low-rank")
+
+
+TABLES = {
+    cores: ["Problem", "Method", "One thread (s)", "Two threads", "Two Dask workers"],
+    simulation: ["Problem", *(f"{workers} simulated workers" for workers in SIMULATED_WORKERS)],
+    certificates: ["Instance", "Method", "Solve (s)", "Check (s)", "MB", "It checks"],
+    low_rank: ["Data", "Status", "Gap", "Seconds", "Peak memory (MB)"],
+}
+
+if __name__ == "__main__":
+    for table, header in TABLES.items():
+        if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            print_table(table.__name__, header, table())
