@@ -96,7 +96,7 @@ def defaults(folder: Path) -> pd.DataFrame:
     made: dict[str, Callable[[], Any]] = {
         "NMKM": ours.NMKMClassifier,
         "LinearMKM": ours.LinearMKMClassifier,
-        "SMKM": ours.SMKMClassifier,
+        "SMKM": lambda: ours.SMKMClassifier(heuristic=True),
         "S3VM": lambda: ours.S3VMClassifier(heuristic=True),
         "S3VM, rbf": lambda: ours.S3VMClassifier(kernel="rbf", heuristic=True),
         "L2S3VM": lambda: ours.L2S3VMClassifier(heuristic=True),

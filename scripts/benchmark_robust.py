@@ -45,7 +45,7 @@ def indicators() -> Rows:
 
 
 def accuracy() -> Rows:
-    """On the validation files, over three folds. Each classifier's C comes from cross-validation on its training file."""
+    """On the validation files, over three folds. Each C comes from cross-validation on the training file."""
     searches = [
         GridSearchCV(SVC(kernel="linear"), {"C": C_GRID}, cv=FOLDS),
         GridSearchCV(RobustSVMClassifier(heuristic=True), {"c": C_GRID}, cv=FOLDS),

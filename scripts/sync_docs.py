@@ -12,8 +12,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
 import mkm_models as mkm
 from mkm_models.files import write
 from mkm_models.plots.solutions import panels
@@ -62,11 +60,8 @@ def write_tables(text: str, folder: Path) -> None:
 def draw_models() -> None:
     """The two figures that show several models at once."""
     wild, moons, blobs = mkm.generate("outliers", 80), mkm.generate("moons", 80), mkm.generate("gaussians", 80)
-    far = wild.x[np.linalg.norm(wild.x, axis=1).argmax()]
-    near_far = np.linalg.norm(wild.x - far, axis=1) < np.linalg.norm(far) / 2
     figures = {
         "outliers.png": {
-            "svm, without the outliers": mkm.SVM(wild.take(~near_far), kernel="linear"),
             "svm": mkm.SVM(wild, kernel="linear"),
             "lmkm": mkm.LMKM(wild, 60),
             "rsvm": mkm.RSVM(wild),
@@ -76,7 +71,7 @@ def draw_models() -> None:
             "lmkm": mkm.LMKM(blobs, 8),
             "nmkm": mkm.NMKM(moons, 16, gamma=4),
             "rsvm": mkm.RSVM(wild),
-            "s3vm": mkm.S3VM(blobs.hide_labels(4)),
+            "s3vm": mkm.S3VM(blobs.hide_labels(4), balance="mean"),
             "l2s3vm": mkm.L2S3VM(moons.hide_labels(4), 10, 10, gamma=4),
             "smkm": mkm.SMKM(blobs.hide_labels(8), 0.5, k=6),
             "mmc": mkm.MMC(mkm.generate("circles", 80)),

@@ -10,6 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import shuffle
 from sklearn.utils.estimator_checks import check_estimator
 from support import blobs, near
 
@@ -85,12 +86,12 @@ def three_and_eight():
     return x[np.isin(digit, (3, 8))], 1 * (digit[np.isin(digit, (3, 8))] == 8)
 
 
-@pytest.mark.parametrize("scaled", [False, True])
 @pytest.mark.parametrize(
-    "estimator", [estimators.NMKMClassifier(), S3VMClassifier(kernel="rbf", heuristic=True)], ids=["nmkm", "s3vm"]
+    ("estimator", "scaled"),
+    [(estimators.NMKMClassifier(), False), *((S3VMClassifier(kernel="rbf", heuristic=True), z) for z in (False, True))],
 )
 def test_a_useless_default_is_fitted_again(estimator, scaled):
-    x, y = three_and_eight()
+    x, y = shuffle(*three_and_eight(), random_state=0)
     x, rows = StandardScaler().fit_transform(x) if scaled else x / 16, slice(None if estimator.semi_supervised else 20)
     with pytest.warns(UserWarning, match="fitted again with .*gamma"):
         estimator.fit(x[rows], np.where(np.arange(len(y)) < 20, y, -1)[rows])

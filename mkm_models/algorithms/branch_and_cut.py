@@ -200,7 +200,7 @@ class _Explorer(Explorer):
         return [positive, replace(node, high=np.where(chosen, -1, node.high), multipliers=multipliers)]
 
     def _process(self, node: Node) -> Iterator[int]:
-        self.nodes += 1
+        self.nodes, self.can_rest = self.nodes + 1, False
         before, is_root = -self.scale, node.bound == 0  # so that a first round is never the last
         while node.bound < self.cutoff and not self._is_empty(node) and node.open.any():
             if not (yield from self._solve_round(node)) or node.x is None:
@@ -214,7 +214,9 @@ class _Explorer(Explorer):
             if not self._renew_cuts(node) or stalled:
                 self._open = self._children(node)
                 yield HAND_BACK
-            before = node.bound
+            self.can_rest = before > -self.scale  # between two rounds, once one of them has had the chance to branch
+            yield PAUSED
+            before, self.can_rest = node.bound, False
         leaf: dict[str, Any] = {}
         if self._is_empty(node):
             node.bound = math.inf

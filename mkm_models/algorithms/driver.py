@@ -138,7 +138,7 @@ class Driver(Generic[T]):
         def report(found: Explored[T]) -> bool:
             self._absorb(found, counted)
             must_share = self._hungry and found.work >= SLICE and not self.search.has_slow_nodes
-            return not (self._recalled or must_share or self._must_pause(until_work, clock))
+            return not (self._recalled or must_share or self._must_pause(until_work, clock, found.can_rest))
 
         counted.present = min(subtree.bound for subtree in subtrees)
         self._in_hand.append(counted)
@@ -153,8 +153,9 @@ class Driver(Generic[T]):
         if self.progress.nodes == 1 and not self.is_resumed:
             self.root_bound = self.bound if self.progress.open else self.progress.floor
 
-    def _must_pause(self, until_work: float, clock: Clock) -> bool:
-        return self.progress.work >= until_work or clock.expired or (self.keeper is not None and self.keeper.is_due())
+    def _must_pause(self, until_work: float, clock: Clock, can_rest: bool = True) -> bool:
+        must_save = can_rest and self.keeper is not None and self.keeper.is_due()
+        return self.progress.work >= until_work or clock.expired or must_save
 
     def _go_on(self, until_work: float, clock: Clock, least_size: float = 1.0) -> bool:
         """Search the open subtrees below the threshold and the cutoff. Returns whether the pass was finished."""

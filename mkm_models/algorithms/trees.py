@@ -32,6 +32,7 @@ class Explorer(abc.ABC):
     nodes: int  # in all subtrees so far
     work: int
     floor: float  # the least bound of any leaf of the present subtree
+    can_rest = True  # False while a stop would lose so much work that the search might never get past this node
 
     @property
     def present(self) -> float:
@@ -105,6 +106,7 @@ class Explored(Generic[T]):
     answer: T | None = None
     floor: float = math.inf
     present: float = -math.inf  # a bound on the subtree in hand
+    can_rest: bool = True
     open: list[Subtree] = field(default_factory=list)
     nodes: int = 0
     work: int = 0
@@ -139,7 +141,8 @@ def explore(
             if lines := as_lines(explorer.take_notes()):
                 found.notes.append((subtree.key, lines))
             found.nodes, found.work, found.present = explorer.nodes - nodes, explorer.work - work, explorer.present
-            goes_on = report(found) and stop != HAND_BACK and found.work < budget
+            found.can_rest = explorer.can_rest
+            goes_on = report(found) and stop != HAND_BACK and (found.work < budget or not found.can_rest)
         found.floor = min(found.floor, explorer.floor)
         rest = [] if stop == EXHAUSTED else explorer.rest()
         found.open += [Subtree(bound, (*subtree.key, at), state) for at, (bound, state) in enumerate(rest)]

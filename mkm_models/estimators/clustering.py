@@ -86,14 +86,9 @@ class MaxMarginClustering(ClusterMixin, Estimator):
         if len(given) != len(x) or not set(given.tolist()) <= {-1, 0, 1} or set(given.tolist()) == {-1, 1}:
             raise InputError("`labels` needs 0, 1 or -1 for each row, where -1 is unknown; a -1/+1 target is ambiguous")
         signs, weights = np.where(given < 0, 0, 2 * given - 1), weights_of(sample_weight, x)
-        if (
-            weights is not None
-            and np.ptp(weights)
-            and self.n_clusters == 2
-            and not signs.any()
-            and self.positives is None
-        ):
-            signs[np.where(weights > 0, x[:, 0], np.inf).argmin()] = -1  # a name that no order of the rows changes
+        names_are_free = self.n_clusters == 2 and not signs.any() and self.positives is None
+        if names_are_free and weights is not None and np.ptp(weights):
+            signs[np.where(weights > 0, x[:, 0], np.inf).argmin()] = 1  # a name that no order of the rows changes
         data = dataset(x, signs, weights)
         most = len(x) if weights is None else np.count_nonzero(weights)
         if not isinstance(self.n_clusters, numbers.Integral) or not 1 <= self.n_clusters <= most:

@@ -20,6 +20,7 @@ MODELS_UP_TO = 60  # unlabelled rows, for which `heuristic="auto"` proves a mixe
 SDP_UP_TO = 300  # rows, for which it runs branch and cut
 NEXT_TO_NOTHING = 1e-6  # as C2 over C1, since the squared hinge needs a positive C2
 BALANCES = ("mean", "5%")  # for a second try
+USUAL_C2, LIGHT_C2 = 1.0, 0.01  # of the S3VM; the second, times C1, is for a last try
 
 
 def _with_one_unlabelled(rows: Rows) -> Dataset:
@@ -179,7 +180,7 @@ class S3VMClassifier(_SemiSupervised):
     def __init__(
         self,
         c1: float = 1.0,
-        c2: float = 1.0,
+        c2: float = USUAL_C2,
         *,
         balance: float | str | None = None,
         positives: Any = None,
@@ -207,6 +208,11 @@ class S3VMClassifier(_SemiSupervised):
 
     def _too_large_to_prove(self, rows: Rows) -> bool:
         return len(rows.x) > SEARCH_UP_TO if self.norm == 2 else super()._too_large_to_prove(rows)
+
+    def _other_choices(self) -> list[Choice]:
+        """Even with a balance, very many unlabelled rows can outweigh the labels."""
+        choices = super()._other_choices()
+        return [*choices, choices[0] | {"c2": LIGHT_C2 * self.c1}] if self.c2 == USUAL_C2 else choices
 
 
 class L2S3VMClassifier(_SemiSupervised):

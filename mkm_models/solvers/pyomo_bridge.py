@@ -170,7 +170,12 @@ def solve(who: Outside, form: Form, settings: Settings, clock: Clock) -> Outcome
     _refuse_unknown_options(who, interface, dict(settings.options))
     if isolated.AVAILABLE:
         work = partial(_solve, who, interface, form, settings, clock)
-        outcome = isolated.isolated(work, partial(_ask_to_stop, interface), who.name, clock)
+        try:
+            outcome = isolated.isolated(work, partial(_ask_to_stop, interface), who.name, clock)
+        except SolverError:
+            if not clock.interrupted:
+                raise
+            outcome = None  # Ctrl-C ends GLPK with no answer
     elif "time limit" in lost:
         raise UnsupportedError(f"a time limit cannot be passed to {who.name}; give its own option in place of ours")
     else:

@@ -39,6 +39,7 @@ STATED_BY = {
     "dual": "dual_bound",
     "pairs": "pair_task",
 }
+OF_TASK: dict[str, Any] = {"labels": LabelChecker, "worst": WorstChecker, "cores": CoreChecker, "pairs": PairChecker}
 SAME_BOX = 1e-9  # relative; by how much the first box may differ from the one that this machine computes
 ABOVE_NEEDED = 0.01  # of the gap: how much more than is needed a checker with a cutoff of its own sets out to prove
 
@@ -86,17 +87,17 @@ def _walk(problem: Any, record: dict[str, Any], objective: float, needed: float,
     if not hasattr(type(problem), STATED_BY.get(kind, "")):
         raise InputError(f"{problem.name} has no certificate of the kind {kind!r}")
     checker: Checker[Any]
-    if kind == "boxes":
-        checker = BoxChecker(task := _box_task(problem, record, objective))
-        error = task.error(objective)
-    elif kind == "cuts":
-        cutoff = needed + ABOVE_NEEDED * (objective - needed) + problem.bound_error(objective, False)
-        checker = CutChecker(problem.signed_qp, cutoff)
-    elif kind == "dual":
-        checker = DualChecker(problem.dual_bound)
-    else:
-        of_task: Any = {"labels": LabelChecker, "worst": WorstChecker, "cores": CoreChecker, "pairs": PairChecker}[kind]
-        checker = of_task(getattr(problem, STATED_BY[kind])())
+    match kind:
+        case "boxes":
+            checker = BoxChecker(task := _box_task(problem, record, objective))
+            error = task.error(objective)
+        case "cuts":
+            cutoff = needed + ABOVE_NEEDED * (objective - needed) + problem.bound_error(objective, False)
+            checker = CutChecker(problem.signed_qp, cutoff)
+        case "dual":
+            checker = DualChecker(problem.dual_bound)
+        case _:
+            checker = OF_TASK[kind](getattr(problem, STATED_BY[kind])())
     walk = Walk(checker).through(record["tree"])
     attempt.prove(min(walk.bound, objective) - error, on_features=kind in ("worst", "boxes"))
     return walk
@@ -155,5 +156,5 @@ def check_proof(problem: Problem, path: PathLike, solution: PathLike | None, gap
     if report.ok:
         attempt.point = point
         report.solution = conclude(attempt, run)
-        report.conclusion = f"No labelling is better by more than the gap of {run.settings.target:g}."
+        report.conclusion = f"No solution is better by more than the gap of {run.settings.target:g}."
     return report

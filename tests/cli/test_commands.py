@@ -66,7 +66,8 @@ def test_listings_and_generators(cli):
     assert "joined-circles" in cli("instances")[1]
     for name in cli("instances", "--json")[1]["generators"]:
         assert cli("instances", "--generate", name, "--size", 50, "-o", "points.csv")[0] == 0
-        assert cli("solve", "mmc", "points.csv", "--heuristic", "--json")[1]["train_accuracy"] >= 0.95
+        model, least = ("rsvm", 0.8) if name == "outliers" else ("mmc", 0.95)  # its classes overlap
+        assert cli("solve", model, "points.csv", "--heuristic", "--json")[1]["train_accuracy"] >= least
 
 
 @pytest.mark.parametrize("name", ["wine", "iris", "svm-iris", "smkm-wine-10-6", "s3vm-wine-10-6", "mmc-moons-4-14"])

@@ -31,7 +31,7 @@ TREES = {
 }
 OTHERS = {
     "dual": (lambda: mkm.NMKM(blobs(0, 30), 10), "dual"),
-    "pairs": (lambda: mkm.MMC(mkm.from_arrays(mkm.read("digits").x[:40]), 0.2), "low-rank"),
+    "pairs": (lambda: mkm.MMC(mkm.from_arrays(mkm.read("digits").x[:40]), 0.05), "low-rank"),
 }
 
 

@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pyomo.environ as pyo
 import pytest
 import toys
@@ -123,10 +124,15 @@ def test_no_solver_outlives_a_killed_program(tmp_path, monkeypatch):
 )
 def test_ctrl_c_stops_a_solver_of_pyomos(solver):
     with started(solver, "market_split()") as process:
-        for _ in range(4):  # of its log
-            process.stdout.readline()
-        process.send_signal(signal.SIGINT)
-        assert "CTRL_C" in process.communicate(timeout=120)[0]
+        try:
+            while len(psutil.Process(process.pid).children(recursive=True)) < 2:  # the solver's process and its watcher
+                assert process.poll() is None
+                time.sleep(0.05)
+            time.sleep(0.5)
+            process.send_signal(signal.SIGINT)
+            assert "CTRL_C" in process.communicate(timeout=120)[0]
+        finally:
+            process.kill()
 
 
 def test_a_start_may_lack_a_variable_or_be_of_no_use():

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
-from sklearn.impute import SimpleImputer
 
 # Columns whose ranges are within this factor of the median range have one unit, as pixels do, and are left as they are.
 SAME_UNIT, SAME_UNIT_IF_SPARSE = 1.6, 20.0
@@ -19,6 +18,15 @@ def _array(matrix: Any) -> np.ndarray:
 
 def _squares(x: Any, axis: int) -> np.ndarray:
     return np.asarray((x.multiply(x) if sparse.issparse(x) else x * x).sum(axis=axis)).ravel()
+
+
+def _known_means(x: Any) -> np.ndarray:
+    """Of each column, without its gaps. scikit-learn's imputer would take a minute for a few million sparse ones."""
+    if sparse.issparse(x):
+        sums, gaps = (np.bincount(x.indices, part, x.shape[1]) for part in (np.nan_to_num(x.data), np.isnan(x.data)))
+    else:
+        sums, gaps = np.nansum(x, axis=0), np.isnan(x).sum(axis=0)
+    return sums / np.maximum(x.shape[0] - gaps, 1)
 
 
 def _scales(x: Any) -> np.ndarray:
@@ -43,7 +51,7 @@ class Space:
     """
 
     def __init__(self, x: Any) -> None:
-        self._imputer = SimpleImputer(keep_empty_features=True).fit(x)
+        self._fillings = _known_means(x)
         x = self._filled(x)
         self._scales, self._shift = _scales(x), np.zeros(x.shape[1]) if sparse.issparse(x) else x.mean(axis=0)
         rows = self._scaled(x)
@@ -59,9 +67,10 @@ class Space:
         self._axes = vectors[:, kept] / (1 if self._rows is None else np.sqrt(values[kept]))
 
     def _filled(self, x: Any) -> Any:
-        if not np.isnan(x.data if sparse.issparse(x) else x).any():
-            return sparse.csr_array(x) if sparse.issparse(x) else x
-        return self._filled(self._imputer.transform(x))
+        if not sparse.issparse(x):
+            return np.where(np.isnan(x), self._fillings, x)
+        entries = np.where(np.isnan(x.data), self._fillings[x.indices], x.data)
+        return sparse.csr_array((entries, x.indices.copy(), x.indptr.copy()), x.shape)
 
     def _scaled(self, x: Any) -> Any:
         if sparse.issparse(x) and not self._shift.any():

@@ -81,7 +81,7 @@ class _Models(Models[MMC]):
         run.say("searching for a good clustering")
         found = Candidates(problem, run.clock, run.seed)
         found.explore()
-        return problem.presented(found.best)
+        return found.point or problem.presented(found.best)
 
     def tuning(self, problem: MMC, started: bool) -> SolverOptions:
         return {"scip": LEAN_SCIP} if started else {}

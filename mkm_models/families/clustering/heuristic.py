@@ -9,11 +9,13 @@ import numpy as np
 from ...algorithms.spectral import graph_scores, top_vectors
 from ...clock import Clock
 from ...extend import Point, Run
+from ...limits import EPSILON
 from .problem import MMC
 
 SEARCH_SHARE = 0.3  # of the time left, where a model is solved afterwards
 HYPERPLANES = 40  # random starts
 MOST_STEPS = 400  # of the tabu search
+SHARPEN_UP_TO = 100  # points, for which the answer's margin is computed to the last digit
 LEAST_RIDGE = 0.02  # of the least-squares margin, over the kernel's mean diagonal
 EFFORT, LEAST_EFFORT, MOST_EFFORT = 4e8, 2, 24  # over N³, the QPs for each kind of move
 
@@ -87,6 +89,7 @@ class Candidates:
         self.problem, self.clock, self.rng = problem, clock, np.random.default_rng(seed)
         self.tried: dict[bytes, tuple[float, Point]] = {}
         self.effort = int(np.clip(EFFORT / problem.size**3, LEAST_EFFORT, MOST_EFFORT))
+        self._distinct_row = np.unique(problem.data.x, axis=0, return_inverse=True)[1].ravel()
 
     @property
     def best(self) -> Point:
@@ -95,7 +98,12 @@ class Candidates:
     @property
     def point(self) -> Point | None:
         """The best one as it is reported, or None if none is feasible."""
-        return None if math.isinf(self.objective) else self.problem.presented(self.best)
+        if math.isinf(self.objective):
+            return None
+        problem, best, y = self.problem, self.best, np.asarray(self.best.labels)
+        if problem.size <= SHARPEN_UP_TO and problem.soft:
+            best = Point(problem.multipliers(np.outer(y, y), accuracy=EPSILON) * y, 0.0, y)
+        return problem.presented(best)
 
     @property
     def objective(self) -> float:
@@ -114,7 +122,9 @@ class Candidates:
         """Try roundings of `m`, or without it spectral and random starts; then search from the best of them."""
         for labels in starts(self.problem, self.clock, self.rng, self.effort, m):
             self.offer(labels)
-        for _, point in sorted(self.tried.values(), key=lambda pair: pair[0])[: 1 + self.effort // 12]:
+        is_lumpy = self.problem.is_weighted or self._distinct_row.max() + 1 < self.problem.size
+        descents = 1 + self.effort // (2 if is_lumpy else 12)  # the tabu search sees neither weights nor repeats
+        for _, point in sorted(self.tried.values(), key=lambda pair: pair[0])[:descents]:
             self._descend(point)
 
     def _moves(self, point: Point) -> Iterator[np.ndarray]:
@@ -122,13 +132,15 @@ class Candidates:
         problem, y = self.problem, point.labels
         assert y is not None
         yield repair(problem, problem.gram @ point.weights)
-        alone = problem.margins(point) - np.abs(point.weights) * problem.gram.diagonal()
-        order = [at for at in np.argsort(alone, kind="stable") if not problem.rules.given[at]]
+        twins = np.where(problem.rules.given == 0, 2 * self._distinct_row + (y > 0), -1)  # equal rows move together
+        own_weight = np.bincount(self._distinct_row, np.abs(point.weights))[self._distinct_row]
+        alone = problem.margins(point) - own_weight * problem.gram.diagonal()
+        order = list({twins[at]: at for at in np.argsort(alone, kind="stable") if twins[at] >= 0}.values())
         few = max(1, math.isqrt(self.effort // 2))
         sides = [[at for at in order if y[at] == side][:few] for side in (-1, 1)]
         for chosen in [*([at] for at in order[: self.effort // 2]), *([i, j] for i in sides[0] for j in sides[1])]:
             labels = y.copy()
-            labels[np.isin(problem.rules.leader, problem.rules.leader[chosen])] *= -1
+            labels[np.isin(problem.rules.leader, problem.rules.leader[np.isin(twins, twins[chosen])])] *= -1
             if not problem.rules.broken(labels):
                 yield labels
 

@@ -181,7 +181,7 @@ class MMC(ChoosingLabels, KernelProblem):
             return self.c * self.row_weights
         return np.full(self.size, HARD_CAP / max(self.gram.diagonal().mean(), 1e-200))
 
-    def multipliers(self, m: np.ndarray, clock: Clock | None = None) -> np.ndarray:
+    def multipliers(self, m: np.ndarray, clock: Clock | None = None, accuracy: float = ACCURACY) -> np.ndarray:
         """The λ that attains ω at a positive semidefinite M."""
         gram, best, least = self.gram * m, np.zeros(self.size), math.inf
         for weights in margin_duals(gram, self.caps):
@@ -189,7 +189,7 @@ class MMC(ChoosingLabels, KernelProblem):
             gap = weights @ (margins - 1) + hinge(margins, self.caps)
             if gap < least:
                 best, least = weights, gap
-            if gap <= ACCURACY * weights.sum() or (clock is not None and clock.expired):
+            if gap <= accuracy * weights.sum() or (clock is not None and clock.expired):
                 break
         return best
 

@@ -180,7 +180,7 @@ NONLINEAR_K_MIN = _Models().family(NMKM, [_PAPER, _LITERAL, _DUAL, _ENUMERATED],
 _linear_models = _LinearModels()
 LINEAR_K_MIN = Family[Any](
     LMKM,
-    [replace(_LINEAR, instead=lambda problem: skipping.RANKED if problem.skipped else None), _DUAL, _ENUMERATED],  # type: ignore[arg-type,return-value]
+    [replace(_LINEAR, instead=skipping.ranked_form), _DUAL, _ENUMERATED],
     [tree_method("boxes", skipping.boxes, boxing.load), Method("dual", _linear_models.solve_by_dual, certifies=True)],
     default=[
         Step("dual", lambda problem, run, so_far: not problem.skip),

@@ -1,6 +1,7 @@
 """`lmkm` without its largest losses: a heuristic, the method `boxes`, and the mixed-integer model."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
@@ -95,3 +96,7 @@ def _encode(m: Model, problem: LMKM, point: Point) -> None:
 
 
 RANKED = Formulation("paper", ranked, decode, _encode, _latex, "Eq. 20 of Dong et al., on a ranked range")
+
+
+def ranked_form(problem: Any) -> Formulation[Any] | None:
+    return RANKED if problem.skipped else None
