@@ -212,7 +212,8 @@ class S3VMClassifier(_SemiSupervised):
     def _other_choices(self) -> list[Choice]:
         """Even with a balance, very many unlabelled rows can outweigh the labels."""
         choices = super()._other_choices()
-        return [*choices, choices[0] | {"c2": LIGHT_C2 * self.c1}] if self.c2 == USUAL_C2 else choices
+        is_ours_to_choose = self.c2 == USUAL_C2 and self.balance is None and self.positives is None
+        return [*choices, choices[0] | {"c2": LIGHT_C2 * self.c1}] if is_ours_to_choose else choices
 
 
 class L2S3VMClassifier(_SemiSupervised):

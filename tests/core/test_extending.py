@@ -66,8 +66,9 @@ def test_a_journal_does_not_outlive_an_edit_of_the_family(cli, tmp_path):
 @pytest.mark.parametrize("model", EXAMPLES)
 def test_our_families_keep_the_contract(model):
     problem = mkm.problem_of(EXAMPLES[model])
-    problem = replace(problem, data=problem.data.take([*range(7), *range(-5, 0)])) if model != "mmc" else problem
-    report = check_family(problem.with_parameters(k=2) if "k" in problem.parameters() else problem)
+    problem = problem.with_parameters(k=2) if "k" in problem.parameters() else problem
+    rows = range(8) if model == "mmc" else [*range(6), *range(-4, 0)]
+    report = check_family(replace(problem, data=problem.data.take(list(rows))))
     assert report.ok, report.failed
 
 
