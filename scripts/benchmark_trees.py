@@ -19,7 +19,7 @@ from unittest import mock
 
 import distributed
 import numpy as np
-from scale import measure
+from scale import HEADER, alone, measure, peak_memory
 from sklearn.datasets import load_digits, make_moons
 
 import mkm_models as mkm
@@ -112,20 +112,27 @@ def certificates() -> Rows:
             yield [name, found.method, solving, checking, path.stat().st_size / 1e6, report.ok]
 
 
+def _relaxation_alone(c: float) -> list[Any]:
+    """Its gap is the one between the safe bound and the relaxation's value at the last iterate."""
+    moons = mkm.from_arrays(make_moons(2000, noise=0.1, random_state=1)[0])
+    seconds, found = timed(mkm.solve, mkm.MMC(moons, c, without="L1,L2"), method="low-rank", time_limit=60)
+    return [found.status, abs(1 - found.bound / found.record["relaxation"]), seconds, peak_memory(), "-"]
+
+
 def low_rank() -> Rows:
     images, digits = load_digits(return_X_y=True)
     for pair in ((0, 5), (1, 7), (2, 6), (3, 9), (4, 8)):
         yield measure(f"Digits {pair}", "mmc", mkm.from_arrays(images[np.isin(digits, pair)] / 8 - 1), {"c": 0.01})
     yield measure("WDBC", "mmc", mkm.read("wdbc").scale("standard"), {"c": 0.01}, gap=1e-3)
-    moons = mkm.from_arrays(make_moons(2000, noise=0.1, random_state=1)[0])
-    yield measure("2,000 points, no triangles", "mmc", moons, {"c": 0.1, "without": "L1,L2"}, method="low-rank")
+    for c in (0.01, 0.1, 10):
+        yield [f"The relaxation of 2,000 points without triangles, C = {c}", *alone(_relaxation_alone, c)]
 
 
 TABLES = {
     cores: ["Problem", "Method", "One thread (s)", "Two threads", "Two Dask workers"],
     simulation: ["Problem", *(f"{workers} simulated workers" for workers in SIMULATED_WORKERS)],
     certificates: ["Instance", "Method", "Solve (s)", "Check (s)", "MB", "It checks"],
-    low_rank: ["Data", "Status", "Gap", "Seconds", "Peak memory (MB)"],
+    low_rank: HEADER,
 }
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def _add_alternatives(solution: Solution, attempt: Attempt, run: Run) -> None:
 
 def _status(attempt: Attempt, objective: float | None, run: Run) -> Solution:
     sense = attempt.form.sense if attempt.as_model and attempt.form is not None else 1
-    bound = attempt.bound if attempt.bound is not None and math.isfinite(attempt.bound) else None
+    bound = float(attempt.bound) if attempt.bound is not None and math.isfinite(attempt.bound) else None
     status, warnings = attempt.verdict or "unknown", attempt.warnings
     if objective is not None:
         status = "feasible"

@@ -27,6 +27,9 @@ def label_column(table: Table, label: str | int | None) -> int | None:
         return table.label
     if "label" in folded:
         return folded.index("label")
+    if _only_the_first_can_be_the_label(table):
+        table.notes.append("the label first")
+        return 0
     likely = {"class", "target", "outcome", "diagnosis"}
     if folded[-1] not in likely and (other := [name for name in table.names if name.casefold() in likely]):
         table.warnings.append(
@@ -37,6 +40,14 @@ def label_column(table: Table, label: str | int | None) -> int | None:
             f"the rows are grouped by the first column; give {option('label', 1)} if that is the label"
         )
     return len(table.names) - 1
+
+
+def _only_the_first_can_be_the_label(table: Table) -> bool:
+    """As in Brooks's validation files: no header, -1 or 1 in the first column, and measurements in the last."""
+    if table.named or table.libsvm or len(table) < FEWEST_TO_JUDGE:
+        return False
+    has_signs_first = {cell.removeprefix("+") for cell in table.cells(0)} == {"-1", "1"}
+    return has_signs_first and len(set(table.cells(-1))) > NEARLY_UNIQUE * len(table)
 
 
 def _runs(table: Table, at: int) -> float:

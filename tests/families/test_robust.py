@@ -79,6 +79,14 @@ def test_far_outliers_are_given_up_and_do_not_move_the_boundary():
     assert mkm.solve(mkm.SVM(mkm.from_arrays(x, y), kernel="linear")).train_accuracy < found.train_accuracy - 0.1
 
 
+@pytest.mark.parametrize("counts", ["20\n2\n", ""])
+def test_brookss_layouts_have_the_label_first(counts, tmp_path):
+    data = blobs(0, 20)
+    (tmp_path / "rows").write_text(counts + "".join(f"{y} {a} {b}\n" for y, (a, b) in zip(data.y, data.x)))
+    found = mkm.read(tmp_path / "rows")
+    assert (found.y == data.y).all() and (found.x == data.x).all()
+
+
 def test_the_reference_values_of_the_ramp_loss(shared):
     folder = shared / "data" / "brooks"
     for row in pd.read_csv(folder / "ramp.csv").query("boxes < 5000").itertuples():
