@@ -29,6 +29,7 @@ from mkm_models.core import driving
 
 LATENCY = 0.01  # seconds for a job's way to a simulated worker and back
 SIMULATED_WORKERS = (2, 16, 256)
+CERTIFYING_SECONDS = 300
 Rows = Iterator[list[Any]]
 
 
@@ -107,7 +108,10 @@ def certificates() -> Rows:
             continue
         with tempfile.TemporaryDirectory() as folder:
             problem, path = mkm.problem_of(name), Path(folder) / "proof.json"
-            solving, found = timed(mkm.solve, problem, certificate=path)
+            solving, found = timed(mkm.solve, problem, certificate=path, time_limit=CERTIFYING_SECONDS)
+            if found.status != "optimal":
+                yield [name, found.method, solving, "-", "-", f"no proof; gap {found.gap:.1%}"]
+                continue
             checking, report = timed(mkm.check, problem, certificate=path)
             yield [name, found.method, solving, checking, path.stat().st_size / 1e6, report.ok]
 

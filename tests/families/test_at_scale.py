@@ -163,3 +163,8 @@ def test_a_released_certificate_still_checks():
     assert mkm.check(
         mkm.problem_of("mmc-circles-12"), certificate=ROOT / "tests/fixtures/released/mmc-circles-12.certificate.json"
     ).ok
+
+
+def test_low_rank_begins_no_round_after_its_time_is_up():
+    found = mkm.solve(mkm.problem_of("moons"), method="low-rank", time_limit=1e-6)
+    assert (found.status, found.record["rounds"]) == ("feasible", 1)

@@ -67,7 +67,8 @@ def low_rank(problem: MMC, run: Run) -> Attempt:
         if not run.clock.allows_decomposing(problem.size // 2):
             break
         relaxed.advance(run.clock, with_triangles and run.clock.allows_decomposing(problem.size))
-        is_last = rounds == MOST_ROUNDS or relaxed.work >= run.work or not run.clock.allows_decomposing(problem.size)
+        is_late = run.clock.expired or not run.clock.allows_decomposing(problem.size)
+        is_last = rounds == MOST_ROUNDS or relaxed.work >= run.work or is_late
         if rounds % (1 + problem.size // POINTS_A_ROUND) and not is_last:
             continue
         v = relaxed.v
