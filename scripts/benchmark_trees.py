@@ -34,11 +34,11 @@ Rows = Iterator[list[Any]]
 
 
 def long_proofs() -> Iterator[tuple[str, Any, str]]:
-    wide, narrow = (mkm.generate("outliers", rows, features=width) for rows, width in ((150, 10), (300, 5)))
+    wide, narrow = (mkm.generate("outliers", rows, features=width) for rows, width in ((200, 10), (500, 6)))
     problems = {
-        "`mmc-digits-c5`": (mkm.problem_of("mmc-digits-c5"), "search"),
-        "`rsvm`, 300 × 5": (mkm.RSVM(narrow, 10, "step"), "boxes"),
-        "`rsvm`, 150 × 10": (mkm.RSVM(wide, 10, "step"), "cores"),
+        "`mmc-digits-c5` at C = 4.5": (mkm.problem_of("mmc-digits-c5").with_parameters(c=4.5), "search"),
+        "`rsvm`, 500 × 6": (mkm.RSVM(narrow, 10, "step"), "boxes"),
+        "`rsvm`, 200 × 10": (mkm.RSVM(wide, 10, "step"), "cores"),
     }
     for name, (problem, method) in problems.items():
         family_of(problem).method(method).load()

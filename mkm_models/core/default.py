@@ -15,7 +15,7 @@ from .run import Attempt, Run
 def steps_among(methods: list[str], problem: Problem, run: Run) -> list[Step[Any]]:
     """The default's steps with these methods, from that of the checkpoint on. The last does not give up."""
     steps = [
-        replace(step, when=None)
+        step
         for step in family_of(problem).default
         if step.method in methods and (step.when is None or step.when(problem, run, None))
     ]
@@ -23,7 +23,7 @@ def steps_among(methods: list[str], problem: Problem, run: Run) -> list[Step[Any
         names, saved = [step.method for step in steps], run.checkpoint.method
         steps = steps[names.index(saved) :] if saved in names else [Step(saved)]
     steps = steps or [Step(methods[0])]
-    return [*steps[:-1], Step(steps[-1].method)]
+    return [*steps[:-1], Step(steps[-1].method, steps[-1].when)]
 
 
 def solve_by_default(problem: Problem, run: Run, steps: list[Step[Any]] | None = None) -> Attempt:

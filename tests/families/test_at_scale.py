@@ -168,3 +168,11 @@ def test_a_released_certificate_still_checks():
 def test_low_rank_begins_no_round_after_its_time_is_up():
     found = mkm.solve(mkm.problem_of("moons"), method="low-rank", time_limit=1e-6)
     assert (found.status, found.record["rounds"]) == ("feasible", 1)
+
+
+def test_a_search_that_rounding_error_stops_is_not_followed_by_endless_boxes(tmp_path):
+    x = np.random.default_rng(3).normal(size=(6, 3)) * [1e5, 1, 100]
+    x[1] = x[0]
+    problem = mkm.S3VM(mkm.from_arrays(x, [1, -1, None, None, None, None]), c1=1000, c2=0.004)
+    found = mkm.solve(problem, certificate=tmp_path / "c.json", time_limit=60)
+    assert (found.method, found.status) == ("search", "feasible") and not (tmp_path / "c.json").exists()

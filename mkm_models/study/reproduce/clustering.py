@@ -44,7 +44,7 @@ TABLE2 = {
 }
 SHAPES = {"Gaussians": "gaussians", "Circles": "circles", "A I": "ai", "Joined circles": "joined-circles"}
 WIDTHS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)  # gamma, times the median squared distance
-LABELLED, FOLDS = 10, 3
+LABELLED, FOLDS, SEEDS = 10, 3, 5
 SDP_UP_TO = 100  # points; beyond them the relaxation is solved by `low-rank`
 SECONDS = 5  # for each relaxation and each search
 SAME = 1e-4  # relative; objectives that are nearer count as equal
@@ -140,7 +140,7 @@ def _with_class_first(name: str) -> Dataset:
 
 def table1(plan: Plan) -> Findings:
     sets = dict.fromkeys(SHAPES) | {"Digits": _with_class_first("usps"), "Faces": _with_class_first("umist-faces")}
-    runs = plan.run(_table1_run, sets, 10)
+    runs = plan.run(_table1_run, sets, SEEDS)
     methods = ["Maximum margin", "Spectral", "K-means", "Exact", "Plain rounding", "No tuning"]
     notes = [
         "Error in per cent, mean ± standard deviation. All six data sets are stand-ins for the paper's.",
@@ -186,7 +186,7 @@ def table2(plan: Plan) -> Findings:
     sets["Flare"] = named("flare", label=11, drop=[12, 13], one_hot=True, classes="0,rest")
     sets["Vote"] = named("house-votes-84", label=1, one_hot=True, missing="impute")
     sets["Diabetes"] = named("diabetes")
-    runs = plan.run(_table2_run, sets, 10)
+    runs = plan.run(_table2_run, sets, SEEDS)
     notes = [
         "Error in per cent on the unlabelled rows, mean ± standard deviation.",
         f"Only the {LABELLED} given labels choose parameters.",

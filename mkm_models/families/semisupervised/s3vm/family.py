@@ -62,6 +62,11 @@ def _can_search(problem: S3VM, run: Run, so_far: Attempt | None) -> bool:
     return not (about_models(problem, run) or too_large or problem.norm != 2 or _can_box(problem, run))
 
 
+def _needs_boxes(problem: S3VM, run: Run, so_far: Attempt | None) -> bool:
+    """Not if the search ended, and rounding error kept it from a proof: boxes would then be halved for ever."""
+    return _can_box(problem, run) and (so_far is None or so_far.cut_short)
+
+
 def _needs_model(problem: S3VM, run: Run, so_far: Attempt | None) -> bool:
     """If the search did not apply, or ended, and rounding error kept it from a proof."""
     return so_far is None or (so_far.method in ("search", "boxes") and not so_far.cut_short)
@@ -90,7 +95,7 @@ SEMI_SVM = Family[S3VM](
     constants=Region(),
     default=[
         Step("search", lambda problem, run, so_far: _can_box(problem, run) and not _is_large(problem), SEARCH_FIRST),
-        Step("boxes", lambda problem, run, so_far: _can_box(problem, run), searching.DEFAULT_WORK),
+        Step("boxes", _needs_boxes, searching.DEFAULT_WORK),
         Step("search", _can_search, searching.DEFAULT_WORK),
         Step("model", _needs_model),
     ],
