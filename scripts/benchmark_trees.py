@@ -23,7 +23,7 @@ from scale import HEADER, alone, measure, peak_memory
 from sklearn.datasets import load_digits, make_moons
 
 import mkm_models as mkm
-from mkm_models.algorithms.crews import Crew
+from mkm_models.algorithms.crews import Threads
 from mkm_models.api import family_of
 from mkm_models.core import driving
 
@@ -34,11 +34,11 @@ Rows = Iterator[list[Any]]
 
 
 def long_proofs() -> Iterator[tuple[str, Any, str]]:
-    wide, narrow = (mkm.generate("outliers", rows, features=width) for rows, width in ((200, 10), (500, 6)))
+    wide, narrow = (mkm.generate("outliers", rows, features=width) for rows, width in ((220, 10), (520, 6)))
     problems = {
         "`mmc-digits-c5` at C = 4.5": (mkm.problem_of("mmc-digits-c5").with_parameters(c=4.5), "search"),
-        "`rsvm`, 500 × 6": (mkm.RSVM(narrow, 10, "step"), "boxes"),
-        "`rsvm`, 200 × 10": (mkm.RSVM(wide, 10, "step"), "cores"),
+        "`rsvm`, 520 × 6": (mkm.RSVM(narrow, 10, "step"), "boxes"),
+        "`rsvm`, 220 × 10": (mkm.RSVM(wide, 10, "step"), "cores"),
     }
     for name, (problem, method) in problems.items():
         family_of(problem).method(method).load()
@@ -62,15 +62,16 @@ def cores() -> Rows:
             yield [name, method, one, f"{one / two:.2f}×", f"{one / on_dask:.2f}×"]
 
 
-class SimulatedCluster(Crew):
+class SimulatedCluster(Threads):
     """Runs each job at once and records its time. The driver gets the result when a worker would have finished it."""
 
     is_remote = True
+    workers = 2  # in place of the number of threads, which also reaches the linear algebra
     saved = 0.0  # by how many seconds the simulated clock is behind the real one
 
     def __init__(self, search: Any, keeps_notes: bool, size: int) -> None:
-        super().__init__(search, keeps_notes)
-        self.size, self._order, self._running = size, itertools.count(), list[Any]()
+        super().__init__(search, keeps_notes, self.workers)
+        self._order, self._running = itertools.count(), list[Any]()
 
     @property
     def busy(self) -> int:
@@ -95,9 +96,9 @@ def simulation() -> Rows:
     for name, problem, method in long_proofs():
         row, one = [name], proof_seconds(problem, method)
         for workers in SIMULATED_WORKERS:
-            SimulatedCluster.saved = 0.0
+            SimulatedCluster.saved, SimulatedCluster.workers = 0.0, workers
             with mock.patch.object(driving, "Threads", SimulatedCluster):
-                seconds = proof_seconds(problem, method, threads=workers) - SimulatedCluster.saved
+                seconds = proof_seconds(problem, method, threads=2) - SimulatedCluster.saved
             row.append(f"{one / seconds:.1f}×")
         yield row
 
