@@ -13,8 +13,9 @@ CALLEE = "from .compiling import inner\nNUMBER = {}\n@inner\ndef number():\n    
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, monkeypatch):
     """A package with our decorators, and a compiled function that takes a constant from another file."""
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     (folder := tmp_path / "toy" / "algorithms").mkdir(parents=True)
     shutil.copy(ROOT / "mkm_models" / "algorithms" / "compiling.py", folder)
     (folder.parent / "limits.py").touch()

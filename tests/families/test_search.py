@@ -88,7 +88,9 @@ def test_low_rank_solves_the_papers_relaxation(seed, without):
     data, c = blobs(seed, 2 * (seed % 2), 14, features=4), [0.01, 0.1, 0.1, 0.03, 10][seed]
     problem = mkm.MMC(data, c, balance=[2, 4, 16][seed % 3], links=[(3, 7, "different")], without=without)
     found = mkm.solve(problem, method="low-rank")
-    relaxation = mkm.solve(mkm.build(problem.with_parameters(triangles="all"), "sdp"), solver="clarabel").objective
+    model = mkm.build(problem.with_parameters(triangles="all"), "sdp")
+    tolerances = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-11)
+    relaxation = mkm.solve(model, solver="clarabel", options=tolerances).objective
     assert (0.999 if c <= 0.1 else 0.98) * relaxation < found.bound <= relaxation * (1 + 1e-5)  # Clarabel's accuracy
     assert found.objective >= mkm.solve(problem, method="search").bound
 

@@ -71,7 +71,7 @@ class _Relaxation:
         """
         (low, high), (a, sides) = bias, self.program.matrices()
         secant = ((low + high) * self.b - low * high * self.program.one - self.bb).toarray().ravel()
-        a, sides = sparse.vstack([a, -secant[:-1]], format="csc"), np.append(sides, secant[-1])
+        a, sides = sparse.vstack([a, sparse.csc_matrix(-secant[:-1])], format="csc"), np.append(sides, secant[-1])
         cones, gains = [*self.program.cones, clarabel.NonnegativeConeT(1)], expression.toarray().ravel()[:-1]
         settings = quiet_settings(clock.remaining)
         settings.tol_gap_abs = settings.tol_gap_rel = ACCURACY
