@@ -24,6 +24,8 @@ def signs_near_total(scores: np.ndarray, rules: LabelRules, sizes: np.ndarray, t
     """Allowed signs that follow the scores, about the threshold at which sizes · signs is nearly `total`."""
     if total is not None:
         scores = scores - point_of_balance(scores[sizes > 0], sizes[sizes > 0], (sizes.sum() - total) / 2)
+        if sizes @ np.sign(scores) > total:  # many scores can lie at the threshold, and would all count as positive
+            scores = np.where(scores == 0, -EPSILON, scores)
     return rules.near(scores)
 
 

@@ -13,7 +13,9 @@ from support import ROOT, blobs, near
 
 import mkm_models as mkm
 from mkm_models.algorithms import driver, trees
+from mkm_models.algorithms.signed_qp import signs_near_total
 from mkm_models.core import checkpoint
+from mkm_models.tasks.label_rules import LabelRules
 
 
 def noise(rows, labelled, features=4):
@@ -176,3 +178,9 @@ def test_a_search_that_rounding_error_stops_is_not_followed_by_endless_boxes(tmp
     problem = mkm.S3VM(mkm.from_arrays(x, [1, -1, None, None, None, None]), c1=1000, c2=0.004)
     found = mkm.solve(problem, certificate=tmp_path / "c.json", time_limit=60)
     assert (found.method, found.status) == ("search", "feasible") and not (tmp_path / "c.json").exists()
+
+
+def test_scores_that_tie_at_the_threshold_take_the_side_that_suits_the_total():
+    scores, rules = np.array([-1.0] * 7 + [2] * 3), LabelRules.unlinked(np.zeros(10, int))
+    for side in (1, -1):
+        assert (signs_near_total(side * scores, rules, np.ones(10), side * -2.0) == np.sign(side * scores)).all()
