@@ -78,6 +78,9 @@ def test_relaxed_clustering(shared, optima, solver):
     formulation = "sdp" if solver in ("scs", "clarabel") else "cuts"
     for problem, row in cases(shared, optima, "circles", "mmc"):
         if row["problem"] == "sdp" and (problem.size < 30 or solver in ("scs", "highs", "gurobi")):
+            if problem.size >= 30 and solver == "gurobi":  # that LP can pass the 2,000 rows of its free licence
+                problem = mkm.MMC(problem.data.take(slice(5, 25)), **row["params"])
+                row = {"objective": mkm.solve(problem, "sdp", solver="clarabel").model_objective}
             solution = mkm.solve(problem, formulation, solver=solver)
             assert solution.bound == near(row["objective"], 1e-3)
             assert solution.bound <= row["objective"] + 1e-5
