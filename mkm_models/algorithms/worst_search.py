@@ -16,7 +16,7 @@ from .worst_tree import BALANCE_LEAF, BIAS_ROWS, DEPTH, ENTERED, FLOOR, LEAF, NO
 
 
 class WorstSearch(Search[T]):
-    """A subtree's state is the points branched on, and their labels. The first label is the sign of b."""
+    """A subtree's state is the points branched on, and their labels. In place of the first point is b's slab."""
 
     kind = "worst"
     deepens = False
@@ -34,6 +34,9 @@ class WorstSearch(Search[T]):
     def judge(self, candidate: tuple[np.ndarray, float, np.ndarray]) -> tuple[float, T]:
         return self._judge(*candidate)
 
+    def preamble(self) -> dict[str, Any]:
+        return {"slabs": self.task.slabs}
+
 
 def _root_program(task: WorstTask) -> tuple[Program, np.ndarray]:
     """Rows in z = (w, b, s): the labelled points, the three on b, and then unlabelled points as they get labels.
@@ -41,12 +44,12 @@ def _root_program(task: WorstTask) -> tuple[Program, np.ndarray]:
     Returns it with the point of each row that is in use at the root.
     """
     points, given = np.column_stack([task.features, np.ones(len(task.y))]), task.rules.given
-    labelled, linked = np.flatnonzero(task.y), np.flatnonzero((task.y == 0) & (given != 0))
+    labelled, linked = np.flatnonzero(task.y), np.flatnonzero((task.y == 0) & (given != 0) & (task.c > 0))
     known, size, count = len(labelled), points.shape[1] + 1, len(task.y) + BIAS_ROWS
     first, on_bias = known + BIAS_ROWS, slice(known, known + BIAS_ROWS)
     rows, targets, caps = np.zeros((count, size)), np.zeros(count), np.ones(count)
     rows[:known, :-1], targets[:known], caps[:known] = (given[:, None] * points)[labelled], 1, task.weights[labelled]
-    targets[on_bias] = task.bias_sizes[0], -task.bias_sizes[1], -task.sway
+    rows[on_bias, -2], targets[first - 1] = (1, -1, 0), -task.sway  # the slab gives the rest of these rows
     caps[on_bias] = task.weights[labelled].sum() + 2 * task.c * task.k  # more than their multipliers can need
     rows[first - 1 :, -1] = -1
     rows[first : first + len(linked), :-1] = (given[:, None] * points)[linked]
@@ -66,7 +69,7 @@ def _on_unlabelled(task: WorstTask) -> LabelRules:
 
 class _Explorer(Explorer):
     def __init__(self, task: WorstTask, keeps_notes: bool) -> None:
-        self.task, (self.program, first_rows) = task, _root_program(task)
+        self.program, first_rows = _root_program(task)
         rules, x, size = _on_unlabelled(task), task.features[task.y == 0], len(self.program.z)
         depth, known = len(rules.leaders) + 2, int(np.count_nonzero(task.y))
         self.tree = Tree(
@@ -75,36 +78,38 @@ class _Explorer(Explorer):
             groups=groups_of(rules),
             by_sign=rules.plain_range == (0, len(x)),
             known=known,
-            least_bias=float(task.bias_sizes[0]),
-            most_bias=float(task.bias_sizes[1]),
+            slabs=task.bias_ranges,
+            has_chords=task.slabs > 1,
+            lengths=np.linalg.norm(x, axis=1),
             places=np.flatnonzero(task.y == 0),
             row_places=np.resize(first_rows, len(self.program.rows)),
             labels=rules.given.astype(np.int64),
             point=np.zeros(depth, np.int64),
             label=np.ones(depth, np.int64),
-            on_second_child=np.zeros(depth, bool),
+            on_last_child=np.zeros(depth, bool),
             row_counts=np.full(depth, len(first_rows)),
             bounds=np.zeros(depth),
             z=np.zeros((depth, size)),
             pull=np.ones(depth),
             best=np.full(size, np.nan),
             best_labels=np.zeros(len(x), np.int64),
-            counts=np.zeros(5, np.int64),
+            counts=np.zeros(6, np.int64),
             numbers=np.full(2, math.inf),
             notes=new_notes(keeps_notes, 2 * len(task.y) + 2),
         )
         self._at_root = rules.given, self.tree.groups.least.copy(), self.tree.groups.most.copy()
-        self._work_a_step = (known + 2 * min(task.k, len(x))) * (size + 10) ** 2 + size**3 // 3 + len(x) * size
+        rows = known + (len(x) if self.tree.has_chords else 2 * min(task.k, len(x)))
+        self._work_a_step = rows * (size + 10) ** 2 + size**3 // 3 + len(x) * size
         self.nodes, self.work = 0, 0
 
     def enter(self, state: State, bound: float) -> None:
         tree, (points, labels), is_root = self.tree, state, not len(state[0])
         if is_root:
-            points, labels = np.zeros(1), np.array(self.task.bias_signs[:1])
+            points, labels = np.zeros(1), np.ones(1)
         depth = len(points)
         tree.labels[:], tree.groups.least[:], tree.groups.most[:] = self._at_root
         tree.point[:depth], tree.label[:depth], tree.bounds[:depth] = points, labels, bound
-        tree.on_second_child[:depth] = not is_root or len(self.task.bias_signs) == 1
+        tree.on_last_child[:depth] = not is_root or len(tree.slabs) == 1
         tree.counts[[DEPTH, TOP, ENTERED]], tree.numbers[:] = (depth, depth, 0), math.inf
 
     def advance(self, cutoff: float, until_work: int) -> int:
@@ -121,8 +126,10 @@ class _Explorer(Explorer):
         tree, depth = self.tree, int(self.tree.counts[DEPTH])
         points, labels = tree.point[:depth].copy(), tree.label[:depth].copy()
         found: list[tuple[float, State]] = [(float(tree.bounds[depth - 1]), (points, labels))]
-        for end in np.flatnonzero(~tree.on_second_child[:depth])[::-1]:
+        for end in 1 + np.flatnonzero(~tree.on_last_child[1:depth])[::-1]:
             found.append((float(tree.bounds[end]), (points[: end + 1], np.append(labels[:end], -labels[end]))))
+        for slab in () if tree.on_last_child[0] else range(points[0] + 1, len(tree.slabs)):
+            found.append((float(tree.bounds[0]), (np.array([slab]), labels[:1])))
         return found
 
     def take_notes(self) -> Iterator[dict[str, Any]]:

@@ -3,8 +3,11 @@
 By Lemma 2 the unlabelled term is the least, over s, of Σ_j cost_j max(0, s - d_j f_j) - C K s. Every term of the sum is
 at least 0, so keeping only the points labelled so far gives a bound: a `ball_program` in z = (w, b, s).
 
-The best s is at most the K-th smallest |f_j|, and so at most |b| + `sway`. So the first branch is on the sign of b. It
-adds the rows low ≤ b ≤ high and s ≤ ±b + sway.
+The best s is at most the K-th smallest |f_j|, and so at most |b| + `sway`. So the first branch chooses a slab of b, on
+one side of 0. It adds the rows low ≤ b ≤ high and s ≤ ±b + sway.
+
+If K is near U, nearly every point counts, and leaving the open ones out loses too much. Then the slabs are thin, and an
+open point stays in, with the chord of |f_j| over the values that f_j can take in the slab in place of d_j f_j.
 """
 
 import math
@@ -20,7 +23,8 @@ from .notes import Notes, are_full, note
 from .trees import EXHAUSTED, FOUND, PAUSED
 
 # The places in `counts`. The subtree's root is at the depth TOP, and the branches above ENTERED have their rows.
-DEPTH, NODES, STEPS, TOP, ENTERED = range(5)
+# The present node's program has ROWS rows.
+DEPTH, NODES, STEPS, TOP, ENTERED, ROWS = range(6)
 OFFERED, FLOOR = range(2)  # the places in `numbers`: the value of `best`, and the least bound of any leaf
 LEAF, BALANCE_LEAF = -1, -2  # in the notes, in place of the point that is branched on
 BIAS_ROWS = 3
@@ -31,22 +35,23 @@ LEAST_PULL = 0.1
 
 
 class Tree(NamedTuple):
-    """Entry d of the path's arrays is about the node at depth d and its branch. Depth 0 branches on the sign of b."""
+    """Entry d of the path's arrays is about the node at depth d and its branch. Depth 0 chooses the slab of b."""
 
     points: np.ndarray  # the unlabelled ones, each as (x, 1)
     costs: np.ndarray
     groups: Groups
     by_sign: bool  # no rule limits the labels
     known: int  # the program's first rows, which are the labelled points
-    least_bias: float  # in size
-    most_bias: float
+    slabs: np.ndarray  # the least and the most b of each
+    has_chords: bool
+    lengths: np.ndarray  # of the unlabelled points
     places: np.ndarray  # of the unlabelled points in the data
     row_places: np.ndarray  # of each row's point in the data
     labels: np.ndarray  # 0 for an open point
-    point: np.ndarray  # the leader of the group branched on
+    point: np.ndarray  # the leader of the group branched on, or the slab
     label: np.ndarray
-    on_second_child: np.ndarray
-    row_counts: np.ndarray  # of the node's program
+    on_last_child: np.ndarray
+    row_counts: np.ndarray  # of the node's program, without the chords
     bounds: np.ndarray
     z: np.ndarray
     pull: np.ndarray
@@ -58,21 +63,43 @@ class Tree(NamedTuple):
 
 
 @inner
+def _add_row(p: Program, tree: Tree, count: int, j: int, slope: float, height: float) -> int:
+    """Write s ≤ slope · f_j + height behind the first `count` rows. Returns how many there are then."""
+    if tree.costs[j] == 0:  # its multiplier would have no room
+        return count
+    tree.row_places[count], p.caps[count], p.targets[count] = tree.places[j], tree.costs[j], -height
+    for i in range(len(p.z) - 1):
+        p.rows[count, i] = slope * tree.points[j, i]
+    return count + 1
+
+
+@inner
 def _enter(p: Program, tree: Tree, depth: int) -> None:
     """Write the rows that the branch at this depth adds."""
     label, b, count = tree.label[depth], len(p.z) - 2, tree.row_counts[depth]
     if depth == 0:
-        p.rows[tree.known, b], p.rows[tree.known + 1, b], p.rows[tree.known + 2, b] = label, -label, label
+        low, high = tree.slabs[tree.point[0], 0], tree.slabs[tree.point[0], 1]
+        p.targets[tree.known], p.targets[tree.known + 1] = low, -high
+        p.rows[tree.known + 2, b] = 1 if low >= 0 else -1
     j = tree.point[depth] if depth else END
     while j != END:
-        tree.labels[j], p.caps[count] = label * tree.groups.parity[j], tree.costs[j]
-        tree.row_places[count] = tree.places[j]
-        for i in range(b + 1):
-            p.rows[count, i] = tree.labels[j] * tree.points[j, i]
-        count, j = count + 1, tree.groups.next_member[j]
+        tree.labels[j] = label * tree.groups.parity[j]
+        count = _add_row(p, tree, count, j, float(tree.labels[j]), 0.0)
+        j = tree.groups.next_member[j]
     if depth:
         commit(tree.groups, tree.point[depth], label, 1)
     tree.row_counts[depth + 1], tree.counts[ENTERED] = count, depth + 1
+
+
+@inner
+def _add_chords(p: Program, tree: Tree, count: int) -> int:
+    """Write a row for each open point behind the first `count` rows. Returns how many there are then."""
+    for j in range(len(tree.labels)):
+        if tree.labels[j] == 0:
+            low, high = tree.slabs[tree.point[0], 0] - tree.lengths[j], tree.slabs[tree.point[0], 1] + tree.lengths[j]
+            slope = 1.0 if low >= 0 else -1.0 if high <= 0 else (high + low) / (high - low)
+            count = _add_row(p, tree, count, j, slope, abs(low) - slope * low)
+    return count
 
 
 @inner
@@ -113,11 +140,11 @@ def _offer(tree: Tree, z: np.ndarray, value: float, f: np.ndarray) -> None:
 @inner
 def _judge(p: Program, tree: Tree, count: int, f: np.ndarray, cutoff: float) -> float:
     """The node's objective at z, drawn into the ball and b's range. If that is promising, fill `f` and offer it."""
-    z, size, side = p.z.copy(), len(p.z), tree.label[0]
+    z, size, slab = p.z.copy(), len(p.z), tree.point[0]
     length = math.sqrt(max(1.0, dot(z, z, size - FREE_NUMBERS)))
     for i in range(size - FREE_NUMBERS):
         z[i] /= length
-    z[-2] = side * min(max(side * z[-2], tree.least_bias), tree.most_bias)
+    z[-2] = min(max(z[-2], tree.slabs[slab, 0]), tree.slabs[slab, 1])
     labelled, others = dot(p.cost, z, size), 0.0
     for r in range(count):
         loss = p.caps[r] * max(0.0, p.targets[r] - dot(p.rows[r], z, size))
@@ -133,7 +160,8 @@ def _judge(p: Program, tree: Tree, count: int, f: np.ndarray, cutoff: float) -> 
 def _solve_node(p: Program, tree: Tree, f: np.ndarray, cutoff: float) -> float:
     """Returns a bound: one that reaches the cutoff, or one that is near enough to the node's value to branch."""
     depth = tree.counts[DEPTH]
-    count, bound = tree.row_counts[depth], -math.inf
+    count = _add_chords(p, tree, tree.row_counts[depth]) if tree.has_chords else tree.row_counts[depth]
+    tree.counts[ROWS], bound = count, -math.inf
     for i in range(len(p.z)):
         p.z[i] = tree.z[depth - 1, i]
     p.ball[PULL] = max(tree.pull[depth - 1], LEAST_PULL)
@@ -177,18 +205,22 @@ def _choose(tree: Tree, f: np.ndarray) -> int:
 @inner
 def _next_sibling(tree: Tree) -> None:
     """The depth becomes 0 if there is none."""
-    while tree.counts[DEPTH] and tree.on_second_child[tree.counts[DEPTH] - 1]:
+    while tree.counts[DEPTH] and tree.on_last_child[tree.counts[DEPTH] - 1]:
         tree.counts[DEPTH] -= 1
         _leave(tree, tree.counts[DEPTH])
     depth = tree.counts[DEPTH] - 1
     if depth >= 0:
         _leave(tree, depth)
-        tree.on_second_child[depth], tree.label[depth] = True, -tree.label[depth]
+    if depth > 0:
+        tree.on_last_child[depth], tree.label[depth] = True, -tree.label[depth]
+    elif depth == 0:
+        tree.point[0] += 1
+        tree.on_last_child[0] = tree.point[0] == len(tree.slabs) - 1
 
 
 @inner
 def _close(p: Program, tree: Tree, bound: float) -> None:
-    count = tree.row_counts[tree.counts[DEPTH]]
+    count = tree.counts[ROWS]
     tree.numbers[FLOOR] = min(tree.numbers[FLOOR], bound)
     note(tree.notes, BALANCE_LEAF if bound == math.inf else LEAF)
     if bound < math.inf:
@@ -221,7 +253,7 @@ def explore(p: Program, tree: Tree, cutoff: float, until_steps: int) -> int:
         tree.point[depth], tree.label[depth] = leader, tree.groups.likely[leader]
         note(tree.notes, tree.places[leader])
         note(tree.notes, tree.label[depth])
-        tree.on_second_child[depth], tree.pull[depth] = False, p.ball[PULL]
+        tree.on_last_child[depth], tree.pull[depth] = False, p.ball[PULL]
         tree.bounds[depth] = max(bound, tree.bounds[depth - 1])
         for i in range(len(p.z)):
             tree.z[depth, i] = p.z[i]

@@ -18,6 +18,7 @@ from .svm_dual import dual_values
 from .walk import Broken, Checker, Multipliers, Node
 
 CLAIM = 1e-9  # relative; by how much more than rounding error a leaf's value may differ from the one it states
+MOST_SLABS = 64  # on each side of 0, so that a region can hold its slab's number in a byte
 
 
 class _Labels(Checker[np.ndarray]):
@@ -49,14 +50,13 @@ class _Labels(Checker[np.ndarray]):
         return not all(count.low <= count.high for count in rules.binding)
 
     def multipliers(self, regions: Sequence[np.ndarray], nodes: Sequence[Node]) -> tuple[Multipliers, np.ndarray]:
-        """Of the leaves that have some, with the label of each one's point. The other leaves must break a count."""
+        """Of the leaves that have some, with each one's label or 0. The other leaves must break a count."""
         places = [at for at, node in enumerate(nodes) if "multipliers" in node]
         for at in sorted(set(range(len(nodes))) - set(places)):
             if not self._is_out_of_reach(regions[at][: len(self.caps)]):
                 raise Broken("it claims to break the balance, but does not", at)
         found = Multipliers([nodes[at] for at in places], len(self.caps), places)
         labels = np.array(regions)[found.places[found.owner].astype(int), found.points].astype(float)
-        found.require(labels != 0, "it has a multiplier on a point without a label")
         found.require(
             (found.values >= 0) & (found.values <= self.caps[found.points]), "a multiplier lies outside its box"
         )
@@ -70,6 +70,7 @@ class LabelChecker(_Labels):
 
     def bound(self, regions: Sequence[np.ndarray], nodes: Sequence[Node]) -> float:
         task, (found, labels) = self.task, self.multipliers(regions, nodes)
+        found.require(labels != 0, "it has a multiplier on a point without a label")
         values, errors = dual_values(task.gram, found, labels, 1 - labels * task.offset[found.points], task.bias)
         for at, value, error in zip(found.places.tolist(), values.tolist(), errors.tolist()):
             if not abs(value - (stated := float(nodes[at]["value"]))) <= CLAIM * max(1, error / EPSILON):
@@ -78,22 +79,36 @@ class LabelChecker(_Labels):
 
 
 class WorstChecker(_Labels):
-    """There is a tree for each sign of b, which a region holds behind its labels."""
+    """There is a tree for each slab of b, whose number a region holds behind its labels."""
 
     def __init__(self, task: WorstTask) -> None:
+        if type(task.slabs) is not int or not 1 <= task.slabs <= MOST_SLABS:
+            raise Broken(f"its number of slabs is not a whole number from 1 to {MOST_SLABS}")
         super().__init__(task.rules, task.weights * np.where(task.y != 0, 1, task.c))
-        self.task, self.roots = task, [np.append(self.roots[0], np.int8(sign)) for sign in task.bias_signs]
-        # The corners of the set where (|b|, s) lies.
-        self._corners = [(b, s) for b in task.bias_sizes for s in (-task.margin_reach, b + task.sway)]
+        self.task, self._ranges, self._lengths = task, task.bias_ranges, np.linalg.norm(task.features, axis=1)
+        self._sway, self._margin_reach = task.sway, task.margin_reach
+        self.roots = [np.append(self.roots[0], np.int8(slab)) for slab in range(len(self._ranges))]
+
+    def _lines(self, found: Multipliers, labels: np.ndarray, ranges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each multiplier, the slope and the height of a line in f that is not below its point's margin.
+
+        With a label d that is d f. An open point's margin is at most |f|, and so at most the chord over f's range.
+        """
+        low, high = ranges[found.owner].T + np.outer([-1, 1], self._lengths[found.points])
+        slopes = np.divide(np.abs(high) - np.abs(low), high - low, out=np.sign(high), where=high > low)
+        heights = np.maximum(np.abs(low) - slopes * low, np.abs(high) - slopes * high)
+        return np.where(labels == 0, slopes, labels), np.where(labels == 0, heights, 0)
 
     def bound(self, regions: Sequence[np.ndarray], nodes: Sequence[Node]) -> float:
-        """The least of  Σ_labelled λ (1 - y f) + Σ_others λ (s - d f) - C K s  over ‖w‖ ≤ 1 and the corners."""
+        """The least of  Σ_labelled λ (1 - y f) + Σ_others λ (s - line(f)) - C K s  over ‖w‖ ≤ 1 and the slab."""
         task, (found, labels) = self.task, self.multipliers(regions, nodes)
-        is_labelled, a = task.y[found.points] != 0, found.values * labels
+        ranges = self._ranges[[regions[at][-1] for at in found.places.tolist()]]
+        slopes, heights = self._lines(found, labels, ranges)
+        is_labelled, a = task.y[found.points] != 0, found.values * slopes
         pulls = sparse.csr_matrix((a, (found.owner, found.points)), (found.count, len(task.y))) @ task.features
-        on_b = -found.sums(a) * np.array([regions[at][-1] for at in found.places.tolist()])
-        on_s = found.sums(found.values * ~is_labelled) - task.c * task.k
-        values = found.sums(found.values * is_labelled) - np.linalg.norm(pulls, axis=1)
-        values += np.min([on_b * b + on_s * s for b, s in self._corners], axis=0)
-        errors = ROUNDING * found.sums(found.values) * (1 + task.bias_reach + task.margin_reach)
+        on_b, on_s = -found.sums(a), found.sums(found.values * ~is_labelled) - task.c * task.k
+        values = found.sums(found.values * (is_labelled - heights)) - np.linalg.norm(pulls, axis=1)
+        corners = [(b, s) for b in ranges.T for s in (-self._margin_reach, np.abs(b) + self._sway)]
+        values += np.min([on_b * b + on_s * s for b, s in corners], axis=0)
+        errors = ROUNDING * found.sums(found.values) * (1 + task.bias_reach + self._margin_reach)
         return float((values - errors).min(initial=math.inf))

@@ -21,6 +21,7 @@ class WorstTask:
     rules: LabelRules
     bias_reach: float  # no optimum has a larger |b|
     bias: float | None = None  # if b is fixed
+    slabs: int = 1  # b's range is cut into this many equal parts on each side of 0
 
     @property
     def sway(self) -> float:
@@ -37,9 +38,10 @@ class WorstTask:
         return self.bias_reach + float(np.linalg.norm(self.features[self.y == 0], axis=1).max())
 
     @property
-    def bias_sizes(self) -> tuple[float, float]:
-        return (0.0, self.bias_reach) if self.bias is None else (abs(self.bias),) * 2
-
-    @property
-    def bias_signs(self) -> list[int]:
-        return [1, -1] if self.bias is None else [1 if self.bias >= 0 else -1]
+    def bias_ranges(self) -> np.ndarray:
+        """The least and the most b of each slab: from 0 upwards, and then from 0 downwards."""
+        if self.bias is not None:
+            return np.full((1, 2), float(self.bias))
+        edges = np.linspace(0, self.bias_reach, self.slabs + 1)
+        above = np.column_stack([edges[:-1], edges[1:]])
+        return np.vstack([above, -above[:, ::-1]])

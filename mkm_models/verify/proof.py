@@ -39,7 +39,7 @@ STATED_BY = {
     "dual": "dual_bound",
     "pairs": "pair_task",
 }
-OF_TASK: dict[str, Any] = {"labels": LabelChecker, "worst": WorstChecker, "cores": CoreChecker, "pairs": PairChecker}
+OF_TASK: dict[str, Any] = {"labels": LabelChecker, "cores": CoreChecker, "pairs": PairChecker}
 SAME_BOX = 1e-9  # relative; by how much the first box may differ from the one that this machine computes
 ABOVE_NEEDED = 0.01  # of the gap: how much more than is needed a checker with a cutoff of its own sets out to prove
 
@@ -94,6 +94,8 @@ def _walk(problem: Any, record: dict[str, Any], objective: float, needed: float,
         case "cuts":
             cutoff = needed + ABOVE_NEEDED * (objective - needed) + problem.bound_error(objective, False)
             checker = CutChecker(problem.signed_qp, cutoff)
+        case "worst":
+            checker = WorstChecker(problem.worst_task(record["slabs"]))
         case "dual":
             checker = DualChecker(problem.dual_bound)
         case _:

@@ -139,10 +139,10 @@ class SMKM(SemiSupervised):
             total, largest = 2 * total, 2 * total
         return math.sqrt(self.computed.form_error(total, largest, on_features))
 
-    def worst_task(self) -> WorstTask:
+    def worst_task(self, slabs: int = 1) -> WorstTask:
         centre, bias = self.mean_shares @ self.features, self.mean_label if self.holds_mean else None
         reach, x = self.bounds(centre=centre).bias[1], self.features - centre
-        return WorstTask(x, self.data.y, self.row_weights, self.c, self.k, self.rules, reach, bias)
+        return WorstTask(x, self.data.y, self.row_weights, self.c, self.k, self.rules, reach, bias, slabs)
 
     def radius(self, cutoff: float) -> float:
         return 1.0

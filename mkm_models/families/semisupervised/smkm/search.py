@@ -19,6 +19,7 @@ BEFORE_HEURISTIC = 3e8  # the tree finds the optimum of an easy problem sooner t
 BY_DEFAULT = 8e8  # of work, about a quarter of a second, after which `strong` is the better bet
 SHARE_BY_DEFAULT = 0.25  # and at most this share of a time limit
 MOST_ROWS_BY_DEFAULT, MOST_FEATURES_BY_DEFAULT = 5000, 60
+SLABS, LARGE_K = 16, 0.25  # thin slabs of b repay their cost once K is this share of the unlabelled points
 
 
 def load() -> None:
@@ -41,6 +42,13 @@ def promising(problem: SMKM, run: Run, so_far: Attempt | None) -> bool:
     return problem.features.shape[1] <= MOST_FEATURES_BY_DEFAULT and problem.bounded
 
 
+def _slabs(problem: SMKM, run: Run) -> int:
+    """Into how many parts b's range is cut on each side of 0, unless a checkpoint has chosen that already."""
+    is_large = problem.k >= LARGE_K * problem.row_weights[problem.unlabelled].sum()
+    saved = run.checkpoint.preamble if run.checkpoint else {}
+    return int(saved.get("slabs", SLABS if is_large else 1))
+
+
 def search(problem: SMKM, run: Run) -> Attempt:
     """Search until there is a proof, the time is up, or the run's work is done."""
     if not problem.bounded:
@@ -60,7 +68,7 @@ def search(problem: SMKM, run: Run) -> Attempt:
     run.say("searching the labellings")
     attempt = Attempt.by_method(problem, "search", trivial := problem.trivial_point(), lazy_model=True)
     attempt.offer(run.start and problem.relabelled(run.start))
-    with driving(WorstSearch(problem.worst_task(), judge), attempt, run) as driver:
+    with driving(WorstSearch(problem.worst_task(_slabs(problem, run)), judge), attempt, run) as driver:
         driver.deepen(min(run.work, BEFORE_HEURISTIC * problem.by_sign), run.clock)
         wants_start = run.uses("start") and (math.isinf(run.work) or not problem.by_sign)
         if wants_start and not driver.progress.finished and not run.clock.expired:
