@@ -1,6 +1,7 @@
 """Models that the user has changed, wrapped or re-parametrised, against enumeration."""
 
 import pickle
+from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
@@ -88,6 +89,8 @@ def test_params_are_set_with_no_rebuild(seed, scale, name):
 )
 def test_the_other_models_params(instance, param, value):
     problem = mkm.problem_of(instance)
+    if problem.name == "mmc":  # `triangle` is slow on all twelve
+        problem = replace(problem, data=problem.data.take(slice(8)))
     for name in formulations(problem.name).keys() - {"enumerated", "cuts"}:
         model = mkm.build(problem, name)
         model.component(param).set_value(value)

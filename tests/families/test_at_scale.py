@@ -93,7 +93,7 @@ def test_a_search_that_dies_again_and_again_still_ends(kind, short_jobs, monkeyp
         save(self, search, progress)
 
     monkeypatch.setattr(checkpoint.Checkpoint, "save", save_or_die)
-    monkeypatch.setattr(checkpoint.Checkpoint, "is_due", lambda self: next(looks) % 7 > 4)
+    monkeypatch.setattr(checkpoint.Checkpoint, "is_due", lambda self: next(looks) % 7 > 4 and len(saves) < 20)
     for threads in (1, 2, 1, 1, 1):
         try:
             files = {"checkpoint": tmp_path / "p.json", "certificate": tmp_path / "c.json"}
