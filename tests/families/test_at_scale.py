@@ -27,6 +27,7 @@ def noise(rows, labelled, features=4):
 TREES = {
     "labels": (lambda: mkm.S3VM(noise(50, 4), balance=4), "search"),
     "worst": (lambda: mkm.SMKM(noise(36, 8, 3), 0.4, k=10), "search"),
+    "worst, in slabs": (lambda: mkm.SMKM(noise(26, 8, 3), 0.4, k=10), "search"),
     "cuts": (lambda: mkm.L2S3VM(noise(40, 2), 1, 2, gamma=0.3), "branch-and-cut"),
     "boxes": (lambda: mkm.RSVM(mkm.generate("outliers", 120, features=3), 10, "step"), "boxes"),
     "cores": (lambda: mkm.RSVM(mkm.generate("outliers", 70, features=6), 10, "step"), "cores"),
@@ -145,7 +146,7 @@ def test_seeded_damage_is_rejected(kind, damage, tmp_path):
     problem, path, rng = make(), tmp_path / "c.json", np.random.default_rng(0)
     assert_proven(problem, found := mkm.solve(problem, method=method, certificate=path), path, found.objective)
     record = json.loads(path.read_text())
-    assert record["kind"] == kind
+    assert record["kind"] == kind.split(",")[0]
     tree, holders = record["tree"], [node for node in record["tree"] if multipliers_in(node)]
     if damage == "dropped":
         leaves = [node for node in tree if node.get("leaf") or not {"point", "side", "low"} & node.keys()]

@@ -54,7 +54,7 @@ def test_a_leaf_with_open_points_is_below_every_classifier_in_its_slab(seed):
 
 @pytest.mark.parametrize("slabs", [15, 17, 0, 10**12, 16.5])
 def test_a_certificate_with_other_slabs_is_rejected(slabs, tmp_path):
-    problem, path = mkm.SMKM(mkm.read("smkm-wdbc-30-25"), 0.4, k=8), tmp_path / "c.json"
+    problem, path = mkm.SMKM(mkm.read("smkm-wdbc-30-25"), 0.2, k=14), tmp_path / "c.json"
     mkm.solve(problem, certificate=path)
     path.write_text(json.dumps(json.loads(path.read_text()) | {"slabs": slabs}))
     assert not mkm.check(problem, certificate=path).ok

@@ -19,7 +19,7 @@ BEFORE_HEURISTIC = 3e8  # the tree finds the optimum of an easy problem sooner t
 BY_DEFAULT = 8e8  # of work, about a quarter of a second, after which `strong` is the better bet
 SHARE_BY_DEFAULT = 0.25  # and at most this share of a time limit
 MOST_ROWS_BY_DEFAULT, MOST_FEATURES_BY_DEFAULT = 5000, 60
-SLABS, LARGE_K = 16, 0.25  # thin slabs of b repay their cost once K is this share of the unlabelled points
+SLABS, LARGE_K = 16, 0.5  # with no kernel, thin slabs of b pay once K is this share of the unlabelled points
 
 
 def load() -> None:
@@ -46,7 +46,7 @@ def _slabs(problem: SMKM, run: Run) -> int:
     """Into how many parts b's range is cut on each side of 0, unless a checkpoint has chosen that already."""
     is_large = problem.k >= LARGE_K * problem.row_weights[problem.unlabelled].sum()
     saved = run.checkpoint.preamble if run.checkpoint else {}
-    return int(saved.get("slabs", SLABS if is_large else 1))
+    return int(saved.get("slabs", SLABS if is_large and problem.linear else 1))
 
 
 def search(problem: SMKM, run: Run) -> Attempt:
