@@ -22,8 +22,8 @@ _HOMES = {
     "families.kmin.problem": ["LMKM"],
     "families.kmin.nonlinear": ["NMKM"],
     "families.robust.problem": ["RSVM"],
-    "families.semisupervised.s3vm": ["S3VM"],
-    "families.semisupervised.smkm": ["SMKM"],
+    "families.s3vm": ["S3VM"],
+    "families.smkm": ["SMKM"],
     "families.squared_hinge.problem": ["L2S3VM"],
     "families.svm.problem": ["SVM"],
     "plots": ["plot"],
@@ -48,8 +48,8 @@ if TYPE_CHECKING:
     from .families.kmin.nonlinear import NMKM as NMKM
     from .families.kmin.problem import LMKM as LMKM
     from .families.robust.problem import RSVM as RSVM
-    from .families.semisupervised.s3vm import S3VM as S3VM
-    from .families.semisupervised.smkm import SMKM as SMKM
+    from .families.s3vm import S3VM as S3VM
+    from .families.smkm import SMKM as SMKM
     from .families.squared_hinge.problem import L2S3VM as L2S3VM
     from .families.svm.problem import SVM as SVM
     from .plots import plot as plot

@@ -5,9 +5,8 @@ Most families need only the first group of names. `docs/extending.md` builds one
 
 from typing import TYPE_CHECKING
 
-from .core.by_model import quick_attempt, solve_built, solve_by_model, without_model
+from .blocks.variables import assign, values
 from .core.constants import CUTOFF_ROOM, UNSAFE_M, Constants, Cutoff, doubt_of_m
-from .core.driving import driving
 from .core.family import Extras, Family, Grid, Method, Models, SolverOptions, Step
 from .core.finding import AGREEMENT, Check
 from .core.formulation import (
@@ -27,8 +26,9 @@ from .core.problem import LARGEST_WEIGHT, SLACK, Classifier, P, Point, Problem, 
 from .core.registry import family_of, register_family
 from .core.run import Attempt, Run
 from .core.solution import Solution
+from .core.solving.by_model import quick_attempt, solve_built, solve_by_model, without_model
+from .core.solving.driving import driving
 from .core.trace import Trace
-from .core.variables import assign, values
 from .core.weights import Weighted
 from .solvers import Result, choose, solver_named
 from .solvers.base import Outcome, Scaling, Stop

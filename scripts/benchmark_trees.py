@@ -23,9 +23,9 @@ from scale import HEADER, alone, measure, peak_memory
 from sklearn.datasets import load_digits, make_moons
 
 import mkm_models as mkm
-from mkm_models.algorithms.crews import Threads
 from mkm_models.api import family_of
-from mkm_models.core import driving
+from mkm_models.core.solving import driving
+from mkm_models.methods.driver.workers import Threads
 
 LATENCY = 0.01  # seconds for a job's way to a simulated worker and back
 SIMULATED_WORKERS = (2, 16, 256)

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..core.by_model import build_model
 from ..core.formulation import Formulation, built_block, current_problem, origin_of
 from ..core.problem import Problem
 from ..core.registry import family_of, require_techniques
 from ..core.run import Run
+from ..core.solving.by_model import build_model
 from ..limits import within_memory
 
 

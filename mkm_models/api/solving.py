@@ -9,25 +9,25 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from .. import solvers
-from ..algorithms.crews import connect
 from ..clock import Clock
-from ..core.as_given import solve_model
-from ..core.by_model import solve_by_model
-from ..core.check import conclude
-from ..core.checkpoint import Checkpoint, leaves_beside
-from ..core.default import solve_by_default, steps_among
+from ..core.edited.as_given import solve_model
 from ..core.family import Family
 from ..core.formulation import Formulation, built_block, is_model, origin_of
 from ..core.problem import Point, Problem
-from ..core.proof_file import Leaves
 from ..core.registry import family_of, parameters_of, require_techniques
 from ..core.run import Attempt, Run
 from ..core.solution import Solution
+from ..core.solving.by_model import solve_by_model
+from ..core.solving.check import conclude
+from ..core.solving.default import solve_by_default, steps_among
+from ..core.stored.certificate import Leaves
+from ..core.stored.checkpoint import Checkpoint, leaves_beside
 from ..core.trace import Trace
 from ..data.dataset import generator
 from ..errors import InputError
 from ..files import PathLike
 from ..limits import within_memory
+from ..methods.driver.workers import connect
 from ..spelling import option
 
 # For each option that only some methods honour: the `Method`'s flag, and the words for a refusal.

@@ -6,13 +6,13 @@ from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
+from ..blocks.variables import values
 from ..limits import ROUNDING
 from ..spelling import option
 from ..text import listing
 from .formulation import Model, changed_params, origin_of
 from .problem import LARGEST_WEIGHT, P, Point
 from .run import Run
-from .variables import values
 
 B = TypeVar("B")
 UNSAFE_M = 1e5  # times an integrality tolerance of 1e-6, such an M switches a tenth of a margin off for free

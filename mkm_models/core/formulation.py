@@ -10,10 +10,10 @@ import pyomo.environ as pyo
 from pyomo.common.gc_manager import PauseGC
 
 from ..blocks import forget_rules, mutable
+from ..blocks.variables import values
 from ..errors import InputError
 from ..standard import extract
 from .problem import P, Point, Problem, is_number
-from .variables import values
 
 if TYPE_CHECKING:
     from .run import Attempt, Run

@@ -11,8 +11,8 @@ from ..data.graph import NEIGHBOURS
 from ..data.similarity import Kernel, squared_distances
 from ..errors import InputError
 from ..limits import EPSILON, ROUNDING, require_coefficients
+from ..methods.losses import point_of_balance
 from ..spelling import option
-from ..tasks.losses import point_of_balance
 from .gram import Gram
 from .problem import Classifier, Point, Problem
 

@@ -12,11 +12,11 @@ from ..clock import Clock
 from ..limits import DEFAULT_GAP
 from ..spelling import option
 from ..standard import Form, extract
-from .checkpoint import Checkpoint
 from .formulation import Formulation, built_block, origin_of
 from .problem import Point, Problem
-from .proof_file import Leaves
 from .solution import relative_gap
+from .stored.certificate import Leaves
+from .stored.checkpoint import Checkpoint
 from .trace import Trace
 
 BUILTIN = "builtin"  # the `solver` of a method of our own

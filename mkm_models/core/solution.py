@@ -16,7 +16,7 @@ from ..limits import DEFAULT_GAP
 from ..text import html_table
 from .new_rows import encoded, look_scaled
 from .problem import Classifier, Point, Problem, sign
-from .solution_file import load_solution, save_solution, summary_of
+from .stored.solution_file import load_solution, save_solution, summary_of
 
 TRACE_COLUMNS = ["seconds", "objective", "bound", "nodes"]
 SHOWN_WEIGHTS = 15

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..api import solve
 from ..clock import Ending
-from ..core.by_model import model_at
 from ..core.problem import Problem
+from ..core.solving.by_model import model_at
 from ..data import Dataset, from_arrays
 from ..errors import InputError, SolverError
 from ..limits import ROUNDING, require

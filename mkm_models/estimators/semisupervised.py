@@ -8,8 +8,8 @@ import numpy as np
 from ..core.problem import Problem, sign
 from ..data import Dataset
 from ..errors import InputError
-from ..families.semisupervised.s3vm import S3VM
-from ..families.semisupervised.smkm import SMKM
+from ..families.s3vm import S3VM
+from ..families.smkm import SMKM
 from ..families.squared_hinge.problem import L2S3VM
 from .base import SEARCH_UP_TO, count_of, dataset, seed_of
 from .classifier import Choice, Classifier

@@ -12,9 +12,9 @@ from .. import solvers
 from ..api import build
 from ..api.building import warnings_of
 from ..clock import Clock
+from ..core.edited.standing import Built
 from ..core.formulation import built_block, current_problem, is_model, origin_of
 from ..core.latex import latex_of
-from ..core.standing import Built
 from ..errors import MKMError
 from ..files import plain
 from ..standard import Form, extract

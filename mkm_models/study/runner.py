@@ -18,9 +18,9 @@ from typing import Any
 
 import cloudpickle
 
-from ..algorithms.crews import connect
 from ..errors import InputError
 from ..files import PathLike, append_line, check_writable, plain, read_bytes
+from ..methods.driver.workers import connect
 from ..spelling import COMMAND_LINE, option
 from .worker import Worker
 

@@ -7,8 +7,8 @@ import pyomo.environ as pyo
 
 from ..blocks import RankedRange, SumLargest
 from ..blocks.largest import weights_of
+from ..methods.losses import theta
 from ..standard import Form, extract
-from ..tasks.losses import theta
 from .report import Report
 
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from ..api import build, family_of
 from ..api.exporting import rebuild
-from ..core.as_given import read_edited
-from ..core.check import conclude
+from ..core.edited.as_given import read_edited
+from ..core.edited.standing import Built
 from ..core.finding import AGREEMENT
 from ..core.formulation import decode, is_model, origin_of
 from ..core.problem import Problem
 from ..core.run import Attempt, Run
-from ..core.standing import Built
+from ..core.solving.check import conclude
 from ..data.formats import source
 from ..errors import InputError
 from ..files import PathLike, read_bytes

@@ -9,24 +9,24 @@ from typing import Any
 import numpy as np
 import orjson
 
-from ..checkers.boxes import BoxChecker
-from ..checkers.cores import CoreChecker
-from ..checkers.cuts import CutChecker
-from ..checkers.dual import DualChecker, PairChecker
-from ..checkers.labels import LabelChecker, WorstChecker
-from ..checkers.walk import MISSING, Broken, Checker, Node, Walk
-from ..core.check import conclude
 from ..core.problem import Problem
-from ..core.proof_file import FIRST_KIND, FORMAT, TREE_BEGINS, VERSION
 from ..core.run import Attempt, Run
 from ..core.solution import Solution
-from ..core.stored_numbers import finite_numbers, stored_point
+from ..core.solving.check import conclude
+from ..core.stored.certificate import FIRST_KIND, FORMAT, TREE_BEGINS, VERSION
+from ..core.stored.numbers import finite_numbers, stored_point
 from ..errors import InputError
 from ..files import PathLike, opened, plain, stored
+from ..methods.boxes.checker import BoxChecker
+from ..methods.boxes.task import BoxTask, Frame
+from ..methods.checking.dual import DualChecker, PairChecker
+from ..methods.checking.walk import MISSING, Broken, Checker, Node, Walk
+from ..methods.cores.checker import CoreChecker
+from ..methods.cuts.checker import CutChecker
+from ..methods.labels.checker import LabelChecker, WorstChecker
 from ..solvers import Settings
 from ..spelling import option
 from ..standard.checks import TOLERANCE
-from ..tasks.boxes import BoxTask, Frame
 from .report import Report
 
 # For each kind of certificate, the problem's member that states it in that kind's terms.

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..api import family_of
-from ..core.check import conclude
 from ..core.formulation import CHECKS, assemble
 from ..core.problem import Point, Problem
 from ..core.run import Attempt, Run
 from ..core.solution import Solution
+from ..core.solving.check import conclude
 from ..errors import InputError
 from ..files import PathLike, read_bytes
 from ..spelling import option

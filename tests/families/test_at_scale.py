@@ -12,10 +12,11 @@ import pytest
 from support import ROOT, blobs, near
 
 import mkm_models as mkm
-from mkm_models.algorithms import driver, trees
-from mkm_models.algorithms.signed_qp import signs_near_total
-from mkm_models.core import checkpoint
-from mkm_models.tasks.label_rules import LabelRules
+from mkm_models.core.stored import checkpoint
+from mkm_models.methods.cuts.signed_qp import signs_near_total
+from mkm_models.methods.driver import loop as driver
+from mkm_models.methods.driver import trees
+from mkm_models.methods.label_rules import LabelRules
 
 
 def noise(rows, labelled, features=4):

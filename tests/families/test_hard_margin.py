@@ -7,8 +7,8 @@ from sklearn.svm import SVC
 from support import near
 
 import mkm_models as mkm
-from mkm_models.algorithms.separation import widest_margin
 from mkm_models.clock import Clock
+from mkm_models.methods.numerics.separation import widest_margin
 
 CLASSES = np.arange(60) % 2
 NOISE = np.random.default_rng(0).normal(size=(60, 2))

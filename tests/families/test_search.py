@@ -13,7 +13,7 @@ from support import blobs, cap_the_work, formulations, mmc_optimum, near, semi_o
 
 import mkm_models as mkm
 from mkm_models.api import make_problem
-from mkm_models.families import searching
+from mkm_models.families.common import searching
 
 
 def clustering(seed):
@@ -167,6 +167,6 @@ def test_checking_and_the_other_commands_load_no_search(tmp_path):
     program = (
         "import sys, mkm_models as mkm; assert mkm.check(mkm.problem_of('moons'), certificate='c.json').ok; "
         "mkm.solve(mkm.problem_of('wine')); mkm.build(mkm.problem_of('moons'), 'compact'); "
-        "assert not {'numba', 'mkm_models.algorithms.label_search', 'pyscipopt', 'sklearn'} & set(sys.modules)"
+        "assert not {'numba', 'mkm_models.methods.labels.search', 'pyscipopt', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)

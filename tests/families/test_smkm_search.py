@@ -5,11 +5,11 @@ import pytest
 from support import near, semi_optimum
 
 import mkm_models as mkm
-from mkm_models.algorithms.driver import Driver
-from mkm_models.algorithms.worst_search import WorstSearch
-from mkm_models.checkers.labels import WorstChecker
 from mkm_models.clock import Clock
-from mkm_models.families.semisupervised.smkm import search
+from mkm_models.families.smkm import search
+from mkm_models.methods.driver.loop import Driver
+from mkm_models.methods.labels.checker import WorstChecker
+from mkm_models.methods.worst.search import WorstSearch
 
 
 def case(seed):

@@ -11,8 +11,9 @@ import pytest
 from support import blobs, kernel_features, near
 
 import mkm_models as mkm
-from mkm_models.algorithms import branch_and_cut, sign_cuts
 from mkm_models.families.squared_hinge import methods
+from mkm_models.methods.cuts import search as branch_and_cut
+from mkm_models.methods.cuts import valid_rows as sign_cuts
 
 
 def by_enumeration(problem, allowed=lambda labels: True):

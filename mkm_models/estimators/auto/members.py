@@ -8,10 +8,10 @@ import numpy as np
 from scipy import linalg
 
 from ...clock import Clock
-from ...core.check import conclude
 from ...core.problem import Point
 from ...core.run import Attempt, Run
 from ...core.solution import Solution
+from ...core.solving.check import conclude
 from ...families.squared_hinge.problem import L2S3VM
 from ..base import dataset
 from ..semisupervised import NEXT_TO_NOTHING

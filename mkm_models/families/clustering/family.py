@@ -5,32 +5,19 @@ from functools import partial
 
 import numpy as np
 
+from ...core.constants import Cutoff
+from ...core.family import Extras, Family, Grid, Method, Models, SolverOptions
+from ...core.formulation import CHECKS, LIBRARY, Formulation, built_block, origin_of
+from ...core.kernels import require_dense_model, width_grid
+from ...core.problem import Point
+from ...core.run import Attempt, Run
+from ...core.solution import Solution
 from ...data import Dataset
 from ...errors import InputError
-from ...extend import (
-    CHECKS,
-    LIBRARY,
-    Attempt,
-    Cutoff,
-    Extras,
-    Family,
-    Feature,
-    Formulation,
-    Grid,
-    Method,
-    Models,
-    Point,
-    Run,
-    Solution,
-    SolverOptions,
-    built_block,
-    origin_of,
-    require_dense_model,
-    width_grid,
-)
 from ...spelling import option
-from .. import searching
-from ..margins import support_vectors, unit_margin
+from ...standard import Feature
+from ..common import searching
+from ..common.margins import support_vectors, unit_margin
 from . import solve_low_rank, solve_models
 from .formulations import compact, cuts, margins, pairs, sdp, triangle
 from .heuristic import Candidates, repair, searched

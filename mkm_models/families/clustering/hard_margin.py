@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ...algorithms.driver import Driver
-from ...algorithms.separation import MOST_FOR_FRACTIONS, rows_cancel
 from ...clock import Clock
-from ...extend import Attempt, Run
+from ...core.run import Attempt, Run
+from ...methods.driver.loop import Driver
+from ...methods.numerics.separation import MOST_FOR_FRACTIONS, rows_cancel
 from ...spelling import option
-from ..hard_margin import exact_coordinates
+from ..common.hard_margin import exact_coordinates
 from .problem import MMC
 
 
@@ -53,7 +53,7 @@ def settle(problem: MMC, attempt: Attempt, run: Run) -> Attempt:
     """For an attempt that found no clustering with a hard margin: `infeasible`, if that can be proven."""
     if problem.soft or attempt.point is not None or attempt.cut_short:
         return attempt
-    from ...algorithms.label_search import LabelSearch
+    from ...methods.labels.search import LabelSearch
 
     driver = Driver[None](LabelSearch(problem.labelling(), lambda fit: (math.inf, None)), 0.0, log=(tree := _Tree()))
     if problem.size <= MOST_FOR_FRACTIONS**2:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...algorithms.spectral import graph_scores, top_vectors
 from ...clock import Clock
-from ...extend import Point, Run
+from ...core.problem import Point
+from ...core.run import Run
 from ...limits import EPSILON
+from ...methods.numerics.spectral import graph_scores, top_vectors
 from .problem import MMC
 
 SEARCH_SHARE = 0.3  # of the time left, where a model is solved afterwards

@@ -7,18 +7,20 @@ from functools import cached_property
 
 import numpy as np
 
-from ...algorithms.boxqp import margin_duals
 from ...clock import Clock
+from ...core.gram import Gram, require_moderate
+from ...core.kernels import KernelProblem
+from ...core.problem import Classifier, Point
 from ...data import Dataset
 from ...data.similarity import Kernel
 from ...errors import InputError
-from ...extend import Classifier, Gram, KernelProblem, Point, require_moderate
+from ...methods.label_rules import Count, LabelRules
+from ...methods.labels.task import Labelling
+from ...methods.losses import hinge
+from ...methods.low_rank.task import PairTask
+from ...methods.numerics.boxqp import margin_duals
 from ...spelling import option
-from ...tasks.label_rules import Count, LabelRules
-from ...tasks.labelling import Labelling
-from ...tasks.losses import hinge
-from ...tasks.pairs import PairTask
-from ..knowledge import COUNT_ROOM, ChoosingLabels, amount
+from ..common.knowledge import COUNT_ROOM, ChoosingLabels, amount
 
 GROUPS = ("L1", "L2", "L3", "L4", "S1", "S2")  # of constraints, as Xu et al. name them
 LARGEST_KERNEL = 1e9  # beyond it no solver's tolerances cope

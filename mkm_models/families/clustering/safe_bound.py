@@ -10,7 +10,8 @@ import math
 import numpy as np
 from scipy import optimize
 
-from ...extend import Form, Outcome
+from ...solvers.base import Outcome
+from ...standard import Form
 from .problem import MMC
 
 SOFTNESS = 5e-5  # of the soft minimum of the eigenvalues, relative to the mean multiplier

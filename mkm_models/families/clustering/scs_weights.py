@@ -9,7 +9,8 @@ import math
 
 import numpy as np
 
-from ...extend import Form, Outcome, Scaling
+from ...solvers.base import Outcome, Scaling
+from ...standard import Form
 from .problem import MMC
 
 STIFFNESS = 3.0  # the weighted slack over the weighted multiplier; anything from 2 to 5 does about as well

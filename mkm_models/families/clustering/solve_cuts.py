@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...extend import Form, Run
+from ...core.run import Run
+from ...standard import Form
 from .formulations import pairs
 from .formulations.cuts import margin_cut, psd_cut
 from .problem import MMC

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...algorithms.spectral import top_vectors
-from ...extend import Attempt, Run, Step
-from .. import searching
+from ...core.family import Step
+from ...core.run import Attempt, Run
+from ...methods.numerics.spectral import top_vectors
+from ..common import searching
 from . import hard_margin
 from .heuristic import starts
 from .problem import MMC

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...algorithms.spectral import top_vectors
 from ...clock import Clock
+from ...core.run import Attempt, Run
+from ...core.solving.by_model import quick_attempt
 from ...data import from_arrays
-from ...extend import Attempt, Run, quick_attempt
-from .. import searching
+from ...methods.numerics.spectral import top_vectors
+from ..common import searching
 from .heuristic import repair
 from .problem import MMC
 
 if TYPE_CHECKING:
-    from ...algorithms.label_search import Fitter
+    from ...methods.labels.search import Fitter
 
 ACCURACY = 3e-4  # relative; the relaxation counts as solved once its bound is this near to its value
 FEASIBLE = 0.02  # and no row of it is violated by more
@@ -28,7 +29,7 @@ HYPERPLANES, FLIP_ROUNDS = 2, 5
 
 def load() -> None:
     """Import Numba and the compiled parts. The first time after installation that compiles them, in some seconds."""
-    from ...algorithms.low_rank import LowRank
+    from ...methods.low_rank.search import LowRank
 
     searching.load()
     task = MMC(from_arrays(np.arange(4.0)[:, None])).pair_task()
@@ -53,8 +54,8 @@ def low_rank(problem: MMC, run: Run) -> Attempt:
     task = problem.pair_task()
     if not searching.ready(run, load):
         return quick_attempt(problem, run, searching.COMPILING)
-    from ...algorithms.label_search import Fitter
-    from ...algorithms.low_rank import LowRank
+    from ...methods.labels.search import Fitter
+    from ...methods.low_rank.search import LowRank
 
     run.say("solving the relaxation")
     attempt, rng = Attempt.by_method(problem, "low-rank", None, lazy_model=True), np.random.default_rng(run.seed)

@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ...core.formulation import Formulation, assemble
+from ...core.kernels import require_dense_model
+from ...core.run import Attempt, Run
+from ...core.solving.by_model import solve_built
 from ...errors import InputError
-from ...extend import Attempt, Formulation, Run, assemble, require_dense_model, solve_built
 from ...limits import require
 from ...spelling import option
 from .formulations import pairs

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...extend import Form, Result, Run, choose
+from ...core.run import Run
+from ...solvers import Result, choose
+from ...standard import Form
 from .formulations import pairs
 from .problem import MMC
 from .safe_bound import safe_bound

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...algorithms.boxqp import Solve, by_active_sets, gram_solver, iterates, shifted_solver
 from ...clock import Clock
-from ...extend import Point
+from ...core.problem import Point
 from ...limits import ROUNDING
-from ...tasks.losses import shares_of_largest
-from ..convex import ACCURACY, Certified
+from ...methods.losses import shares_of_largest
+from ...methods.numerics.boxqp import Solve, by_active_sets, gram_solver, iterates, shifted_solver
+from ..common.convex import ACCURACY, Certified
 from .problem import MaximumKMin
 
 NEAR = 0.3  # the relative gap from which the active bounds can be guessed

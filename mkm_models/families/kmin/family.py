@@ -9,30 +9,22 @@ from typing import Any
 import numpy as np
 
 from ...blocks.largest import count_subsets
+from ...core.family import Extras, Family, Grid, Method, SolverOptions, Step
+from ...core.finding import Check
+from ...core.formulation import Formulation
+from ...core.kernels import width_grid
+from ...core.problem import Point
+from ...core.run import Attempt, Run
+from ...core.solution import Solution
 from ...data import Dataset
 from ...errors import UnsupportedError
-from ...extend import (
-    Attempt,
-    Check,
-    Extras,
-    Family,
-    Feature,
-    Formulation,
-    Grid,
-    Method,
-    Point,
-    Run,
-    Solution,
-    SolverOptions,
-    Step,
-    width_grid,
-)
 from ...limits import require_coefficients
+from ...methods.losses import kth_largest, shares_of_largest
 from ...spelling import option
-from ...tasks.losses import kth_largest, shares_of_largest
-from .. import boxing
-from ..convex import Certified, Convex
-from ..searching import patient_steps, tree_method
+from ...standard import Feature
+from ..common import boxing
+from ..common.convex import Certified, Convex
+from ..common.searching import patient_steps, tree_method
 from . import skipping
 from .dual_method import solve_dual
 from .formulations import dual, enumerated, paper

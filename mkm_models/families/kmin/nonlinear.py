@@ -6,14 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from ...core.kernels import similarity_of
+from ...core.problem import Classifier, Point, sign
 from ...data import Similarity
 from ...data.similarity import Kernel
-from ...extend import (
-    Classifier,
-    Point,
-    sign,
-    similarity_of,
-)
 from ...spelling import option
 from .problem import MaximumKMin
 

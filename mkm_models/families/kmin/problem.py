@@ -9,21 +9,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from ...core.constants import CUTOFF_ROOM
+from ...core.problem import SLACK, Classifier, Point, is_number, knowledge, parameter
+from ...core.weights import Weighted
 from ...errors import InputError, UnboundedError
-from ...extend import (
-    CUTOFF_ROOM,
-    SLACK,
-    Classifier,
-    Point,
-    Weighted,
-    is_number,
-    knowledge,
-    parameter,
-)
 from ...limits import ROUNDING
+from ...methods.boxes.task import HINGE, RAMP, BoxTask, Frame
+from ...methods.losses import kth_largest, shares_of_largest, theta
 from ...spelling import option
-from ...tasks.boxes import HINGE, RAMP, BoxTask, Frame
-from ...tasks.losses import kth_largest, shares_of_largest, theta
 
 COLLAPSED = 1e-6  # weights shorter than this are no classifier
 

@@ -7,12 +7,15 @@ import numpy as np
 import pyomo.environ as pyo
 
 from ...blocks import affine_rows, assign_ranked, ranked_range, squared_norm
+from ...blocks.variables import assign
+from ...core.formulation import Formulation, Model
+from ...core.problem import Point
+from ...core.run import Attempt, Run
 from ...errors import UnsupportedError
-from ...extend import Attempt, Formulation, Model, Point, Run, assign
+from ...methods.losses import shares_of_largest
 from ...spelling import option
-from ...tasks.losses import shares_of_largest
-from .. import boxing
-from ..convex import Certified
+from ..common import boxing
+from ..common.convex import Certified
 from .dual_method import solve_dual
 from .formulations.variables import decode, latex_of_classifier
 from .problem import LMKM

@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
+from ...blocks.variables import values
 from ...clock import Clock
-from ...extend import CUTOFF_ROOM, Constants, Model, Point, Run, changed_params, doubt_of_m, origin_of, values
+from ...core.constants import CUTOFF_ROOM, Constants, doubt_of_m
+from ...core.formulation import Model, changed_params, origin_of
+from ...core.problem import Point
+from ...core.run import Run
 from ...limits import ROUNDING
 from .problem import RSVM
 

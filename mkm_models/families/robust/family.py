@@ -7,26 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from ...core.family import Extras, Family, Grid, Method, Models, SolverOptions, Step
+from ...core.formulation import Formulation, Model, assemble
+from ...core.kernels import require_dense_model, width_grid
+from ...core.problem import Point
+from ...core.run import Run
 from ...data import Dataset
-from ...extend import (
-    Extras,
-    Family,
-    Formulation,
-    Grid,
-    Method,
-    Model,
-    Models,
-    Point,
-    Run,
-    SolverOptions,
-    Step,
-    assemble,
-    require_dense_model,
-    width_grid,
-)
 from ...limits import limit
-from .. import searching
-from ..margins import unit_margin
+from ..common import searching
+from ..common.margins import unit_margin
 from . import formulations, methods
 from .constants import RobustConstants, narrowed, ranges_for
 from .heuristic import MOST_ROWS, Descent, good_point, quick_point

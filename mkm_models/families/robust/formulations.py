@@ -7,8 +7,10 @@ import pyomo.environ as pyo
 from pyomo.gdp import Disjunct, Disjunction
 
 from ... import blocks
-from ...extend import Model, Point, assign, origin_of, values
-from ..knowledge_rows import add_row_weights, weighted_sum, with_weights
+from ...blocks.variables import assign, values
+from ...core.formulation import Model, origin_of
+from ...core.problem import Point
+from ..common.knowledge_rows import add_row_weights, weighted_sum, with_weights
 from .constants import Ranges
 from .problem import RSVM
 

@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...clock import Clock
+from ...core.problem import Point
+from ...core.run import Run
 from ...data import from_arrays
-from ...extend import Point, Run
-from .. import searching
+from ..common import searching
 from .problem import RSVM
 
 MOST_ROWS = 600  # of a linear problem; beyond them the heuristic works on a sample
@@ -41,7 +42,8 @@ class Descent:
     """Fits of the SVM with other weights on the points. A weight of 0 gives the point up."""
 
     def __init__(self, problem: RSVM, clock: Clock) -> None:
-        from ...algorithms import active_set, core_search
+        from ...methods.cores import search as core_search
+        from ...methods.numerics import active_set
 
         self.problem, self.clock, self._active_set = problem, clock, active_set
         size, self._hard = len(problem.data), core_search.hard_cap(task := problem.core_task())

@@ -5,11 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from ...algorithms.driver import Driver
 from ...clock import Clock
-from ...extend import Attempt, Point, Run, driving, quick_attempt
-from ...tasks.cores import CoreTask
-from .. import boxing, searching
+from ...core.problem import Point
+from ...core.run import Attempt, Run
+from ...core.solving.by_model import quick_attempt
+from ...core.solving.driving import driving
+from ...methods.cores.task import CoreTask
+from ...methods.driver.loop import Driver
+from ..common import boxing, searching
 from .heuristic import MOST_ROWS, Descent, good_point
 from .problem import RSVM
 
@@ -20,7 +23,7 @@ EFFORTS, WORK_AN_EFFORT = (1, 3, 8), 1.5e10  # the heuristic comes back with mor
 
 def load_cores() -> None:
     """Import Numba and the compiled search. The first time after installation that compiles it, in some seconds."""
-    from ...algorithms.core_search import CoreSearch
+    from ...methods.cores.search import CoreSearch
 
     task = CoreTask(np.eye(2), np.array([1, -1]), np.ones(2), True)
     Driver(CoreSearch(task, lambda a, bias: (1.0, None)), 0.1).dive(1, Clock())
@@ -58,7 +61,7 @@ def cores(problem: RSVM, run: Run) -> Attempt:
     task = problem.core_task()
     if not searching.ready(run, load_cores):
         return quick_attempt(problem, run, searching.COMPILING)
-    from ...algorithms.core_search import CoreSearch
+    from ...methods.cores.search import CoreSearch
 
     run.say("searching for the points to give up")
     attempt = Attempt.by_method(problem, "cores", _rough(problem, run), lazy_model=True)

@@ -6,13 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
+from ...core.constants import CUTOFF_ROOM
+from ...core.kernels import KernelProblem
+from ...core.problem import Point, parameter
+from ...core.weights import Weighted
 from ...data.similarity import Kernel
 from ...errors import InputError, UnsupportedError
-from ...extend import CUTOFF_ROOM, KernelProblem, Point, Weighted, parameter
 from ...limits import require
+from ...methods.boxes.task import RAMP, STEP, BoxTask, Frame
+from ...methods.cores.task import CoreTask
 from ...spelling import option
-from ...tasks.boxes import RAMP, STEP, BoxTask, Frame
-from ...tasks.cores import CoreTask
 
 CLEARANCE = 1e-10  # by which a kept point's margin is put above 1, beyond its rounding error
 

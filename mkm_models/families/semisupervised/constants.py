@@ -7,20 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ...extend import (
-    AGREEMENT,
-    UNSAFE_M,
-    Check,
-    Constants,
-    Model,
-    Point,
-    Run,
-    Solution,
-    built_block,
-    doubt_of_m,
-    origin_of,
-    values,
-)
+from ...blocks.variables import values
+from ...core.constants import UNSAFE_M, Constants, doubt_of_m
+from ...core.finding import AGREEMENT, Check
+from ...core.formulation import Model, built_block, origin_of
+from ...core.problem import Point
+from ...core.run import Run
+from ...core.solution import Solution
 from ...limits import ROUNDING
 from ...spelling import option
 from .bounds import Bounds

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...clock import Clock
-from ...extend import Point
+from ...core.problem import Point
 from .problem import SemiSupervised
 from .refit import Refitter
 

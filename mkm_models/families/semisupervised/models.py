@@ -8,8 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ...core.family import Models, SolverOptions
+from ...core.formulation import Formulation
+from ...core.kernels import require_dense_model
+from ...core.problem import Point
+from ...core.registry import family_of
+from ...core.run import Attempt, Run
 from ...errors import InputError
-from ...extend import Attempt, Formulation, Models, Point, Run, SolverOptions, family_of, require_dense_model
 from ...spelling import option
 from . import solve_strong
 from .constants import TAKE_M

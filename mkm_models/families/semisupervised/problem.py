@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from ...core.constants import CUTOFF_ROOM
+from ...core.gram import Gram, require_moderate
+from ...core.kernels import KernelProblem
+from ...core.problem import LARGEST_WEIGHT, SLACK, Point, sign
 from ...data import from_arrays
 from ...errors import InputError
-from ...extend import CUTOFF_ROOM, LARGEST_WEIGHT, SLACK, Gram, KernelProblem, Point, require_moderate, sign
+from ...methods.label_rules import Count
 from ...spelling import option
-from ...tasks.label_rules import Count
-from ..knowledge import COUNT_ROOM, ChoosingLabels, amount
+from ..common.knowledge import COUNT_ROOM, ChoosingLabels, amount
 from .bounds import Bounds
 
 LARGEST_FEATURE = 2e7  # beyond it, SCIP rejects the squares

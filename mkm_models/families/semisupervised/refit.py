@@ -4,8 +4,8 @@ import clarabel
 import numpy as np
 from scipy import sparse
 
-from ...algorithms.conic import ConicProgram, quiet_settings, repeated, times
-from ...extend import Point
+from ...core.problem import Point
+from ...methods.numerics.conic import ConicProgram, quiet_settings, repeated, times
 from .problem import SemiSupervised
 
 LEAST_COST = 1e-12  # keeps a shortfall that costs nothing from growing without end

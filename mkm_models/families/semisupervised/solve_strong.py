@@ -5,19 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ...core.formulation import Formulation, Model, assemble
+from ...core.problem import Point
+from ...core.run import Attempt, Run
+from ...core.solving.by_model import solve_built
 from ...errors import InputError
-from ...extend import (
-    Attempt,
-    Feature,
-    Formulation,
-    Model,
-    Point,
-    Run,
-    Stop,
-    assemble,
-    solve_built,
-    solver_named,
-)
+from ...solvers import solver_named
+from ...solvers.base import Stop
+from ...standard import Feature
 from . import tighten
 from .heuristic import alternate, good_point
 from .problem import SemiSupervised

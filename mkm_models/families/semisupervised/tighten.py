@@ -12,8 +12,8 @@ import clarabel
 import numpy as np
 from scipy import sparse
 
-from ...algorithms.conic import ConicProgram, quiet_settings, repeated, times
 from ...clock import Clock
+from ...methods.numerics.conic import ConicProgram, quiet_settings, repeated, times
 from .bounds import Bounds
 from .problem import SemiSupervised
 

@@ -5,24 +5,16 @@ from functools import partial
 
 import numpy as np
 
+from ...core.constants import Cutoff
+from ...core.family import Extras, Family, Grid, Method, Models, Step
+from ...core.formulation import CHECKS, Formulation
+from ...core.kernels import width_grid
+from ...core.problem import Point
+from ...core.run import Run
 from ...data import Dataset
-from ...extend import (
-    CHECKS,
-    Cutoff,
-    Extras,
-    Family,
-    Feature,
-    Formulation,
-    Grid,
-    Method,
-    Models,
-    Point,
-    Run,
-    Step,
-    width_grid,
-)
 from ...limits import limit, require, require_coefficients
-from .. import searching
+from ...standard import Feature
+from ..common import searching
 from . import methods
 from .formulations import compact, parts, qcqp, sdp
 from .problem import L2S3VM

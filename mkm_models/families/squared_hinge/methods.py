@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...algorithms.driver import Driver
-from ...algorithms.signed_qp import SignedQP, signs_near_total
-from ...algorithms.spectral import graph_scores
 from ...clock import Clock
+from ...core.problem import Point
+from ...core.run import Attempt, Run
+from ...core.solving.driving import driving
 from ...data import from_arrays
-from ...extend import Attempt, Point, Run, driving
 from ...limits import require
+from ...methods.cuts.signed_qp import SignedQP, signs_near_total
+from ...methods.driver.loop import Driver
+from ...methods.numerics.spectral import graph_scores
 from ...spelling import option
-from .. import searching
+from ..common import searching
 from .problem import L2S3VM
 
 SMOOTHINGS = 20  # steps that move a start towards a wider margin before its signs are taken
@@ -84,7 +86,7 @@ def good_point(problem: L2S3VM, run: Run) -> Point:
 
 def load() -> None:
     """Import Numba and the compiled parts. The first time after installation that compiles them, in some seconds."""
-    from ...algorithms.branch_and_cut import BranchAndCut
+    from ...methods.cuts.search import BranchAndCut
 
     problem = L2S3VM(from_arrays(np.cos(np.arange(12.0) ** 2)[:, None], [-1, 1] + [None] * 10), c2=1)
     start = problem.signed_qp.value(best_descent(problem.signed_qp, iter([np.arange(12.0)]), Clock()))
@@ -98,7 +100,7 @@ def branch_and_cut(problem: L2S3VM, run: Run) -> Attempt:
     start = good_point(problem, run)
     attempt = Attempt.by_method(problem, "branch-and-cut", start, lazy_model=True)
     if searching.ready(run, load):
-        from ...algorithms.branch_and_cut import BranchAndCut
+        from ...methods.cuts.search import BranchAndCut
 
         run.say("branching and cutting")
         search = BranchAndCut(problem.signed_qp, problem.objective(start), problem.point_at, run.seed)

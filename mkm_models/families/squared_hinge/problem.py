@@ -6,14 +6,16 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from ...algorithms.signed_qp import SignedQP
+from ...core.gram import Gram
+from ...core.kernels import KernelProblem
+from ...core.problem import Classifier, Point, sign
 from ...data.similarity import Kernel
 from ...errors import InputError
-from ...extend import Classifier, Gram, KernelProblem, Point, sign
+from ...methods.cuts.signed_qp import SignedQP
+from ...methods.label_rules import Count
+from ...methods.labels.task import Labelling
 from ...spelling import option
-from ...tasks.label_rules import Count
-from ...tasks.labelling import Labelling
-from ..knowledge import ChoosingLabels
+from ..common.knowledge import ChoosingLabels
 
 UNLABELLED_SHARE = 0.2  # by default all unlabelled points together weigh this much of the labelled ones
 WORST_CONDITION = 1e11  # of K + diag(1 / 2C); beyond it, its inverse is mostly rounding error

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ...algorithms.boxqp import margin_duals, margin_duals_of_factor
 from ...clock import Clock
-from ..convex import ACCURACY, Certified
+from ...methods.numerics.boxqp import margin_duals, margin_duals_of_factor
+from ..common.convex import ACCURACY, Certified
 from .problem import SVM
 
 HARD_CAP = 1e9  # stands in for C = ∞, over the kernel's mean diagonal

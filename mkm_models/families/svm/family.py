@@ -3,20 +3,15 @@
 from collections.abc import Mapping
 from functools import partial
 
+from ...core.family import Extras, Grid
+from ...core.formulation import Formulation
+from ...core.kernels import require_dense_model, width_grid
+from ...core.problem import Point
+from ...core.run import Attempt, Run
 from ...data import Dataset
-from ...extend import (
-    Attempt,
-    Extras,
-    Formulation,
-    Grid,
-    Point,
-    Run,
-    require_dense_model,
-    width_grid,
-)
 from ...spelling import option
-from ..convex import Certified, Convex
-from ..margins import support_vectors, unit_margin
+from ..common.convex import Certified, Convex
+from ..common.margins import support_vectors, unit_margin
 from .dual_method import solve_dual
 from .formulations import dual, primal
 from .hard_margin import inseparable, offer_widest_margin

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...algorithms.separation import hulls_meet, rows_cancel, widest_margin
 from ...clock import Clock
-from ..convex import Certified
-from ..hard_margin import exact_coordinates
+from ...methods.numerics.separation import hulls_meet, rows_cancel, widest_margin
+from ..common.convex import Certified
+from ..common.hard_margin import exact_coordinates
 from .problem import SVM
 
 MOST_FEATURES = 500  # of the dense linear programs and least-squares problems

@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from ...core.kernels import KernelProblem
+from ...core.problem import SLACK, Point
+from ...core.weights import Weighted
 from ...data.similarity import Kernel
-from ...extend import SLACK, KernelProblem, Point, Weighted
+from ...methods.losses import hinge, point_of_balance
 from ...spelling import option
-from ...tasks.losses import hinge, point_of_balance
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -20,7 +20,7 @@ from ...data.similarity import squared_distances
 from ...families.clustering.formulations import pairs
 from ...families.clustering.heuristic import plain_rounding
 from ...families.clustering.problem import MMC
-from ...families.semisupervised.s3vm import S3VM
+from ...families.s3vm import S3VM
 from ..runner import Row
 from ..tuning import best_of, folds_of, grid_of
 from .baselines import choose_ours, svm_scores, tuned

@@ -6,7 +6,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import dot
-from ....extend import Model
+from ....core.formulation import Model
 from ..problem import MMC
 from . import pairs
 from .pairs import DOC

@@ -4,8 +4,11 @@ import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import mutable, mutable_for_each
-from ....extend import CUTOFF_ROOM, Model, Point, assign, sign, values
-from ...knowledge_rows import with_weights
+from ....blocks.variables import assign, values
+from ....core.constants import CUTOFF_ROOM
+from ....core.formulation import Model
+from ....core.problem import Point, sign
+from ...common.knowledge_rows import with_weights
 from ..problem import MMC
 
 

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyomo.environ as pyo
 
-from ....extend import Model
+from ....core.formulation import Model
 from ....limits import require
 from ....spelling import option
-from ...knowledge_rows import add_row_weights, ties_of
+from ...common.knowledge_rows import add_row_weights, ties_of
 from ..problem import MMC
 
 Triple = tuple[int, int, int]

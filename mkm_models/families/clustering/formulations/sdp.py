@@ -6,8 +6,9 @@ import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import mutable, psd
-from ....extend import Model, Point, sign
-from ...knowledge_rows import weighted_sum
+from ....core.formulation import Model
+from ....core.problem import Point, sign
+from ...common.knowledge_rows import weighted_sum
 from ..problem import MMC
 from . import pairs
 from .pairs import DOC

@@ -6,8 +6,10 @@ import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import affine_rows, squared_norm
-from ....extend import Model, Point, assign
-from ...knowledge_rows import weighted_sum
+from ....blocks.variables import assign
+from ....core.formulation import Model
+from ....core.problem import Point
+from ...common.knowledge_rows import weighted_sum
 from ..problem import MMC
 from . import margins, pairs
 from .pairs import DOC

@@ -3,7 +3,7 @@
 import pyomo.environ as pyo
 
 from ....blocks import affine_rows, squared_norm, subset_sums
-from ....extend import Model
+from ....core.formulation import Model
 from ..nonlinear import NMKM
 from ..problem import MaximumKMin
 from .variables import latex_of_classifier

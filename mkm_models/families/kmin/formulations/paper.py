@@ -4,10 +4,10 @@ import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import affine_rows, mutable, squared_norm, sum_largest
+from ....core.formulation import Model
 from ....errors import InputError
-from ....extend import Model
 from ....spelling import option
-from ...knowledge_rows import with_weights
+from ...common.knowledge_rows import with_weights
 from ..nonlinear import NMKM
 from ..problem import LMKM, MaximumKMin
 from .variables import latex_of_classifier

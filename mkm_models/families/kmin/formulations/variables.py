@@ -3,7 +3,9 @@
 from typing import Any
 
 from ....blocks import assign_largest
-from ....extend import Model, Point, assign, origin_of, values
+from ....blocks.variables import assign, values
+from ....core.formulation import Model, origin_of
+from ....core.problem import Point
 from ..nonlinear import NMKM
 from ..problem import MaximumKMin
 

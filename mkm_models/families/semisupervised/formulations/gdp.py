@@ -6,7 +6,9 @@ import pyomo.environ as pyo
 from pyomo.gdp import Disjunct, Disjunction
 
 from ....blocks import mutable_for_each
-from ....extend import Model, Point, assign
+from ....blocks.variables import assign
+from ....core.formulation import Model
+from ....core.problem import Point
 from ..bounds import Bounds
 from ..problem import SemiSupervised
 from . import parts

@@ -3,7 +3,8 @@
 from typing import Any
 
 from .... import blocks
-from ....extend import Model, Point
+from ....core.formulation import Model
+from ....core.problem import Point
 from ..bounds import Bounds
 from ..problem import SemiSupervised
 from . import parts

@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ....extend import Model
+from ....core.formulation import Model
 from ..bounds import Bounds
 from ..problem import SemiSupervised
 

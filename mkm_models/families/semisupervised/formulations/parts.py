@@ -6,8 +6,10 @@ import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import affine_rows, dot
-from ....extend import Model, Point, assign, origin_of, values
-from ... import knowledge_rows
+from ....blocks.variables import assign, values
+from ....core.formulation import Model, origin_of
+from ....core.problem import Point
+from ...common import knowledge_rows
 from ..bounds import Bounds
 from ..problem import SemiSupervised, require_moderate_features
 from .loss import Loss

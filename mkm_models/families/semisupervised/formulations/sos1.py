@@ -4,7 +4,9 @@ from typing import Any
 
 import pyomo.environ as pyo
 
-from ....extend import Model, Point, assign
+from ....blocks.variables import assign
+from ....core.formulation import Model
+from ....core.problem import Point
 from ..bounds import Bounds
 from ..problem import SemiSupervised
 from . import parts

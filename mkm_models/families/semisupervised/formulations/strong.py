@@ -6,7 +6,9 @@ import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import squared_norm
-from ....extend import Model, Point, assign
+from ....blocks.variables import assign
+from ....core.formulation import Model
+from ....core.problem import Point
 from ..bounds import Bounds
 from ..problem import SemiSupervised
 from . import parts

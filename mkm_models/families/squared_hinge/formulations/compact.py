@@ -3,8 +3,8 @@
 import pyomo.environ as pyo
 
 from ....blocks import affine_rows, mutable_for_each
-from ....extend import Model
-from ... import knowledge_rows
+from ....core.formulation import Model
+from ...common import knowledge_rows
 from ..problem import L2S3VM
 from . import parts
 

@@ -7,8 +7,11 @@ import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import dot
-from ....extend import CUTOFF_ROOM, Model, Point, assign, sign, values
-from ...knowledge_rows import add_row_weights, ties_of, with_weights
+from ....blocks.variables import assign, values
+from ....core.constants import CUTOFF_ROOM
+from ....core.formulation import Model
+from ....core.problem import Point, sign
+from ...common.knowledge_rows import add_row_weights, ties_of, with_weights
 from ..problem import L2S3VM
 
 

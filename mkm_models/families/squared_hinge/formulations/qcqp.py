@@ -3,7 +3,7 @@
 import pyomo.environ as pyo
 
 from ....blocks import affine_rows
-from ....extend import Model
+from ....core.formulation import Model
 from ..problem import L2S3VM
 from . import parts
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import dot, psd
-from ....extend import Model
+from ....core.formulation import Model
 from ..problem import L2S3VM
 from . import parts
 

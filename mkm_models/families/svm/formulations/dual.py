@@ -5,8 +5,10 @@ import math
 import pyomo.environ as pyo
 
 from ....blocks import affine_rows, dot, mutable, squared_norm
-from ....extend import Model, Point, values
-from ...knowledge_rows import add_row_weights, weight_of
+from ....blocks.variables import values
+from ....core.formulation import Model
+from ....core.problem import Point
+from ...common.knowledge_rows import add_row_weights, weight_of
 from ..problem import SVM
 
 

@@ -6,8 +6,10 @@ import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import affine_rows, mutable, squared_norm
-from ....extend import Model, Point, assign, values
-from ...knowledge_rows import add_row_weights, weighted_sum, with_weights
+from ....blocks.variables import assign, values
+from ....core.formulation import Model
+from ....core.problem import Point
+from ...common.knowledge_rows import add_row_weights, weighted_sum, with_weights
 from ..problem import SVM
 
 

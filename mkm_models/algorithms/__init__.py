@@ -1,1 +1,0 @@
-"""Numerical methods of our own. NumPy in, NumPy out: they know no problem, and no Pyomo."""

@@ -1,0 +1,1 @@
+"""The files that users keep, each with a format and a version."""

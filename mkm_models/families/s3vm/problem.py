@@ -1,0 +1,159 @@
+"""The semi-supervised SVM: the problem of Eq. 21 of Dong et al."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...core.gram import Gram
+from ...core.problem import Point
+from ...data.similarity import Kernel
+from ...errors import InputError, UnsupportedError
+from ...limits import require
+from ...methods.boxes.task import HAT, HINGE, BoxTask, Frame
+from ...methods.labels.task import Labelling
+from ...methods.losses import hinge
+from ...spelling import option
+from ..semisupervised.bounds import Bounds
+from ..semisupervised.problem import SemiSupervised
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class S3VM(SemiSupervised):
+    """The semi-supervised SVM: min C₁ Σ_i hinge(y_i f_i) + C₂ Σ_j hinge((2 d_j - 1) f_j) + ‖w‖² over binary d.
+
+    Args:
+        data: Labelled and unlabelled rows.
+        c1: The weight of a labelled row.
+        c2: That of an unlabelled row.
+        balance: By how much the chosen classes may differ from the labelled rows' proportion, or `mean`.
+        big_m: `global`, `per-row` or a number, for the formulations that have an M.
+        norm: 2, or 1 for ‖w‖₁ as the last term.
+        kernel: `rbf`, `linear`, `poly`, `graph`, `precomputed`, or a function of two sets of rows.
+        gamma: The kernel's width: a number, `scale` or `median`. Unset, it is 1 / features.
+        degree: That of `poly`.
+        class_weight: `balanced`, or a weight for each class by its name.
+        links: Triples `(i, j, "same")` or `(i, j, "different")`, with rows counted from 0; or a file of links.
+        positives: How many unlabelled rows are in the class +1: a number, a pair, or a share such as `"40%"`.
+    """
+
+    name = "s3vm"
+    in_ball = False
+    m_rule = "1 + max |f_j|"
+    c1: float = 1.0
+    c2: float = 1.0
+    balance: float | str | None = None
+    big_m: float | str | None = None
+    norm: int = 2
+    kernel: Kernel = "linear"
+    gamma: float | str | None = None
+    degree: int = 3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._positive("c1")
+        self._positive("c2", zero=True)
+        if self.norm not in (1, 2):
+            raise InputError(f"{option('norm')} must be 1 or 2; got {self.norm}")
+        if self.norm == 1 and not self.linear:
+            raise InputError(f"{option('norm', 1)} needs the linear kernel: it depends on the coordinates of w")
+
+    @property
+    def latex(self) -> str:
+        size = r"w^\top w" if self.norm == 2 else r"\lVert w \rVert_1"
+        return (
+            r"\min_{w,\; b,\; d \in \{0, 1\}^U} \; C_1 \sum_i \max(0,\, 1 - y_i f_i)"
+            rf" + C_2 \sum_j \max\big(0,\, 1 - (2 d_j - 1) f_j\big) + {size}"
+        )
+
+    def value(self, w: np.ndarray, labelled: np.ndarray, unlabelled: np.ndarray) -> Any:
+        return sum(self._losses(labelled, unlabelled)) + (np.abs(w) ** self.norm).sum(axis=0)
+
+    def terms(self, point: Point) -> dict[str, float]:
+        size = self.squared_norm(point.weights) if self.norm == 2 else np.abs(point.weights).sum()
+        found = (*self._losses(*self.margins(point)), size)
+        return dict(zip(("labelled loss", "unlabelled loss", "norm"), map(float, found)))
+
+    def _losses(self, labelled: np.ndarray, unlabelled: np.ndarray) -> tuple[Any, Any]:
+        known, unknown = self.weights_at(self.labelled), self.weights_at(self.unlabelled)
+        return self.c1 * hinge(labelled, known), self.c2 * hinge(unlabelled, unknown)
+
+    @property
+    def costs(self) -> np.ndarray:
+        return self.row_weights * np.where(self.data.y != 0, self.c1, self.c2)
+
+    def unlabelled_pull(self, margins: np.ndarray) -> np.ndarray:
+        return self.costs[self.unlabelled, None] * (margins < 1)
+
+    def bias_limit(self, cutoff: float, sway: float) -> float:
+        """Every labelled point of one class loses at least |b| - sway."""
+        return sway + cutoff / float(min(self.costs @ (self.data.y > 0), self.costs @ (self.data.y < 0)))
+
+    @property
+    def unlabelled_weight(self) -> str:
+        return option("c2")
+
+    def labelling(self) -> Labelling:
+        if self.norm != 2:
+            raise InputError(f"the search needs the 2-norm; with {option('norm', 1)} name a formulation, or no method")
+        size = len(self.data)
+        require("MKM_MAX_CELLS", size**2, f"a search on {size:,} rows needs a matrix of {{}} cells", "Use fewer rows")
+        if not self.holds_mean:
+            return Labelling(self.gram, self.costs / 2, self.rules, bias=True, offset=np.zeros(size))
+        centred = Gram(self.gram.copy(), 0.0).centre(self.mean_shares)[0].matrix  # then b is the mean label
+        return Labelling(centred, self.costs / 2, self.rules, bias=False, offset=np.full(size, self.mean_label))
+
+    def bound_error(self, bound: float, on_features: bool) -> float:
+        if not self.holds_mean:
+            return self.margin_error(bound, float(self.costs.max()) / 2, on_features)
+        # The offset no longer lets the bound limit Σλ, but the caps do; and the mean's multiplier is as large again.
+        total = float(self.costs.sum())
+        return 0.0 if self.linear and on_features else self.computed.form_error(total, total, on_features)
+
+    def point_from_dual(self, a: np.ndarray, bias: float, labels: np.ndarray) -> Point:
+        if self.holds_mean:
+            a = a - a.sum() * self.mean_shares
+            bias = self.mean_label - float(self.mean_shares @ (self.gram @ a))
+        if not self.linear:
+            return Point(a, bias, labels[self.unlabelled])
+        centre = self.data.x.mean(axis=0)
+        w = a @ (self.data.x - centre)
+        return Point(w, bias - float(w @ centre), labels[self.unlabelled])
+
+    @property
+    def suits_boxes(self) -> bool:
+        return self.linear and self.norm == 2 and self.by_sign
+
+    def require_boxes(self) -> None:
+        if not self.suits_boxes:
+            cause = "the linear kernel, the 2-norm, and labels that are free: no links, count, or balance but mean"
+            raise UnsupportedError(f"the method boxes needs {cause}; use {option('method', 'search')}")
+
+    def point_near(self, weights: np.ndarray, bias: float) -> Point:
+        return self.point_at(weights, bias)
+
+    def frame(self, point: Point) -> Frame:
+        frame = Frame.along(self.data.x, point.weights, point.bias)
+        return Frame(frame.rotation, self.mean_shares @ self.data.x) if self.holds_mean else frame
+
+    def box_task(self, frame: Frame, cutoff: float) -> BoxTask:
+        """An unlabelled point takes the class of its side, so its loss is a function of f alone."""
+        self.require_boxes()
+        y, bounds = self.data.y, self.bounds(cutoff, frame.centre)
+        low, high = (
+            np.append(np.full(len(frame.centre), side * bounds.radius), bounds.bias[side > 0]) for side in (-1, 1)
+        )
+        if self.holds_mean:  # b = mean(y) - w · (the unlabelled mean - centre)
+            room = bounds.radius * np.linalg.norm(self.mean_shares @ self.data.x - frame.centre)
+            low[-1], high[-1] = self.mean_label - room, self.mean_label + room
+        rows, curvature = np.where(y == 0, 1, y)[:, None] * frame.rows(self.data.x), np.append(0 * frame.centre + 2, 0)
+        return BoxTask(rows, np.where(y == 0, HAT, HINGE), self.costs, curvature, 0 * low, low, high)
+
+    def radius(self, cutoff: float) -> float:
+        return cutoff ** (1 / self.norm)
+
+    def lengths(self, x: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(x, ord=2 if self.norm == 2 else np.inf, axis=1)
+
+    def valid_m(self, bounds: Bounds) -> np.ndarray:
+        return 1 + bounds.reach

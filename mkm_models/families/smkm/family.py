@@ -1,0 +1,73 @@
+"""How `smkm` is built, solved, checked, tuned and drawn."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+import pyomo.environ as pyo
+
+from ...core.family import Extras, Family, Grid, Method, Step
+from ...core.finding import AGREEMENT, Check
+from ...core.formulation import CHECKS, Formulation, built_block
+from ...core.kernels import width_grid
+from ...core.problem import Point
+from ...core.solution import Solution
+from ...data import Dataset
+from ...methods.losses import shares_of_largest
+from ..common.knowledge_rows import weighted_sum
+from ..common.searching import tree_method
+from ..semisupervised.constants import Region, check_m
+from ..semisupervised.formulations import parts
+from ..semisupervised.models import C_GRID, SemiSupervisedModels, heuristic, shared_formulations
+from ..semisupervised.solve_strong import TECHNIQUES
+from . import compact, eq22, eq23, search
+from .loss import LOSS
+from .problem import SMKM
+
+K_GRID = np.linspace(1, 20, 10)  # Dong et al.'s
+
+
+def _grid(data: Dataset, fixed: Mapping[str, object]) -> Grid:
+    sizes = sorted({min(round(k), max(1, int((data.y == 0).sum()))) for k in K_GRID})
+    return {**width_grid(data, fixed.get("kernel")), "c": C_GRID, "k": sizes}
+
+
+def _margin(problem: SMKM, point: Point) -> float:
+    return problem.level(problem.margins(point)[1])
+
+
+def _marks(problem: SMKM, point: Point) -> tuple[np.ndarray, str]:
+    shares = shares_of_largest(-problem.margins(point)[1], problem.k, problem.weights_at(problem.unlabelled))
+    return problem.unlabelled[shares > 0], "K worst"
+
+
+def _checks(problem: SMKM, solution: Solution, reference: Solution) -> Iterator[Check]:
+    """M, and the constant that Eq. 23 carries."""
+    yield from check_m(problem, solution, reference)
+    if solution.formulation == "paper" and solution.status == "optimal" and solution.objective is not None:
+        m = built_block(solution.model)
+        value = pyo.value(weighted_sum(m, m.eta) + m.C * m.worst.total)
+        expected = solution.objective + pyo.value(m.C * m.K * m.M)
+        close = abs(value - expected) <= AGREEMENT * max(1, abs(solution.objective))
+        yield Check("Eq. 23 as printed is ours + C K M", close, value, expected, f"M = {m.M.value:.6g}")
+
+
+_formulation = partial(Formulation[SMKM], decode=parts.decode)
+
+SEMI_K_MIN = Family(
+    SMKM,
+    [
+        _formulation("paper", eq23.paper, encode=eq23.encode, latex=eq23.latex, equation="Eq. 23 of Dong et al."),
+        _formulation(
+            "enumerated", eq22.enumerated, encode=eq23.encode, latex=eq22.latex, equation="Eq. 22 of Dong et al."
+        ),
+        _formulation("compact", compact.compact, encode=compact.encode, latex=compact.latex, default_for=(CHECKS,)),
+        *shared_formulations(LOSS),
+    ],
+    [tree_method("search", search.search, search.load), Method("heuristic", heuristic, proves=False)],
+    constants=Region(),
+    # A short search proves most small problems.
+    default=[Step("search", search.promising, search.BY_DEFAULT, search.SHARE_BY_DEFAULT), Step("model", warm=False)],
+    models=SemiSupervisedModels(),
+    extras=Extras(_grid, marks=_marks, margin=_margin, checks=_checks, techniques=TECHNIQUES),
+)

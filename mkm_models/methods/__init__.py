@@ -1,0 +1,1 @@
+"""Our own exact methods, a folder each. They take and give plain numbers, and know no problem and no Pyomo."""

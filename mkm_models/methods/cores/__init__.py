@@ -1,0 +1,1 @@
+"""The method `cores`: branch on which point of a conflicting set is given up."""

@@ -1,0 +1,1 @@
+"""The method `low-rank`: the semidefinite relaxation of clustering, at thousands of points."""

@@ -1,0 +1,73 @@
+"""The decorators that hand a function to Numba, and the cache of its machine code."""
+
+import ast
+import contextlib
+import functools
+import hashlib
+import inspect
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.extending import register_jitable
+
+# Sums may be reordered so that they vectorise. Infinities keep their meaning.
+ARITHMETIC = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+DIGEST_LENGTH = 16  # hexadecimal digits in the name of a cached file
+
+
+def _imported_files(path: Path) -> Iterator[Path]:
+    """The files of this package that the module at `path` imports."""
+    for statement in ast.parse(path.read_bytes()).body:
+        if isinstance(statement, ast.ImportFrom) and statement.level:
+            source = path.parents[statement.level - 1].joinpath(*(statement.module or "").split("."))
+            modules = [source / alias.name for alias in statement.names] if source.is_dir() else [source]
+            yield from (module.with_suffix(".py") for module in modules if module.with_suffix(".py").exists())
+
+
+@functools.cache
+def _digest_of_sources(path: Path) -> str:
+    """Of the module at `path`, and of every file that its compiled code can take a function or a constant from."""
+    digest = hashlib.sha256(path.read_bytes())
+    for imported in _imported_files(path):
+        digest.update(_digest_of_sources(imported).encode())
+    return digest.hexdigest()
+
+
+class _Cache(FunctionCache):
+    """Numba's own stamps a function with its own file only, and lets any fault of the cache end the program.
+
+    The digest is part of each file's name, so a write that fails half way cannot leave old code under a new index.
+    """
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        super().__init__(function)
+        digest = _digest_of_sources(Path(inspect.getfile(function)))[:DIGEST_LENGTH]
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = IndexDataCacheFile(self._cache_path, f"{self._impl.filename_base}.{digest}", stamp)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # a damaged pickle can raise anything
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(signature, code)
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """For a function that Python calls. Its machine code is kept on disk, if any folder for that can be written."""
+    dispatcher = numba.njit(nogil=True, **ARITHMETIC)(function)
+    with contextlib.suppress(RuntimeError, OSError):  # there is no such folder, or no source
+        dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+# For one that only compiled functions call. With no entry from Python to build, it compiles faster.
+inner = register_jitable(**ARITHMETIC)
