@@ -1,0 +1,1 @@
+"""The search for any model whose binaries only switch rows."""
