@@ -17,6 +17,11 @@ DEFAULTS = {
     "MKM_MAX_SUBSETS": 200_000,  # the C(N, K) rows of Eq. 10
     "MKM_MAX_TRIANGLES": 2_500_000,  # the 4 C(N, 3) rows of L1 and L2
     "MKM_MAX_PSD": 600,  # points in a semidefinite relaxation
+    "MKM_MAX_HULL_VARIABLES": 500,  # on which a hull is taken
+    "MKM_MAX_HULL_POINTS": 20_000,  # that a hull lists
+    "MKM_MAX_HULL_DIMENSION": 20,  # of a hull whose facets are listed
+    "MKM_MAX_FACETS": 20_000,  # of a hull or a projection, at any step on the way
+    "MKM_MAX_STUDIED_ROWS": 50_000,  # of a model for audit, tighten and strength, which solve once a row
 }
 
 
@@ -39,6 +44,10 @@ def require(name: str, amount: int, what: str, advice: str = "") -> None:
         raise LimitError(
             f"{what.replace('{}', shown)}; the limit is {limit(name):,}. {way_out} the environment variable {name}."
         )
+
+
+def require_square_matrix(rows: int) -> None:
+    require("MKM_MAX_CELLS", rows**2, f"a search on {rows:,} rows needs a matrix of {{}} cells", "Use fewer rows")
 
 
 def require_coefficients(count: int) -> None:

@@ -8,16 +8,20 @@ from typing import Any, Generic
 import numpy as np
 
 from ..data import Dataset
-from ..errors import InputError
+from ..errors import InputError, UnsupportedError
 from .constants import Constants
 from .finding import Check
 from .formulation import Formulation
 from .problem import P, Point
+from .reduction import Reduction
 from .run import Attempt, Run
 from .solution import Solution
 
 SolverOptions = dict[str, dict[str, object]]  # by solver
 Grid = Mapping[str, Sequence[object]]
+WORK_A_SECOND = 4e9  # roughly. Work is counted in multiplications, so that a run is the same on every machine
+PATIENCE = 8e10  # the work after which a search by default gives up
+SOLVER_PATIENCE = 120 * WORK_A_SECOND  # and a solver, which is given that as two minutes
 
 
 @dataclass(frozen=True)
@@ -31,15 +35,33 @@ class Method(Generic[P]):
     load: Callable[[], object] = tuple  # imports what it needs, so that a benchmark can do that before its clock starts
     ranks: bool = False  # it can find the N best labellings
     is_tree: bool = False  # it runs on the driver, so it takes a checkpoint and a scheduler
+    reduction: type[Reduction] | None = None  # what its certificate and its tree are about
+
+    def require_fit(self, problem: P) -> None:
+        if self.reduction is not None:
+            self.reduction(problem).require_fit()
+
+    def unfit(self, problem: P) -> str | None:
+        """Why it cannot take this problem, or None if it can."""
+        return None if self.reduction is None else self.reduction(problem).unfit()
 
     def attempt(self, problem: P, run: Run) -> Attempt:
+        if self.reduction is None and any(term is not None for term in (run.leaves, run.checkpoint, run.client)):
+            raise UnsupportedError(
+                f"the method {self.name} does not run on the driver, so it has no certificate, checkpoint or "
+                "cluster; make it with `extend.tree_method`"
+            )
+        self.require_fit(problem)
         found = self.solve(problem, run)
         return Attempt.by_method(problem, self.name, found) if isinstance(found, Point) else found
 
 
 @dataclass(frozen=True)
 class Step(Generic[P]):
-    """One stage of the default. The stages run in order, until one gives a proof or the time is up."""
+    """One stage of the default. The stages run in order, until one gives a proof or the time is up.
+
+    A stage whose method cannot take the problem is left out.
+    """
 
     method: str | Method[P] = "model"
     when: Callable[[P, Run, Attempt | None], bool] | None = None  # given what the earlier stages found
@@ -47,6 +69,7 @@ class Step(Generic[P]):
     share: float = 1.0  # of the time left
     warm: bool = True  # it starts from the best point so far
     helper: bool = False  # it only adds its point and bound to the answer so far, unless it gives the proof
+    patience: float = math.inf  # the work after which it gives up, if the user has set no time limit
 
 
 class Models(Generic[P]):

@@ -14,7 +14,8 @@ from ..limits import EPSILON, ROUNDING, require_coefficients
 from ..methods.losses import point_of_balance
 from ..spelling import option
 from .gram import Gram
-from .problem import Classifier, Point, Problem
+from .problem import Classifier, Point
+from .weights import Weighted
 
 WIDTH_SAMPLE = 2000  # rows that the median is taken from
 MEDIAN_WIDTH = 2.0  # gamma times the median squared distance
@@ -62,7 +63,7 @@ def similarity_of(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class KernelProblem(Problem):
+class KernelProblem(Weighted):
     """A problem with the fields `kernel`, `gamma` and `degree`, about f(x) = wᵀφ(x) + b.
 
     A Point's weights are w for the linear kernel, and otherwise the α of f(x) = Σ α_i k(x, x_i) + b.

@@ -214,6 +214,9 @@ class Problem(abc.ABC):
         """The constraint that `point` breaks, if any."""
         return None
 
+    def value_if_feasible(self, point: Point) -> float:
+        return math.inf if self.infeasibility(point) else self.objective(point)
+
     def bound_error(self, bound: float, on_features: bool) -> float:
         """By how much a bound on the problem as computed may exceed the optimum of the problem as asked.
 

@@ -112,6 +112,7 @@ class Attempt:
     verdict: str | None = None  # "infeasible" or "unbounded"
     nodes: int | None = None
     cut_short: bool = False  # it stopped at a limit of its own, or did not converge
+    exhausted: bool = False  # a tree was searched to its end, so more work cannot help
     warnings: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # warnings that matter only if there is no proof in the end
     record: dict[str, Any] = field(default_factory=dict)

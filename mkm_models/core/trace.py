@@ -1,7 +1,8 @@
 """The course of a solve: the incumbent, the bound and the nodes against time."""
 
+import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..clock import Clock
@@ -25,6 +26,14 @@ class Trace:
     def say(self, stage: str) -> None:
         self._stage = stage
         self._show()
+
+    @contextlib.contextmanager
+    def during(self, stage: str) -> Iterator[None]:
+        """A stage within another, which is shown again afterwards."""
+        outer = self._stage
+        self.say(stage)
+        yield
+        self.say(outer)
 
     def note(self, objective: float | None = None, bound: float | None = None, nodes: int | None = None) -> bool:
         """Only improvements count, so a caller may report whatever it has. Returns whether this made a new row."""

@@ -3,45 +3,25 @@
 import contextlib
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import orjson
 
-from ..core.problem import Problem
+from ..core.problem import Point, Problem
+from ..core.reduction import Reduction
+from ..core.registry import family_of
 from ..core.run import Attempt, Run
 from ..core.solution import Solution
 from ..core.solving.check import conclude
 from ..core.stored.certificate import FIRST_KIND, FORMAT, TREE_BEGINS, VERSION
-from ..core.stored.numbers import finite_numbers, stored_point
+from ..core.stored.numbers import stored_point
 from ..errors import InputError
 from ..files import PathLike, opened, plain, stored
-from ..methods.boxes.checker import BoxChecker
-from ..methods.boxes.task import BoxTask, Frame
-from ..methods.checking.dual import DualChecker, PairChecker
-from ..methods.checking.walk import MISSING, Broken, Checker, Node, Walk
-from ..methods.cores.checker import CoreChecker
-from ..methods.cuts.checker import CutChecker
-from ..methods.labels.checker import LabelChecker, WorstChecker
+from ..methods.checking.walk import MISSING, Broken, Node, Walk
 from ..solvers import Settings
 from ..spelling import option
 from ..standard.checks import TOLERANCE
 from .report import Report
-
-# For each kind of certificate, the problem's member that states it in that kind's terms.
-STATED_BY = {
-    "labels": "labelling",
-    "worst": "worst_task",
-    "cuts": "signed_qp",
-    "boxes": "box_task",
-    "cores": "core_task",
-    "dual": "dual_bound",
-    "pairs": "pair_task",
-}
-OF_TASK: dict[str, Any] = {"labels": LabelChecker, "cores": CoreChecker, "pairs": PairChecker}
-SAME_BOX = 1e-9  # relative; by how much the first box may differ from the one that this machine computes
-ABOVE_NEEDED = 0.01  # of the gap: how much more than is needed a checker with a cutoff of its own sets out to prove
 
 
 def _nodes(lines: Iterable[bytes]) -> Iterator[Node]:
@@ -66,42 +46,23 @@ def recorded_parameters(path: PathLike, model: str) -> dict[str, Any]:
         return dict(record["parameters"]) if record["model"] == model else {}
 
 
-def _box_task(problem: Any, record: dict[str, Any], cutoff: float) -> BoxTask:
-    frame = Frame(finite_numbers(record["rotation"], 2), finite_numbers(record["centre"], 1))
-    if not frame.is_orthonormal:
-        raise Broken("its axes are not orthonormal")
-    task, low, high = (
-        problem.box_task(frame, cutoff),
-        finite_numbers(record["low"], 1),
-        finite_numbers(record["high"], 1),
-    )
-    room = SAME_BOX * np.maximum(np.abs(task.low), np.abs(task.high))
-    if low.shape != task.low.shape or (low > task.low + room).any() or (high < task.high - room).any():
-        raise Broken("its first box leaves out answers that could be better")
-    return replace(task, low=low, high=high)
+def _reduction(problem: Problem, record: dict[str, Any], incumbent: Point) -> Reduction:
+    """The one that the method used, with the choices that the certificate states."""
+    kind = record.get("kind", FIRST_KIND)
+    for method in family_of(problem).methods.values():
+        if method.reduction is not None and method.reduction.kind == kind:
+            reduction = method.reduction(problem, incumbent, choices=record)
+            reduction.require_fit()
+            return reduction
+    raise InputError(f"{problem.name} has no certificate of the kind {kind!r}")
 
 
-def _walk(problem: Any, record: dict[str, Any], objective: float, needed: float, attempt: Attempt) -> Walk:
+def _walk(problem: Problem, record: dict[str, Any], objective: float, needed: float, attempt: Attempt) -> Walk:
     """Go through the tree, and give the attempt the bound that it proves."""
-    kind, error = record.get("kind", FIRST_KIND), 0.0
-    if not hasattr(type(problem), STATED_BY.get(kind, "")):
-        raise InputError(f"{problem.name} has no certificate of the kind {kind!r}")
-    checker: Checker[Any]
-    match kind:
-        case "boxes":
-            checker = BoxChecker(task := _box_task(problem, record, objective))
-            error = task.error(objective)
-        case "cuts":
-            cutoff = needed + ABOVE_NEEDED * (objective - needed) + problem.bound_error(objective, False)
-            checker = CutChecker(problem.signed_qp, cutoff)
-        case "worst":
-            checker = WorstChecker(problem.worst_task(record["slabs"]))
-        case "dual":
-            checker = DualChecker(problem.dual_bound)
-        case _:
-            checker = OF_TASK[kind](getattr(problem, STATED_BY[kind])())
-    walk = Walk(checker).through(record["tree"])
-    attempt.prove(min(walk.bound, objective) - error, on_features=kind in ("worst", "boxes"))
+    assert attempt.point is not None
+    reduction = _reduction(problem, record, attempt.point)
+    walk = Walk(reduction.checker(objective, needed)).through(record["tree"])
+    attempt.prove(reduction.corrected(min(walk.bound, objective), objective), reduction.on_features)
     return walk
 
 
@@ -153,10 +114,10 @@ def check_proof(problem: Problem, path: PathLike, solution: PathLike | None, gap
             point = Solution.load(solution, problem.parameters().get("kernel")).point or point
         report.feasible(problem, point)
         report.value = problem.objective(point)
+        attempt.point = point
         if math.isfinite(report.value):
             _check_tree(report, problem, record, attempt, run.settings.target)
     if report.ok:
-        attempt.point = point
         report.solution = conclude(attempt, run)
         report.conclusion = f"No solution is better by more than the gap of {run.settings.target:g}."
     return report

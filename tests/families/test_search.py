@@ -13,7 +13,9 @@ from support import blobs, cap_the_work, formulations, mmc_optimum, near, semi_o
 
 import mkm_models as mkm
 from mkm_models.api import make_problem
-from mkm_models.families.common import searching
+from mkm_models.core.registry import family_of
+from mkm_models.core.run import Run
+from mkm_models.families.common import labels
 
 
 def clustering(seed):
@@ -54,9 +56,11 @@ def test_a_singular_kernel_and_a_poor_start(seed):
 @pytest.mark.parametrize("work", [0, 1e5, 1e6, 1e7])
 @pytest.mark.parametrize("name", ["joined-circles", "s3vm-iris-balanced"])
 def test_a_stopped_search_has_a_valid_bound(name, work, monkeypatch):
-    monkeypatch.setattr(searching, "FIRST_DIVE", work / 10)
+    monkeypatch.setattr(labels, "FIRST_DIVE", work / 10)
     problem, optimum = mkm.problem_of(name), mkm.instances()[name].objective
-    found = searching.search(problem, mkm.extend.Run(work=work), lambda *_: [])
+    found = labels.label_search(family_of(problem).method("search").reduction, lambda *_: []).attempt(
+        problem, Run(work=work)
+    )
     assert found.bound <= optimum + 1e-6 <= problem.objective(found.point) + 2e-6 and (work > 1e5 or found.cut_short)
 
 

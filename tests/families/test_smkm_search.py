@@ -7,6 +7,7 @@ from support import near, semi_optimum
 import mkm_models as mkm
 from mkm_models.clock import Clock
 from mkm_models.families.smkm import search
+from mkm_models.families.smkm.search import Worst
 from mkm_models.methods.driver.loop import Driver
 from mkm_models.methods.labels.checker import WorstChecker
 from mkm_models.methods.worst.search import WorstSearch
@@ -42,7 +43,7 @@ def test_a_leaf_with_open_points_is_below_every_classifier_in_its_slab(seed):
     """With one feature, a grid holds them all. With K = U and full multipliers, only the chords lose anything."""
     x = np.random.default_rng(seed).normal(size=(14, 1))
     problem = mkm.SMKM(mkm.from_arrays(x, [0, 1] * 4 + [None] * 6), 0.5, k=6)
-    task = problem.worst_task(8)
+    task = Worst(problem, choices={"slabs": 8}).task
     checker, leaf = WorstChecker(task), {"points": [*range(8, 14)], "multipliers": [0.5] * 6}
     for root, (low, high) in zip(checker.roots, task.bias_ranges, strict=True):
         classifiers = [(w, b) for w in np.linspace(-1, 1, 9) for b in np.linspace(low, high, 9)]
@@ -63,7 +64,10 @@ def test_a_certificate_with_other_slabs_is_rejected(slabs, tmp_path):
 @pytest.mark.parametrize("slabs", [1, 4])
 def test_a_stopped_search_has_a_valid_bound(slabs):
     problem, optimum = mkm.problem_of("smkm-wdbc-30-25"), mkm.instances()["smkm-wdbc-30-25"].objective
-    driver, bounds = Driver(WorstSearch(problem.worst_task(slabs), lambda *found: (optimum, None)), 1e-5), []
+    driver, bounds = (
+        Driver(WorstSearch(Worst(problem, choices={"slabs": slabs}).task, lambda *found: (optimum, None)), 1e-5),
+        [],
+    )
     driver.offer(optimum, None)
     while not driver.progress.finished:
         driver.deepen(driver.progress.work + 1, Clock())

@@ -11,6 +11,7 @@ import pytest
 from support import blobs, kernel_features, near
 
 import mkm_models as mkm
+from mkm_models.core.run import Run
 from mkm_models.families.squared_hinge import methods
 from mkm_models.methods.cuts import search as branch_and_cut
 from mkm_models.methods.cuts import valid_rows as sign_cuts
@@ -156,7 +157,7 @@ def test_the_smaller_benchmark_sets_are_proven(shared, references, name):
 @pytest.mark.parametrize("work", [1, 1e7, 1e8])
 def test_a_stopped_branch_and_cut_has_a_valid_bound(work):
     problem = mkm.L2S3VM(mkm.from_arrays(np.random.default_rng(0).normal(size=(30, 4)), [0, 1] + [None] * 28), 1, 2)
-    found = methods.branch_and_cut(problem, mkm.extend.Run(work=work))
+    found = methods.BRANCH_AND_CUT.attempt(problem, Run(work=work))
     assert 0 <= found.bound <= mkm.solve(problem, method="search").objective and (found.cut_short or work > 1)
 
 

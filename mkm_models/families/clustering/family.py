@@ -16,14 +16,15 @@ from ...data import Dataset
 from ...errors import InputError
 from ...spelling import option
 from ...standard import Feature
-from ..common import searching
+from ..common.labels import as_heuristic
 from ..common.margins import support_vectors, unit_margin
 from . import solve_low_rank, solve_models
 from .formulations import compact, cuts, margins, pairs, sdp, triangle
 from .heuristic import Candidates, repair, searched
 from .problem import GROUPS, MMC
+from .reductions import Pairs
 from .solve_cuts import solve_cuts
-from .solve_default import DEFAULT, search, search_starts
+from .solve_default import DEFAULT, SEARCH
 from .solve_sdp import solve_sdp
 
 EXACT_UP_TO = 20  # unlabelled points; `compact` then takes SCIP a second or two
@@ -78,9 +79,7 @@ class _Models(Models[MMC]):
 
 
 def heuristic(problem: MMC, run: Run) -> Attempt | Point:
-    return (
-        _Models().quick(problem, run) if problem.size <= SMALL else searching.as_heuristic(problem, run, search_starts)
-    )
+    return _Models().quick(problem, run) if problem.size <= SMALL else as_heuristic(SEARCH, problem, run)
 
 
 def _grid(data: Dataset, fixed: Mapping[str, object]) -> Grid:
@@ -143,8 +142,10 @@ CLUSTERING = Family(
         ),
     ],
     [
-        searching.tree_method("search", search, searching.load, ranks=True),
-        Method("low-rank", solve_low_rank.low_rank, proves=False, certifies=True, load=solve_low_rank.load),
+        SEARCH,
+        Method(
+            "low-rank", solve_low_rank.low_rank, proves=False, certifies=True, load=solve_low_rank.load, reduction=Pairs
+        ),
         Method("heuristic", heuristic, proves=False),
     ],
     constants=_Constants(),

@@ -13,7 +13,7 @@ from ...methods.driver.loop import Driver
 from ...methods.numerics.separation import MOST_FOR_FRACTIONS, rows_cancel
 from ...spelling import option
 from ..common.hard_margin import exact_coordinates
-from .problem import MMC
+from .reductions import ClusterLabels
 
 
 class _Tree:
@@ -26,11 +26,12 @@ class _Tree:
         self.lines += lines
 
 
-def _every_leaf_cancels(problem: MMC, tree: list[dict[str, Any]], clock: Clock) -> bool:
+def _every_leaf_cancels(reduction: ClusterLabels, tree: list[dict[str, Any]], clock: Clock) -> bool:
     """The leaves cover all labellings. One has no margin if the y_i φ_i of its support cancel, about the mean of φ."""
+    problem = reduction.problem
     if (coordinates := exact_coordinates(problem)) is None:
         return False
-    sizes, rules = np.array([Fraction(size) for size in problem.multiplicity.tolist()]), problem.labelling().rules
+    sizes, rules = np.array([Fraction(size) for size in problem.multiplicity.tolist()]), reduction.task.rules
     centred = coordinates - sizes @ coordinates / sizes.sum()
     labels, path = rules.given.copy(), list[tuple[int, int]]()
     for node in tree:
@@ -49,16 +50,17 @@ def _every_leaf_cancels(problem: MMC, tree: list[dict[str, Any]], clock: Clock) 
     return True
 
 
-def settle(problem: MMC, attempt: Attempt, run: Run) -> Attempt:
+def settle(reduction: ClusterLabels, attempt: Attempt, run: Run) -> Attempt:
     """For an attempt that found no clustering with a hard margin: `infeasible`, if that can be proven."""
+    problem = reduction.problem
     if problem.soft or attempt.point is not None or attempt.cut_short:
         return attempt
     from ...methods.labels.search import LabelSearch
 
-    driver = Driver[None](LabelSearch(problem.labelling(), lambda fit: (math.inf, None)), 0.0, log=(tree := _Tree()))
+    driver = Driver[None](LabelSearch(reduction.task, lambda fit: (math.inf, None)), 0.0, log=(tree := _Tree()))
     if problem.size <= MOST_FOR_FRACTIONS**2:
         driver.dive(2 * attempt.record["work"], run.clock)
-    if driver.progress.finished and _every_leaf_cancels(problem, json.loads(b"[" + tree.lines[1:] + b"]"), run.clock):
+    if driver.progress.finished and _every_leaf_cancels(reduction, json.loads(b"[" + tree.lines[1:] + b"]"), run.clock):
         attempt.verdict, attempt.bound, cause = "infeasible", None, "no clustering has a hard margin"
     else:
         cause = "no labelling with a hard margin was found, and no proof that there is none"

@@ -9,15 +9,12 @@ import numpy as np
 
 from ...clock import Clock
 from ...core.gram import Gram, require_moderate
-from ...core.kernels import KernelProblem
 from ...core.problem import Classifier, Point
 from ...data import Dataset
 from ...data.similarity import Kernel
 from ...errors import InputError
-from ...methods.label_rules import Count, LabelRules
-from ...methods.labels.task import Labelling
+from ...methods.label_rules import Count
 from ...methods.losses import hinge
-from ...methods.low_rank.task import PairTask
 from ...methods.numerics.boxqp import margin_duals
 from ...spelling import option
 from ..common.knowledge import COUNT_ROOM, ChoosingLabels, amount
@@ -31,7 +28,7 @@ DEFAULT_BALANCE = "30%"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MMC(ChoosingLabels, KernelProblem):
+class MMC(ChoosingLabels):
     """Maximum margin clustering: min ω(y) over y in {±1}ᴺ, with |Σy| ≤ balance and both clusters in use.
 
     With the centred kernel K,  ω(y) = max {2 λᵀe - ⟨K ∘ λλᵀ, yyᵀ⟩ : 0 ≤ λ ≤ C} = min ‖w‖² + 2C Σξ.
@@ -201,28 +198,6 @@ class MMC(ChoosingLabels, KernelProblem):
             reach = float(labels @ self.gram @ labels)
             return Point(np.minimum(self.caps, self.size / max(reach, 1e-300)) * labels, 0.0, labels)
         return Point(self.multipliers(np.outer(labels, labels), clock) * labels, 0.0, labels)
-
-    def labelling(self) -> Labelling:
-        """y and -y are the same clustering, so with no labels given, the reference point gets one."""
-        rules = self.rules.with_label(*self.reference) if self.symmetric else self.rules
-        return Labelling(self.gram, self.caps, rules, bias=False, offset=np.zeros(self.size), hard=not self.soft)
-
-    def pair_task(self) -> PairTask:
-        """The relaxation, less what `without` names. A count of positives is left out, which only weakens it."""
-        sums = {
-            "L3": (np.ones(self.size), -self.size, self.size - 2),
-            "L4": (self.multiplicity, -self.limit, self.limit),
-        }
-        kept = [row for name, row in sums.items() if name not in self.without]
-        if len(kept) == len(sums) and self.data.sample_weight is None and self.limit <= self.size - 2:
-            kept = [sums["L4"]]  # it implies L3
-        sizes, low, high = (np.array([row[part] for row in kept], float) for part in range(3))
-        rules = LabelRules.unlinked(0 * self.data.y) if "S1" in self.without else self.rules
-        room = 2 * COUNT_ROOM
-        return PairTask(self.gram, self.caps, rules, sizes.reshape(-1, self.size), low - room, high + room)
-
-    def point_from_dual(self, a: np.ndarray, bias: float, labels: np.ndarray) -> Point:
-        return Point(a, 0.0, labels)
 
     def margins(self, point: Point) -> np.ndarray:
         return point.labels * (self.gram @ point.weights)

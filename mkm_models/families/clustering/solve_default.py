@@ -4,20 +4,26 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...core.family import Step
+from ...core.family import PATIENCE, SOLVER_PATIENCE, Step
 from ...core.run import Attempt, Run
+from ...core.solving.by_tree import tree_method
 from ...methods.numerics.spectral import top_vectors
-from ..common import searching
+from ..common.labels import search_labels
 from . import hard_margin
 from .heuristic import starts
 from .problem import MMC
+from .reductions import ClusterLabels
 
 TABU_STARTS = 12  # that the search tries
 TRIVIAL = 24  # points, which the search proves at once at any C
 BRIEF_WORK = 3e9  # of a first search, about a second
-RELAXING_WORK, BOUNDING_WORK = 6e10, 1.5e10  # of `low-rank` where it may give the proof, and for a better bound alone
-FIRST_SHARE, SEARCH_SHARE = 0.6, 0.8  # of a time limit; the rest is for the next step, if this one stalls
-TINY_C, SMALL_C = 1.5, 4.0  # times the kernel's top eigenvalue, which is about the mean margin if every λ is at its cap
+RELAXING_WORK = 6e10  # of `low-rank`, where it may give the proof
+BOUNDING_WORK = 1.5e10  # and where it runs for a better bound alone
+RELAXING_SHARE = 0.6  # of a time limit; the rest is for the next step, if this one stalls
+SEARCH_SHARE = 0.8
+# C times the kernel's top eigenvalue, which is about the mean margin if every λ is at its cap:
+TINY_C = 1.5
+SMALL_C = 4.0
 
 
 def search_starts(problem: MMC, run: Run) -> Iterator[np.ndarray]:
@@ -26,9 +32,12 @@ def search_starts(problem: MMC, run: Run) -> Iterator[np.ndarray]:
         yield labels * labels[0] if problem.symmetric else labels
 
 
-def search(problem: MMC, run: Run) -> Attempt:
-    attempt = searching.search(problem, run, search_starts)
-    return hard_margin.settle(problem, attempt, run) if attempt.method == "search" else attempt
+def _search(reduction: ClusterLabels, attempt: Attempt, run: Run) -> Attempt:
+    search_labels(search_starts, reduction, attempt, run)
+    return hard_margin.settle(reduction, attempt, run)
+
+
+SEARCH = tree_method("search", ClusterLabels, _search, ranks=True)
 
 
 def _about_models(problem: MMC, run: Run, so_far: Attempt | None) -> bool:
@@ -41,8 +50,8 @@ def _stiffness(problem: MMC) -> float:
 
 
 def _is_open(problem: MMC, run: Run, so_far: Attempt | None) -> bool:
-    """Unless a model or a search has run to its end."""
-    return so_far is None or so_far.method == "low-rank" or (so_far.method == "search" and so_far.cut_short)
+    """Unless the request is about the models, or a search has run to its end."""
+    return so_far is None or not (so_far.exhausted or _about_models(problem, run, so_far))
 
 
 def _may_go_either_way(problem: MMC, run: Run, so_far: Attempt | None) -> bool:
@@ -59,9 +68,9 @@ def _wants_a_bound(problem: MMC, run: Run, so_far: Attempt | None) -> bool:
 
 
 DEFAULT: list[Step[MMC]] = [
-    Step("model", _about_models),
+    Step("model", _about_models, patience=SOLVER_PATIENCE),
     Step("search", _may_go_either_way, BRIEF_WORK, SEARCH_SHARE),
-    Step("low-rank", _has_small_c, RELAXING_WORK, FIRST_SHARE),
-    Step("search", _is_open, searching.DEFAULT_WORK, SEARCH_SHARE),
+    Step("low-rank", _has_small_c, RELAXING_WORK, RELAXING_SHARE),
+    Step("search", _is_open, PATIENCE, SEARCH_SHARE),
     Step("low-rank", _wants_a_bound, BOUNDING_WORK, helper=True),
 ]

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...clock import Clock
+from ...core.problem import Point
 from ...core.run import Attempt, Run
 from ...core.solving.by_model import quick_attempt
+from ...core.solving.compiler import COMPILING, ready
 from ...data import from_arrays
 from ...methods.numerics.spectral import top_vectors
-from ..common import searching
 from .heuristic import repair
 from .problem import MMC
+from .reductions import ClusterLabels, Pairs
 
 if TYPE_CHECKING:
     from ...methods.labels.search import Fitter
@@ -31,8 +33,8 @@ def load() -> None:
     """Import Numba and the compiled parts. The first time after installation that compiles them, in some seconds."""
     from ...methods.low_rank.search import LowRank
 
-    searching.load()
-    task = MMC(from_arrays(np.arange(4.0)[:, None])).pair_task()
+    ClusterLabels.load()
+    task = Pairs(MMC(from_arrays(np.arange(4.0)[:, None]))).task
     LowRank(task, (True, True), np.ones(4), np.random.default_rng(0)).advance(Clock(), with_triangles=True)
 
 
@@ -43,7 +45,7 @@ def _round_off(problem: MMC, attempt: Attempt, fitter: "Fitter", scores: np.ndar
         if labels.tobytes() in seen or (seen and fitter.clock.expired):
             return
         seen |= {labels.tobytes(), (-labels).tobytes() if problem.symmetric else b""}
-        point = problem.presented(problem.point_from_dual((fit := fitter(labels)).a, 0.0, labels))
+        point = problem.presented(Point((fit := fitter(labels)).a, 0.0, labels))
         if not problem.infeasibility(point):
             attempt.offer(point)
         scores = fit.f - problem.gram.diagonal() * fit.a
@@ -51,15 +53,15 @@ def _round_off(problem: MMC, attempt: Attempt, fitter: "Fitter", scores: np.ndar
 
 def low_rank(problem: MMC, run: Run) -> Attempt:
     """Go on until there is a proof, the relaxation is solved, the time is up, or the run's work is done."""
-    task = problem.pair_task()
-    if not searching.ready(run, load):
-        return quick_attempt(problem, run, searching.COMPILING)
+    task = Pairs(problem).task
+    if not ready(run, load):
+        return quick_attempt(problem, run, COMPILING)
     from ...methods.labels.search import Fitter
     from ...methods.low_rank.search import LowRank
 
     run.say("solving the relaxation")
     attempt, rng = Attempt.by_method(problem, "low-rank", None, lazy_model=True), np.random.default_rng(run.seed)
-    fitter, seen = Fitter(problem.labelling(), run.clock), set[bytes]()
+    fitter, seen = Fitter(ClusterLabels(problem).task, run.clock), set[bytes]()
     start = top_vectors(problem.gram, 1)[0] if run.start is None else 1.0 * np.asarray(run.start.labels)
     _round_off(problem, attempt, fitter, start, seen)
     relaxed = LowRank(task, ("L1" not in problem.without, "L2" not in problem.without), np.sign(start), rng)

@@ -2,21 +2,41 @@
 
 import abc
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
-from ...core.family import Extras, Family, Method, Models, Step
+from ...core.family import SOLVER_PATIENCE, Extras, Family, Method, Models, Step
 from ...core.formulation import Formulation, built_block, origin_of
 from ...core.problem import P, Point
+from ...core.reduction import Reduction
 from ...core.run import Attempt, Run
 from ...core.trace import Trace
 from ...limits import DEFAULT_GAP
+from ...methods.checking.dual import DualChecker
 
 ACCURACY = 1e-7  # relative; far below the reported gap, so that predictions do not depend on the method
 TIE = 1e-6  # the sharper point is preferred unless its objective is worse by more than this
+
+
+DualBound = Callable[[np.ndarray], float]  # repairs any multipliers, and gives the bound that they prove
+
+
+class HasDual(Protocol):
+    def objective(self, point: Point) -> float: ...
+    def infeasibility(self, point: Point) -> str | None: ...
+    def dual_bound(self, multipliers: np.ndarray, /) -> float: ...
+
+
+class Dual(Reduction[P, DualBound]):
+    """A certificate with no tree: one vector of multipliers, whose value the problem computes from its data."""
+
+    kind = "dual"
+
+    def checker(self, objective: float, needed: float) -> DualChecker:
+        return DualChecker(self.task)
 
 
 @dataclass
@@ -31,7 +51,7 @@ class Certified:
     log: bool = False
     trace: Trace | None = None
 
-    def offer(self, problem: Any, point: Point | None, multipliers: np.ndarray | None) -> None:
+    def offer(self, problem: HasDual, point: Point | None, multipliers: np.ndarray | None) -> None:
         if point is not None and not problem.infeasibility(point):
             value = problem.objective(point)
             if value < self.objective:
@@ -48,14 +68,19 @@ class Certified:
 
 
 class Convex(Models[P], abc.ABC):
+    reduction: type[Dual]
+
     @abc.abstractmethod
     def certify(self, problem: P, found: Certified, run: Run, guess: Point | None) -> None:
         """Solve the dual, offering each iterate to `found`."""
 
     def family(self, problem: type[P], formulations: Iterable[Formulation[P]], extras: Extras[P]) -> Family[P]:
         """The default is the method `dual`, and a solver only if that leaves a gap."""
-        methods, default = [Method("dual", self.solve_by_dual, certifies=True)], [Step[P]("dual"), Step[P](warm=False)]
-        return Family(problem, formulations, methods, default=default, models=self, extras=extras)
+        default = [Step[P]("dual"), Step[P](warm=False, patience=SOLVER_PATIENCE)]
+        return Family(problem, formulations, [self.dual_method()], default=default, models=self, extras=extras)
+
+    def dual_method(self) -> Method[P]:
+        return Method("dual", self.solve_by_dual, certifies=True, reduction=self.reduction)
 
     def solve_by_dual(self, problem: P, run: Run) -> Attempt:
         run.say("solving the dual")

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from ...core.kernels import KernelProblem
 from ...core.problem import knowledge
-from ...core.weights import Weighted
 from ...data.links import Link, read_links
 from ...errors import InputError
 from ...methods.label_rules import Count, LabelRules
@@ -91,7 +91,7 @@ class _Groups:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ChoosingLabels(Weighted):
+class ChoosingLabels(KernelProblem):
     """A problem that labels the unlabelled rows, within the `rules`. A subclass must call `_settle_rules`."""
 
     supervised = False

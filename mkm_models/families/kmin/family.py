@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...blocks.largest import count_subsets
-from ...core.family import Extras, Family, Grid, Method, SolverOptions, Step
+from ...core.family import PATIENCE, SOLVER_PATIENCE, Extras, Family, Grid, SolverOptions, Step
 from ...core.finding import Check
 from ...core.formulation import Formulation
 from ...core.kernels import width_grid
@@ -22,15 +22,14 @@ from ...limits import require_coefficients
 from ...methods.losses import kth_largest, shares_of_largest
 from ...spelling import option
 from ...standard import Feature
-from ..common import boxing
 from ..common.convex import Certified, Convex
-from ..common.searching import patient_steps, tree_method
 from . import skipping
 from .dual_method import solve_dual
 from .formulations import dual, enumerated, paper
 from .formulations.variables import decode, encode
 from .nonlinear import NMKM
 from .problem import LMKM, MaximumKMin
+from .reductions import KMinDual
 
 GRID_SIZE = 21  # values of K, as in Dong et al.
 BOXES_UP_TO = 4  # features; with more, the default for `skip` is the mixed-integer model
@@ -40,6 +39,8 @@ HIGHS_DOUBLINGS = 40  # the most that it may be scaled by
 
 
 class _Models(Convex[MaximumKMin]):
+    reduction = KMinDual
+
     def certify(self, problem: MaximumKMin, found: Certified, run: Run, guess: Point | None) -> None:
         solve_dual(problem, found, run.clock, guess)
 
@@ -80,11 +81,6 @@ class _LinearModels(_Models):
     def confirm(self, problem: MaximumKMin, attempt: Attempt, run: Run) -> None:
         if not problem.skipped:
             super().confirm(problem, attempt, run)
-
-    def solve_by_dual(self, problem: MaximumKMin, run: Run) -> Attempt:
-        if problem.skipped:
-            raise UnsupportedError(f"with {option('skip')} there is no dual; use {option('method', 'boxes')}")
-        return super().solve_by_dual(problem, run)
 
 
 def _checks(problem: MaximumKMin, solution: Solution, reference: Solution) -> Iterator[Check]:
@@ -136,6 +132,15 @@ def _few_subsets(problem: MaximumKMin) -> None:
     _dense(problem)
 
 
+def _suits_boxes(problem: LMKM, run: Run, so_far: Attempt | None) -> bool:
+    """The model of `skip` takes no weights."""
+    return bool(problem.skip) and (problem.is_weighted or problem.data.x.shape[1] <= BOXES_UP_TO)
+
+
+def _needs_model(problem: LMKM, run: Run, so_far: Attempt | None) -> bool:
+    return so_far is None or not problem.skip
+
+
 _convex = partial(Formulation[MaximumKMin], rests_on_bounds=False, check_size=_dense)
 _PAPER = _convex("paper", paper.paper, decode, encode, paper.latex, "Eq. 20 of Dong et al.")
 _LINEAR = _convex("paper", paper.linear, decode, encode, paper.latex, "Eq. 20 of Dong et al., for a linear f")
@@ -173,13 +178,11 @@ _linear_models = _LinearModels()
 LINEAR_K_MIN = Family[Any](
     LMKM,
     [replace(_LINEAR, instead=skipping.ranked_form), _DUAL, _ENUMERATED],
-    [tree_method("boxes", skipping.boxes, boxing.load), Method("dual", _linear_models.solve_by_dual, certifies=True)],
+    [skipping.BOXES, _linear_models.dual_method()],
     default=[
-        Step("dual", lambda problem, run, so_far: not problem.skip),
-        *patient_steps(
-            "boxes", lambda problem: problem.skip and (problem.is_weighted or problem.data.x.shape[1] <= BOXES_UP_TO)
-        ),
-        Step(when=lambda problem, run, so_far: so_far is None or not problem.skip, warm=False),
+        Step("dual"),
+        Step("boxes", _suits_boxes, patience=PATIENCE),
+        Step("model", _needs_model, warm=False, patience=SOLVER_PATIENCE),
     ],
     models=_linear_models,
     extras=_extras(_grid_of_k),

@@ -14,7 +14,6 @@ from ...core.problem import SLACK, Classifier, Point, is_number, knowledge, para
 from ...core.weights import Weighted
 from ...errors import InputError, UnboundedError
 from ...limits import ROUNDING
-from ...methods.boxes.task import HINGE, RAMP, BoxTask, Frame
 from ...methods.losses import kth_largest, shares_of_largest, theta
 from ...spelling import option
 
@@ -192,35 +191,6 @@ class LMKM(MaximumKMin):
         """The objective is homogeneous, so the best multiple is on the ball's surface, or is 0."""
         norm = float(np.linalg.norm(weights)) or math.inf
         return min(Point(0 * weights, 0.0), Point(weights / norm, float(bias / norm)), key=self.objective)
-
-    def require_boxes(self) -> None:
-        """Every such problem suits them."""
-
-    def frame(self, point: Point) -> Frame:
-        return Frame.along(self.data.x, point.weights, point.bias)
-
-    def box_task(self, frame: Frame, cutoff: float) -> BoxTask:
-        """In θ = (w, b, s), the objective F is (K - M) s + Σ (-u - s)₊, without the M largest terms.
-
-        A box suits no ball. But F is homogeneous, so the least of F + μ ‖w‖² / 2 is -F*² / 2μ, where F* is the least F
-        on the ball. With μ at least |F*|, that minimum has ‖w‖ ≤ 1.
-        """
-        reach, width = self.reach(frame.centre), len(frame.centre)
-        rows = np.column_stack([self.data.y[:, None] * frame.rows(self.data.x), np.ones(len(self.data))])
-        high, weight = np.r_[np.ones(width), reach, 2 * reach], (self.k - self.skip) * reach
-        return BoxTask(
-            rows,
-            kinds=np.full(len(rows), RAMP if self.skip else HINGE),
-            costs=self.row_weights,
-            curvature=np.r_[np.full(width, weight), 0, 0],
-            linear=np.r_[np.zeros(width + 1), self.k - self.skip],
-            low=-high,
-            high=high,
-            kink=0.0,
-            skip=self.skip,
-            outer=lambda value: math.copysign(math.sqrt(2 * weight * abs(value)), value),
-            inner=lambda value: value * abs(value) / (2 * weight),
-        )
 
     def _other_model(self) -> str:
         return "nmkm"

@@ -11,14 +11,16 @@ from ...blocks.variables import assign
 from ...core.formulation import Formulation, Model
 from ...core.problem import Point
 from ...core.run import Attempt, Run
+from ...core.solving.by_tree import tree_method
 from ...errors import UnsupportedError
 from ...methods.losses import shares_of_largest
 from ...spelling import option
-from ..common import boxing
+from ..common.boxes import search_boxes
 from ..common.convex import Certified
 from .dual_method import solve_dual
 from .formulations.variables import decode, latex_of_classifier
 from .problem import LMKM
+from .reductions import KMinBoxes
 
 REFITS = 10
 
@@ -48,11 +50,14 @@ def good_point(problem: LMKM, run: Run) -> Point:
     return min((refit(problem, start, run) for start in starts), key=problem.objective)
 
 
-def boxes(problem: LMKM, run: Run) -> Attempt:
-    attempt = boxing.boxes(problem, run, good_point, good_point)
+def _search_boxes(reduction: KMinBoxes, attempt: Attempt, run: Run) -> Attempt:
+    search_boxes(good_point, good_point, reduction, attempt, run)
     if attempt.point is not None and not run.clock.expired:
-        attempt.offer(refit(problem, attempt.point, run))
+        attempt.offer(refit(reduction.problem, attempt.point, run))
     return attempt
+
+
+BOXES = tree_method("boxes", KMinBoxes, _search_boxes)
 
 
 def ranked(problem: LMKM) -> Model:

@@ -1,20 +1,19 @@
 """How `rsvm` is built, solved, tuned and drawn."""
 
-import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...core.family import Extras, Family, Grid, Method, Models, SolverOptions, Step
+from ...core.family import PATIENCE, Extras, Family, Grid, Method, Models, SolverOptions, Step
 from ...core.formulation import Formulation, Model, assemble
 from ...core.kernels import require_dense_model, width_grid
 from ...core.problem import Point
-from ...core.run import Run
+from ...core.run import Attempt, Run
+from ...core.solving.compiler import ready
 from ...data import Dataset
-from ...limits import limit
-from ..common import searching
+from ..common.labels import Labels
 from ..common.margins import unit_margin
 from . import formulations, methods
 from .constants import RobustConstants, narrowed, ranges_for
@@ -23,9 +22,12 @@ from .problem import RSVM
 
 C_GRID = [0.01, 0.1, 1.0, 10.0, 100.0]  # Brooks's
 PREPARING_SHARE = 0.3  # of the time left, for the heuristic and again for the tightening
-ONLY_BOXES, SOME_BOXES = 4, 5  # features, up to which boxes are the default, and are so if cores do not prove it soon
-MANY_ROWS, SOME_BOXES_IF_MANY = 1000, 8  # beyond so many rows, there are too many outliers for cores to count
-BRIEF_CORES, BRIEF_SHARE = 4e9, 0.15  # their work then, and their share of a time limit
+ONLY_BOXES = 4  # features, up to which boxes are the default
+SOME_BOXES = 5  # and up to which they are so, if a brief search of cores gives no proof
+MANY_ROWS = 1000  # beyond so many, there are too many outliers for cores to count,
+SOME_BOXES_IF_MANY = 8  # so boxes are used up to this many features
+BRIEF_CORES = 4e9  # the work of that brief search
+BRIEF_SHARE = 0.15  # and its share of a time limit
 
 
 class _Models(Models[RSVM]):
@@ -44,7 +46,7 @@ class _Models(Models[RSVM]):
 
     def polish(self, problem: RSVM, point: Point, run: Run) -> Point:
         """A solver leaves support vectors a tolerance inside the margin, so the kept points are fitted again."""
-        fits = len(problem.data) <= MOST_ROWS and searching.ready(run)
+        fits = len(problem.data) <= MOST_ROWS and ready(run, Labels.load)
         return Descent(problem, run.clock).refit(point) if fits else point
 
 
@@ -58,17 +60,21 @@ def _prepare_strong(problem: RSVM, formulation: Formulation[RSVM], run: Run) -> 
         return assemble(problem, formulation, ranges)
 
 
-def _fits_cores(problem: RSVM) -> bool:
-    return not problem.linear or len(problem.data) ** 2 <= limit("MKM_MAX_CELLS")
-
-
-def _way(problem: RSVM) -> tuple[str, ...]:
-    """The methods that the default runs, in order."""
-    width = problem.data.x.shape[1] if problem.linear else math.inf
-    if width <= ONLY_BOXES or not _fits_cores(problem):
-        return ("boxes",)
+def _has_few_features(problem: RSVM) -> bool:
     most = SOME_BOXES_IF_MANY if len(problem.data) > MANY_ROWS else SOME_BOXES
-    return ("cores", "boxes") if width <= most else ("cores",)
+    return problem.data.x.shape[1] <= most
+
+
+def _ends_with_boxes(problem: RSVM, run: Run, so_far: Attempt | None) -> bool:
+    return not methods.BOXES.unfit(problem) and (_has_few_features(problem) or bool(methods.CORES.unfit(problem)))
+
+
+def _ends_with_cores(problem: RSVM, run: Run, so_far: Attempt | None) -> bool:
+    return not _ends_with_boxes(problem, run, so_far)
+
+
+def _tries_cores_first(problem: RSVM, run: Run, so_far: Attempt | None) -> bool:
+    return _ends_with_boxes(problem, run, so_far) and problem.data.x.shape[1] > ONLY_BOXES
 
 
 def _grid(data: Dataset, fixed: Mapping[str, object]) -> Grid:
@@ -94,16 +100,12 @@ ROBUST = Family(
         _formulation("indicator", rests_on_bounds=False),
         _formulation("gdp"),
     ],
-    [
-        searching.tree_method("boxes", methods.boxes, methods.load_boxes),
-        searching.tree_method("cores", methods.cores, methods.load_cores),
-        Method("heuristic", good_point, proves=False, load=searching.load),
-    ],
+    [methods.BOXES, methods.CORES, Method("heuristic", good_point, proves=False, load=Labels.load)],
     constants=RobustConstants(),
     default=[
-        Step("cores", lambda problem, run, so_far: len(_way(problem)) > 1, BRIEF_CORES, BRIEF_SHARE),
-        *searching.patient_steps("cores", lambda problem: _way(problem)[-1] == "cores"),
-        *searching.patient_steps("boxes", lambda problem: _way(problem)[-1] == "boxes"),
+        Step("cores", _tries_cores_first, BRIEF_CORES, BRIEF_SHARE),
+        Step("cores", _ends_with_cores, patience=PATIENCE),
+        Step("boxes", _ends_with_boxes, patience=PATIENCE),
     ],
     models=_Models(),
     extras=Extras(_grid, marks=_marks, margin=unit_margin),

@@ -10,12 +10,15 @@ import numpy as np
 from ...clock import Clock
 from ...core.problem import Point
 from ...core.run import Run
+from ...core.solving.compiler import ready
 from ...data import from_arrays
-from ..common import searching
+from ..common.labels import Labels
 from .problem import RSVM
+from .reductions import Cores
 
 MOST_ROWS = 600  # of a linear problem; beyond them the heuristic works on a sample
 WORK = 1.5e9  # for an effort of 1, after which no further start is tried; about half a second
+CALL_WORK = 5 * 10**5  # of a fit from Python, before its first step
 STALE_STARTS = 40  # and the same after so many starts with no gain
 SOFTNESS = (2.0, 1.0, 0.5, 0.25, 0.1, 0.04)  # the δ of ξ / (ξ + δ), which tends to the step loss
 FAR_SHARES, NEAR_SHARES = (0.1, 0.6), (0.5, 0.95)  # of the rows in a start
@@ -46,7 +49,9 @@ class Descent:
         from ...methods.numerics import active_set
 
         self.problem, self.clock, self._active_set = problem, clock, active_set
-        size, self._hard = len(problem.data), core_search.hard_cap(task := problem.core_task())
+        self._reduction = Cores(problem)
+        self._reduction.require_fit()
+        size, self._hard = len(problem.data), core_search.hard_cap(task := self._reduction.task)
         self._machine = active_set.new_machine(task.gram, problem.costs, np.zeros(size), bias=True)
         self._seen: set[bytes] = set()
 
@@ -58,12 +63,12 @@ class Descent:
         """Returns the margins."""
         s, y = self._machine, self.problem.data.y
         s.caps[:] = caps
-        s.counts[self._active_set.WORK] += searching.CALL_WORK
+        s.counts[self._active_set.WORK] += CALL_WORK
         self._active_set.fit(s, y * (caps > 0), self.clock)
         return y * s.f
 
     def _point(self) -> Point:
-        return self.problem.point_from_dual(self._machine.a.copy(), float(self._machine.numbers[self._active_set.BIAS]))
+        return self._reduction.lift((self._machine.a.copy(), float(self._machine.numbers[self._active_set.BIAS])))
 
     def refit(self, point: Point) -> Point:
         """The best classifier for the points that this one keeps, and so on while that gains."""
@@ -129,7 +134,7 @@ def good_point(problem: RSVM, run: Run, effort: float = 1.0) -> Point:
     best, rng = quick_point(problem), np.random.default_rng(run.seed)
     if run.start is not None:
         best = min(best, problem.point_near(run.start.weights, run.start.bias), key=problem.objective)
-    if not searching.ready(run):
+    if not ready(run, Labels.load):
         return best
     if problem.linear and len(problem.data) > MOST_ROWS + 2:
         found = good_point(_on_sample(problem, rng), run, effort)

@@ -9,19 +9,15 @@ import numpy as np
 from ...core.constants import CUTOFF_ROOM
 from ...core.kernels import KernelProblem
 from ...core.problem import Point, parameter
-from ...core.weights import Weighted
 from ...data.similarity import Kernel
-from ...errors import InputError, UnsupportedError
-from ...limits import require
-from ...methods.boxes.task import RAMP, STEP, BoxTask, Frame
-from ...methods.cores.task import CoreTask
+from ...errors import InputError
 from ...spelling import option
 
 CLEARANCE = 1e-10  # by which a kept point's margin is put above 1, beyond its rounding error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RSVM(Weighted, KernelProblem):
+class RSVM(KernelProblem):
     """min ‖w‖²/2 + C Σ loss(y f). The `ramp` loss is min(2, max(0, 1 - u)). The `step` is 1 if u < 1, and else 0.
 
     A Point's weights are w for the linear kernel, and otherwise the α of f(x) = Σ α_i k(x, x_i) + b.
@@ -102,14 +98,6 @@ class RSVM(Weighted, KernelProblem):
         scale = scales[(self.squared_norm(weights) / 2 * scales**2 - self.costs[order].cumsum()).argmin()]
         return Point(scale * weights, float(scale * bias))
 
-    def point_from_dual(self, a: np.ndarray, bias: float) -> Point:
-        """For a = λ ∘ y on `gram`, which for the linear kernel is centred."""
-        if not self.linear:
-            return self.point_near(a, bias)
-        centre = self.data.x.mean(axis=0)
-        w = a @ (self.data.x - centre)
-        return self.point_near(w, bias - float(w @ centre))
-
     def radius(self, cutoff: float) -> float:
         """A bound on ‖w‖ at any point that is no worse than `cutoff`."""
         return math.sqrt(2 * cutoff * (1 + CUTOFF_ROOM))
@@ -117,27 +105,6 @@ class RSVM(Weighted, KernelProblem):
     def bound_error(self, bound: float, on_features: bool) -> float:
         """With the kept points fixed, the problem is an SVM, on twice this scale."""
         return self.margin_error(2 * bound, math.inf if self.is_step else float(self.costs.max()), on_features) / 2
-
-    def core_task(self) -> CoreTask:
-        size = len(self.data)
-        require("MKM_MAX_CELLS", size**2, f"a search on {size:,} rows needs a matrix of {{}} cells", "Use fewer rows")
-        return CoreTask(self.gram, self.data.y, self.costs, self.is_step)
-
-    def require_boxes(self) -> None:
-        if not self.linear:
-            raise UnsupportedError(f"the method boxes needs the linear kernel; use {option('method', 'cores')}")
-
-    def frame(self, point: Point) -> Frame:
-        return Frame.along(self.data.x, point.weights, point.bias)
-
-    def box_task(self, frame: Frame, cutoff: float) -> BoxTask:
-        """Once |b| passes the largest |w · x| by 1, every loss is 0 or at its ceiling, and stays so."""
-        self.require_boxes()
-        rows, radius = frame.rows(self.data.x), self.radius(cutoff)
-        is_weight = np.arange(rows.shape[1]) < rows.shape[1] - 1
-        high = np.where(is_weight, radius, radius * np.linalg.norm(rows[:, :-1], axis=1).max() + 1 + CUTOFF_ROOM)
-        kinds = np.full(len(rows), STEP if self.is_step else RAMP)
-        return BoxTask(self.data.y[:, None] * rows, kinds, self.costs, 1.0 * is_weight, 0 * high, -high, high)
 
     def diagnose(self, point: Point) -> list[str]:
         if len(set(self.predictions(point))) > 1:

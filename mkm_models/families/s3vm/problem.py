@@ -5,13 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.gram import Gram
 from ...core.problem import Point
 from ...data.similarity import Kernel
-from ...errors import InputError, UnsupportedError
-from ...limits import require
-from ...methods.boxes.task import HAT, HINGE, BoxTask, Frame
-from ...methods.labels.task import Labelling
+from ...errors import InputError
 from ...methods.losses import hinge
 from ...spelling import option
 from ..semisupervised.bounds import Bounds
@@ -93,61 +89,12 @@ class S3VM(SemiSupervised):
     def unlabelled_weight(self) -> str:
         return option("c2")
 
-    def labelling(self) -> Labelling:
-        if self.norm != 2:
-            raise InputError(f"the search needs the 2-norm; with {option('norm', 1)} name a formulation, or no method")
-        size = len(self.data)
-        require("MKM_MAX_CELLS", size**2, f"a search on {size:,} rows needs a matrix of {{}} cells", "Use fewer rows")
-        if not self.holds_mean:
-            return Labelling(self.gram, self.costs / 2, self.rules, bias=True, offset=np.zeros(size))
-        centred = Gram(self.gram.copy(), 0.0).centre(self.mean_shares)[0].matrix  # then b is the mean label
-        return Labelling(centred, self.costs / 2, self.rules, bias=False, offset=np.full(size, self.mean_label))
-
     def bound_error(self, bound: float, on_features: bool) -> float:
         if not self.holds_mean:
             return self.margin_error(bound, float(self.costs.max()) / 2, on_features)
         # The offset no longer lets the bound limit Σλ, but the caps do; and the mean's multiplier is as large again.
         total = float(self.costs.sum())
         return 0.0 if self.linear and on_features else self.computed.form_error(total, total, on_features)
-
-    def point_from_dual(self, a: np.ndarray, bias: float, labels: np.ndarray) -> Point:
-        if self.holds_mean:
-            a = a - a.sum() * self.mean_shares
-            bias = self.mean_label - float(self.mean_shares @ (self.gram @ a))
-        if not self.linear:
-            return Point(a, bias, labels[self.unlabelled])
-        centre = self.data.x.mean(axis=0)
-        w = a @ (self.data.x - centre)
-        return Point(w, bias - float(w @ centre), labels[self.unlabelled])
-
-    @property
-    def suits_boxes(self) -> bool:
-        return self.linear and self.norm == 2 and self.by_sign
-
-    def require_boxes(self) -> None:
-        if not self.suits_boxes:
-            cause = "the linear kernel, the 2-norm, and labels that are free: no links, count, or balance but mean"
-            raise UnsupportedError(f"the method boxes needs {cause}; use {option('method', 'search')}")
-
-    def point_near(self, weights: np.ndarray, bias: float) -> Point:
-        return self.point_at(weights, bias)
-
-    def frame(self, point: Point) -> Frame:
-        frame = Frame.along(self.data.x, point.weights, point.bias)
-        return Frame(frame.rotation, self.mean_shares @ self.data.x) if self.holds_mean else frame
-
-    def box_task(self, frame: Frame, cutoff: float) -> BoxTask:
-        """An unlabelled point takes the class of its side, so its loss is a function of f alone."""
-        self.require_boxes()
-        y, bounds = self.data.y, self.bounds(cutoff, frame.centre)
-        low, high = (
-            np.append(np.full(len(frame.centre), side * bounds.radius), bounds.bias[side > 0]) for side in (-1, 1)
-        )
-        if self.holds_mean:  # b = mean(y) - w · (the unlabelled mean - centre)
-            room = bounds.radius * np.linalg.norm(self.mean_shares @ self.data.x - frame.centre)
-            low[-1], high[-1] = self.mean_label - room, self.mean_label + room
-        rows, curvature = np.where(y == 0, 1, y)[:, None] * frame.rows(self.data.x), np.append(0 * frame.centre + 2, 0)
-        return BoxTask(rows, np.where(y == 0, HAT, HINGE), self.costs, curvature, 0 * low, low, high)
 
     def radius(self, cutoff: float) -> float:
         return cutoff ** (1 / self.norm)

@@ -12,7 +12,6 @@ import numpy as np
 
 from ...core.constants import CUTOFF_ROOM
 from ...core.gram import Gram, require_moderate
-from ...core.kernels import KernelProblem
 from ...core.problem import LARGEST_WEIGHT, SLACK, Point, sign
 from ...data import from_arrays
 from ...errors import InputError
@@ -30,7 +29,7 @@ def require_moderate_features(features: np.ndarray) -> None:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SemiSupervised(ChoosingLabels, KernelProblem):
+class SemiSupervised(ChoosingLabels):
     """A classifier that also chooses a label for each unlabelled point; a Point's `labels` are these.
 
     With margins g = labels · f, both problems are

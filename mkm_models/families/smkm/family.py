@@ -6,25 +6,35 @@ from functools import partial
 import numpy as np
 import pyomo.environ as pyo
 
-from ...core.family import Extras, Family, Grid, Method, Step
+from ...core.family import SOLVER_PATIENCE, Extras, Family, Grid, Method, Step
 from ...core.finding import AGREEMENT, Check
 from ...core.formulation import CHECKS, Formulation, built_block
 from ...core.kernels import width_grid
 from ...core.problem import Point
+from ...core.run import Attempt, Run
 from ...core.solution import Solution
 from ...data import Dataset
 from ...methods.losses import shares_of_largest
 from ..common.knowledge_rows import weighted_sum
-from ..common.searching import tree_method
 from ..semisupervised.constants import Region, check_m
 from ..semisupervised.formulations import parts
-from ..semisupervised.models import C_GRID, SemiSupervisedModels, heuristic, shared_formulations
+from ..semisupervised.heuristic import has_time_for_features
+from ..semisupervised.models import C_GRID, SemiSupervisedModels, about_models, heuristic, shared_formulations
 from ..semisupervised.solve_strong import TECHNIQUES
 from . import compact, eq22, eq23, search
 from .loss import LOSS
 from .problem import SMKM
 
 K_GRID = np.linspace(1, 20, 10)  # Dong et al.'s
+SEARCH_SHARE = 0.25  # of a time limit, for the brief search that proves most small problems
+SEARCH_UP_TO_ROWS = 5000
+SEARCH_UP_TO_FEATURES = 60  # a node costs the square of their number
+
+
+def _suits_search(problem: SMKM, run: Run, so_far: Attempt | None) -> bool:
+    if about_models(problem, run) or len(problem.data) > SEARCH_UP_TO_ROWS:
+        return False
+    return has_time_for_features(problem, run.clock) and problem.features.shape[1] <= SEARCH_UP_TO_FEATURES
 
 
 def _grid(data: Dataset, fixed: Mapping[str, object]) -> Grid:
@@ -64,10 +74,12 @@ SEMI_K_MIN = Family(
         _formulation("compact", compact.compact, encode=compact.encode, latex=compact.latex, default_for=(CHECKS,)),
         *shared_formulations(LOSS),
     ],
-    [tree_method("search", search.search, search.load), Method("heuristic", heuristic, proves=False)],
+    [search.SEARCH, Method("heuristic", heuristic, proves=False)],
     constants=Region(),
-    # A short search proves most small problems.
-    default=[Step("search", search.promising, search.BY_DEFAULT, search.SHARE_BY_DEFAULT), Step("model", warm=False)],
+    default=[
+        Step("search", _suits_search, search.BRIEF_WORK, SEARCH_SHARE),
+        Step("model", warm=False, patience=SOLVER_PATIENCE),
+    ],
     models=SemiSupervisedModels(),
     extras=Extras(_grid, marks=_marks, margin=_margin, checks=_checks, techniques=TECHNIQUES),
 )

@@ -11,7 +11,6 @@ from ...core.problem import SLACK, Point
 from ...data.similarity import Kernel
 from ...errors import UnboundedError
 from ...methods.losses import hinge, kth_largest, shares_of_largest, theta
-from ...methods.worst.task import WorstTask
 from ...spelling import option
 from ..semisupervised.bounds import Bounds
 from ..semisupervised.problem import SemiSupervised
@@ -138,11 +137,6 @@ class SMKM(SemiSupervised):
         if self.holds_mean:  # its multiplier spreads as much again over the unlabelled points
             total, largest = 2 * total, 2 * total
         return math.sqrt(self.computed.form_error(total, largest, on_features))
-
-    def worst_task(self, slabs: int = 1) -> WorstTask:
-        centre, bias = self.mean_shares @ self.features, self.mean_label if self.holds_mean else None
-        reach, x = self.bounds(centre=centre).bias[1], self.features - centre
-        return WorstTask(x, self.data.y, self.row_weights, self.c, self.k, self.rules, reach, bias, slabs)
 
     def radius(self, cutoff: float) -> float:
         return 1.0

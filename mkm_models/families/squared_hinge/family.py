@@ -6,15 +6,14 @@ from functools import partial
 import numpy as np
 
 from ...core.constants import Cutoff
-from ...core.family import Extras, Family, Grid, Method, Models, Step
+from ...core.family import PATIENCE, Extras, Family, Grid, Method, Models, Step
 from ...core.formulation import CHECKS, Formulation
 from ...core.kernels import width_grid
 from ...core.problem import Point
-from ...core.run import Run
+from ...core.run import Attempt, Run
 from ...data import Dataset
-from ...limits import limit, require, require_coefficients
+from ...limits import require, require_coefficients
 from ...standard import Feature
-from ..common import searching
 from . import methods
 from .formulations import compact, parts, qcqp, sdp
 from .problem import L2S3VM
@@ -23,7 +22,7 @@ C_GRID = [0.25, 1.0, 4.0, 16.0, 64.0]  # C2 follows C1, unless it is given
 SEARCH_FIRST = 2e9  # the work that the default gives the search, which wins at a large C; about half a second
 SEARCH_FIRST_SHARE = 0.25  # and at most this share of a time limit
 LONG_SEARCH_SHARE = 0.8  # of a time limit, where only the heuristic follows
-DEFAULT_WORK = 1.5e13  # of branch and cut, after which a default with no time limit gives up; about eight minutes
+CUTTING_PATIENCE = 1.5e13  # of branch and cut, after which a default with no time limit gives up; about eight minutes
 HEURISTIC_SHARE = 0.3  # of the time left, where a model is solved afterwards
 
 
@@ -61,8 +60,12 @@ class _Models(Models[L2S3VM]):
         return point
 
 
-def _can_cut(problem: L2S3VM) -> bool:
-    return len(problem.data) <= limit("MKM_MAX_PSD")
+def _can_cut(problem: L2S3VM, run: Run, so_far: Attempt | None) -> bool:
+    return not methods.BRANCH_AND_CUT.unfit(problem)
+
+
+def _cannot_cut(problem: L2S3VM, run: Run, so_far: Attempt | None) -> bool:
+    return not _can_cut(problem, run, so_far)
 
 
 def _grid(data: Dataset, fixed: Mapping[str, object]) -> Grid:
@@ -78,12 +81,11 @@ def _small_cone(problem: L2S3VM) -> None:
 
 
 _DEFAULT: list[Step[L2S3VM]] = [
-    # A short search, and then branch and cut, which gives up only if there is no time limit.
-    Step("search", lambda problem, run, so_far: _can_cut(problem), SEARCH_FIRST, SEARCH_FIRST_SHARE),
-    *searching.patient_steps("branch-and-cut", _can_cut, DEFAULT_WORK),
+    Step("search", _can_cut, SEARCH_FIRST, SEARCH_FIRST_SHARE),
+    Step("branch-and-cut", patience=CUTTING_PATIENCE),
     # Above its size limit, the search for longer.
-    Step("search", lambda problem, run, so_far: not _can_cut(problem), searching.DEFAULT_WORK, LONG_SEARCH_SHARE),
-    Step("heuristic", lambda problem, run, so_far: not _can_cut(problem), helper=True),
+    Step("search", _cannot_cut, PATIENCE, LONG_SEARCH_SHARE),
+    Step("heuristic", _cannot_cut, helper=True),
 ]
 _exact = partial(Formulation[L2S3VM], decode=parts.decode, encode=parts.encode, check_size=_dense)
 
@@ -104,11 +106,7 @@ SQUARED_HINGE = Family(
             check_size=_small_cone,
         ),
     ],
-    [
-        searching.tree_method("branch-and-cut", methods.branch_and_cut, methods.load),
-        searching.tree_method("search", partial(searching.search, starts=methods.starts), searching.load, ranks=True),
-        Method("heuristic", methods.good_point, proves=False),
-    ],
+    [methods.BRANCH_AND_CUT, methods.SEARCH, Method("heuristic", methods.good_point, proves=False)],
     constants=_Constants(),
     default=_DEFAULT,
     models=_Models(),

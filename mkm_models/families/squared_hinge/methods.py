@@ -1,27 +1,23 @@
 """The methods for the squared-hinge S3VM: its heuristic, and branch and cut."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from ...clock import Clock
 from ...core.problem import Point
 from ...core.run import Attempt, Run
-from ...core.solving.driving import driving
-from ...data import from_arrays
-from ...limits import require
+from ...core.solving.by_tree import searching, tree_method
 from ...methods.cuts.signed_qp import SignedQP, signs_near_total
-from ...methods.driver.loop import Driver
 from ...methods.numerics.spectral import graph_scores
-from ...spelling import option
-from ..common import searching
+from ..common.labels import label_search
 from .problem import L2S3VM
+from .reductions import Cuts, SoftenedLabels
 
 SMOOTHINGS = 20  # steps that move a start towards a wider margin before its signs are taken
 RANDOM_STARTS = 4
-LOADING_WORK = 2e6  # enough for a first round and its cuts, on the smallest problem
 LANDMARKS = 200  # points that the classifier rests on, if the kernel cannot be inverted in time
-MOST_FOR_PROOF = "branch and cut would have a matrix of order {}"
 
 
 def _has_time_for_inverse(problem: L2S3VM, run: Run) -> bool:
@@ -84,30 +80,13 @@ def good_point(problem: L2S3VM, run: Run) -> Point:
     return point
 
 
-def load() -> None:
-    """Import Numba and the compiled parts. The first time after installation that compiles them, in some seconds."""
-    from ...methods.cuts.search import BranchAndCut
-
-    problem = L2S3VM(from_arrays(np.cos(np.arange(12.0) ** 2)[:, None], [-1, 1] + [None] * 10), c2=1)
-    start = problem.signed_qp.value(best_descent(problem.signed_qp, iter([np.arange(12.0)]), Clock()))
-    driver = Driver(BranchAndCut(problem.signed_qp, start, problem.point_at), 0.0)
-    driver.offer(start, None)
-    driver.deepen(LOADING_WORK, Clock())
-
-
-def branch_and_cut(problem: L2S3VM, run: Run) -> Attempt:
-    require("MKM_MAX_PSD", len(problem.data), MOST_FOR_PROOF, f"Use {option('heuristic')}, or a sample of the rows")
-    start = good_point(problem, run)
-    attempt = Attempt.by_method(problem, "branch-and-cut", start, lazy_model=True)
-    if searching.ready(run, load):
-        from ...methods.cuts.search import BranchAndCut
-
-        run.say("branching and cutting")
-        search = BranchAndCut(problem.signed_qp, problem.objective(start), problem.point_at, run.seed)
-        with driving(search, attempt, run, searching.SHARE_OF_GAP) as driver:
-            driver.deepen(run.work, run.clock)
-        searching.conclude_search(attempt, driver.bound, run)
-        attempt.record["root_bound"] = driver.root_bound
-    else:
-        attempt.warnings.append(searching.COMPILING)
+def _branch_and_cut(reduction: Cuts, attempt: Attempt, run: Run) -> Attempt:
+    attempt.point = good_point(reduction.problem, run)
+    with searching(replace(reduction, incumbent=attempt.point), attempt, run) as driver:
+        driver.deepen(run.work, run.clock)
+    attempt.record["root_bound"] = driver.root_bound
     return attempt
+
+
+BRANCH_AND_CUT = tree_method("branch-and-cut", Cuts, _branch_and_cut)
+SEARCH = label_search(SoftenedLabels, starts)

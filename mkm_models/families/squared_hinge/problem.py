@@ -7,24 +7,21 @@ import numpy as np
 from scipy import linalg
 
 from ...core.gram import Gram
-from ...core.kernels import KernelProblem
 from ...core.problem import Classifier, Point, sign
 from ...data.similarity import Kernel
 from ...errors import InputError
 from ...methods.cuts.signed_qp import SignedQP
 from ...methods.label_rules import Count
-from ...methods.labels.task import Labelling
 from ...spelling import option
 from ..common.knowledge import ChoosingLabels
 
 UNLABELLED_SHARE = 0.2  # by default all unlabelled points together weigh this much of the labelled ones
 WORST_CONDITION = 1e11  # of K + diag(1 / 2C); beyond it, its inverse is mostly rounding error
 MOST_INDEFINITE = 0.5  # the share of the least of that diagonal which a negative eigenvalue of K may use up
-HARD_CAP = 1e7  # stands in for an infinite multiplier in the search, over the least of the added diagonal
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class L2S3VM(ChoosingLabels, KernelProblem):
+class L2S3VM(ChoosingLabels):
     """min ‖w‖²/2 + Σ C_i (v_i - f_i)² with f = Φw, y_i v_i ≥ 1 at the labelled points and v_j² ≥ 1 at the others.
 
     Unless `no_balance`, the mean of v over the unlabelled points is the mean of the given labels.
@@ -178,30 +175,6 @@ class L2S3VM(ChoosingLabels, KernelProblem):
             f"the solution puts every point in one class. Try {option('positives')}, a smaller {option('c2')}, "
             f"or {option('gamma', 'median')}."
         ]
-
-    @cached_property
-    def _balance_terms(self) -> tuple[np.ndarray, float]:
-        """`softened` times the `sizes`, and the sizes times that."""
-        pull = self.gram @ self.sizes + self.sizes * 0.5 / self.costs
-        return pull, float(self.sizes @ pull)
-
-    def labelling(self) -> Labelling:
-        """A hard margin on `softened`. The balance fixes one direction of w, which leaves an offset and a constant."""
-        gram, size = self.softened(), len(self.data)
-        caps = np.full(size, HARD_CAP * 2 * self.costs.max())
-        if self.total is None:
-            return Labelling(gram, caps, self.rules, False, np.zeros(size), scale=0.5, hard=True)
-        pull, length = self._balance_terms
-        for row, entry in zip(gram, pull):  # a row at a time, to save a matrix of this size
-            row -= entry * pull / length
-        offset, constant = pull * self.total / length, self.total**2 / length / 2
-        return Labelling(gram, caps, self.rules, False, offset, 0.5, constant, hard=True)
-
-    def point_from_dual(self, a: np.ndarray, bias: float, labels: np.ndarray) -> Point:
-        if self.total is not None:
-            pull, length = self._balance_terms
-            a = a + self.sizes * (self.total - pull @ a) / length
-        return Point(a, 0.0, labels[self.unlabelled])
 
 
 def _shift(f: np.ndarray, labels: np.ndarray, sizes: np.ndarray, total: float) -> float:

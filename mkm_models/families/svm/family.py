@@ -10,7 +10,7 @@ from ...core.problem import Point
 from ...core.run import Attempt, Run
 from ...data import Dataset
 from ...spelling import option
-from ..common.convex import Certified, Convex
+from ..common.convex import Certified, Convex, Dual, DualBound
 from ..common.margins import support_vectors, unit_margin
 from .dual_method import solve_dual
 from .formulations import dual, primal
@@ -31,7 +31,15 @@ def _without_margin(problem: SVM, attempt: Attempt, run: Run) -> None:
     attempt.warnings.append(f"{cause}; use a finite {option('c')}")
 
 
+class _Dual(Dual[SVM]):
+    @property
+    def task(self) -> DualBound:
+        return self.problem.dual_bound
+
+
 class _Models(Convex[SVM]):
+    reduction = _Dual
+
     def certify(self, problem: SVM, found: Certified, run: Run, guess: Point | None) -> None:
         solve_dual(problem, found, run.clock)
         if not problem.has_optimum and not found.within(run.settings.target / 2):

@@ -8,14 +8,13 @@ import numpy as np
 
 from ...core.kernels import KernelProblem
 from ...core.problem import SLACK, Point
-from ...core.weights import Weighted
 from ...data.similarity import Kernel
 from ...methods.losses import hinge, point_of_balance
 from ...spelling import option
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SVM(Weighted, KernelProblem):
+class SVM(KernelProblem):
     """min ‖w‖²/2 + C Σ hinge(t f), with `c=math.inf` for the hard margin.
 
     A point's weights are w for the linear kernel, and otherwise the a_n t_n of Eq. 8.
