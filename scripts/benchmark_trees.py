@@ -69,8 +69,8 @@ class SimulatedCluster(Threads):
     workers = 2  # in place of the number of threads, which also reaches the linear algebra
     saved = 0.0  # by how many seconds the simulated clock is behind the real one
 
-    def __init__(self, search: Any, keeps_notes: bool, size: int) -> None:
-        super().__init__(search, keeps_notes, self.workers)
+    def __init__(self, search: Any, logs_nodes: bool, size: int) -> None:
+        super().__init__(search, logs_nodes, self.workers)
         self._order, self._running = itertools.count(), list[Any]()
 
     @property

@@ -66,7 +66,7 @@ def test_a_cluster_runs_every_tree_and_survives_a_lost_worker(cluster, short_job
     ended, killed = driver.Driver._end_job, []
 
     def end_and_kill(self, *job):
-        if self.crew.is_remote and self.crew.busy > 1 and not killed:
+        if self.workers.is_remote and self.workers.busy > 1 and not killed:
             killed.append(next(iter(cluster.workers.values())).pid)
             os.kill(killed[0], signal.SIGKILL)
         ended(self, *job)

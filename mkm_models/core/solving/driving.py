@@ -6,7 +6,7 @@ from functools import partial
 
 from ...methods.driver.loop import Driver
 from ...methods.driver.trees import Search
-from ...methods.driver.workers import Cluster, Crew, Threads
+from ...methods.driver.workers import Cluster, Threads, Workers
 from ..problem import Point
 from ..run import Attempt, Run
 
@@ -17,14 +17,14 @@ def driving(search: Search[Point], attempt: Attempt, run: Run, share_of_gap: flo
 
     The search uses only a share of the gap, so that recomputing the objective and the bound cannot undo a proof.
     """
-    keeps_notes, threads, problem = run.leaves is not None, run.settings.threads or 1, attempt.problem
+    logs_nodes, threads, problem = run.leaves is not None, run.settings.threads or 1, attempt.problem
     if run.client is not None:
-        crew: Crew = Cluster(search, keeps_notes, run.client)
+        workers: Workers = Cluster(search, logs_nodes, run.client)
     else:
-        crew = Threads(search, keeps_notes, threads) if threads > 1 else Crew(search, keeps_notes)
+        workers = Threads(search, logs_nodes, threads) if threads > 1 else Workers(search, logs_nodes)
     saved = None if run.checkpoint is None else run.checkpoint.take(attempt.method)
     watch = partial(run.report, method=attempt.method)
-    driver = Driver(search, share_of_gap * run.settings.target, watch, run.leaves, crew, run.checkpoint, saved)
+    driver = Driver(search, share_of_gap * run.settings.target, watch, run.leaves, workers, run.checkpoint, saved)
     with contextlib.closing(driver):
         if problem is not None and attempt.point is not None:
             driver.offer(problem.objective(attempt.point), attempt.point)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..driver.node_log import Reader, new_notes
+from ..driver.node_log import LogReader, new_log
 from ..driver.trees import Explorer, Search, State, T
 from . import tree as box_tree
 from .bound import Data, Node
@@ -29,8 +29,8 @@ class BoxSearch(Search[T]):
         """A box's two corners, and a first guess."""
         return self.task.low, self.task.high, (self.task.low + self.task.high) / 2
 
-    def explorer(self, keeps_notes: bool) -> Explorer:
-        return _Explorer(self, keeps_notes)
+    def explorer(self, logs_nodes: bool) -> Explorer:
+        return _Explorer(self, logs_nodes)
 
     def judge(self, candidate: np.ndarray) -> tuple[float, T | None]:
         return self._judge(candidate)
@@ -40,7 +40,7 @@ class BoxSearch(Search[T]):
 
 
 class _Explorer(Explorer):
-    def __init__(self, search: BoxSearch[Any], keeps_notes: bool) -> None:
+    def __init__(self, search: BoxSearch[Any], logs_nodes: bool) -> None:
         self.search, task = search, search.task
         count, size = task.rows.shape
         arrays = [np.ascontiguousarray(array, float) for array in (task.rows, task.costs, task.curvature, task.linear)]
@@ -69,7 +69,7 @@ class _Explorer(Explorer):
             best=np.zeros(size),
             counts=np.zeros(3, np.int64),
             floor=np.zeros(1),
-            notes=new_notes(keeps_notes, 2 * (count + size + 2)),
+            notes=new_log(logs_nodes, 2 * (count + size + 2)),
         )
         self.nodes, self.work = 0, 0
 
@@ -83,13 +83,13 @@ class _Explorer(Explorer):
     def advance(self, cutoff: float, until_work: int) -> int:
         stop = box_tree.explore(self.data, self.node, self.tree, self.search.inner(cutoff), until_work)
         self.nodes, self.work = int(self.tree.counts[NODES]), int(self.tree.counts[WORK])
-        self.floor = self.search.outer(float(self.tree.floor[0]))
+        self.leaf_bound = self.search.outer(float(self.tree.floor[0]))
         return stop
 
     def candidate(self) -> np.ndarray:
         return self.tree.best.copy()
 
-    def rest(self) -> list[tuple[float, State]]:
+    def open_subtrees(self) -> list[tuple[float, State]]:
         tree, depth = self.tree, int(self.tree.counts[DEPTH])
         boxes = [(depth, tree.low, tree.high)] if depth >= 0 else []
         boxes += [(at, tree.sibling_low, tree.sibling_high) for at in range(depth, 0, -1) if tree.has_sibling[at]]
@@ -98,8 +98,8 @@ class _Explorer(Explorer):
             for at, low, high in boxes
         ]
 
-    def take_notes(self) -> Iterator[dict[str, Any]]:
-        notes, size = Reader(self.tree.notes), len(self.node.low)
+    def take_nodes(self) -> Iterator[dict[str, Any]]:
+        notes, size = LogReader(self.tree.notes), len(self.node.low)
         for side in notes:
             height = notes.number()
             node: dict[str, Any] = {**notes.sparse(), **({"height": height} if self.data.skip else {})}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...limits import ROUNDING
-from ..driver.node_log import Notes, are_full, note
+from ..driver.node_log import NodeLog, is_full, log_number
 from ..driver.trees import EXHAUSTED, FOUND, HAND_BACK, PAUSED
 from ..numerics.compiling import compiled, inner
 from .bound import Data, Node, ascend, envelope, loss_at, shrink, value
@@ -39,7 +39,7 @@ class Tree(NamedTuple):
     best: np.ndarray
     counts: np.ndarray
     floor: np.ndarray
-    notes: Notes
+    notes: NodeLog
 
 
 @inner
@@ -142,16 +142,16 @@ def _side_to_halve(node: Node) -> int:
 
 @inner
 def _note_node(node: Node, tree: Tree, count: int, side: int, height: float) -> None:
-    note(tree.notes, side)
-    note(tree.notes, height)
-    note(tree.notes, count)
+    log_number(tree.notes, side)
+    log_number(tree.notes, height)
+    log_number(tree.notes, count)
     for at in range(count):
-        note(tree.notes, tree.points[node.places[at]])
-        note(tree.notes, node.sides[at] * tree.alpha[node.places[at]])
+        log_number(tree.notes, tree.points[node.places[at]])
+        log_number(tree.notes, node.sides[at] * tree.alpha[node.places[at]])
     if side != LEAF:
-        note(tree.notes, 2 * node.theta[side] >= node.low[side] + node.high[side])
+        log_number(tree.notes, 2 * node.theta[side] >= node.low[side] + node.high[side])
         for k in range(2 * len(node.low)):
-            note(tree.notes, node.low[k] if k < len(node.low) else node.high[k - len(node.low)])
+            log_number(tree.notes, node.low[k] if k < len(node.low) else node.high[k - len(node.low)])
 
 
 @inner
@@ -189,7 +189,7 @@ def explore(data: Data, node: Node, tree: Tree, cutoff: float, until_work: int) 
         first, end = tree.ends[depth], tree.ends[depth + 1]
         if depth + 1 == len(tree.bounds) or 2 * end - first > len(tree.points):
             return HAND_BACK
-        if tree.counts[WORK] >= until_work or are_full(tree.notes):
+        if tree.counts[WORK] >= until_work or is_full(tree.notes):
             return PAUSED
         for k in range(size):
             node.low[k], node.high[k] = tree.low[depth, k], tree.high[depth, k]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..driver.node_log import Reader, new_notes
+from ..driver.node_log import LogReader, new_log
 from ..driver.trees import Explorer, Search, State, T
 from ..numerics.active_set import WORK, new_machine
 from . import tree as core_tree
@@ -31,15 +31,15 @@ class CoreSearch(Search[T]):
     def root(self) -> State:
         return np.zeros(0, int), np.zeros(0, int)
 
-    def explorer(self, keeps_notes: bool) -> Explorer:
-        return _Explorer(self.task, keeps_notes)
+    def explorer(self, logs_nodes: bool) -> Explorer:
+        return _Explorer(self.task, logs_nodes)
 
     def judge(self, candidate: np.ndarray) -> tuple[float, T | None]:
         return self._judge(candidate[:-1], float(candidate[-1]))
 
 
 class _Explorer(Explorer):
-    def __init__(self, task: CoreTask, keeps_notes: bool) -> None:
+    def __init__(self, task: CoreTask, logs_nodes: bool) -> None:
         size = len(task.y)
         self.machine, base = (new_machine(task.gram, np.zeros(size), np.zeros(size), True) for _ in range(2))
         self.tree = Tree(
@@ -57,7 +57,7 @@ class _Explorer(Explorer):
             best=np.zeros(size + 1),
             counts=np.zeros(2, np.int64),
             numbers=np.zeros(2),
-            notes=new_notes(keeps_notes, (size + 3) ** 2),  # at most so many cores, each with the decided points
+            notes=new_log(logs_nodes, (size + 3) ** 2),  # at most so many cores, each with the decided points
         )
         self.nodes, self.work = 0, 0
 
@@ -69,20 +69,20 @@ class _Explorer(Explorer):
     def advance(self, cutoff: float, until_work: int) -> int:
         stop = core_tree.explore(self.machine, self.tree, float(cutoff), until_work)
         self.nodes, self.work = int(self.tree.counts[NODES]), int(self.machine.counts[WORK])
-        self.floor = float(self.tree.numbers[FLOOR])
+        self.leaf_bound = float(self.tree.numbers[FLOOR])
         return stop
 
     def candidate(self) -> np.ndarray:
         return self.tree.best.copy()
 
-    def rest(self) -> list[tuple[float, State]]:
+    def open_subtrees(self) -> list[tuple[float, State]]:
         points = self.tree.trail[: self.tree.counts[DECIDED]].copy()
         decisions, ends = self.tree.state[points], np.flatnonzero(self.tree.has_sibling[: len(points)])[::-1]
         siblings = [(points[: end + 1], np.append(decisions[:end], GIVEN_UP)) for end in ends]
         return [(self._bound, state) for state in [(points, decisions), *siblings]]
 
-    def take_notes(self) -> Iterator[dict[str, Any]]:
-        notes, cores = Reader(self.tree.notes), []
+    def take_nodes(self) -> Iterator[dict[str, Any]]:
+        notes, cores = LogReader(self.tree.notes), []
         for what in notes:
             if what == CORE:
                 cores.append(notes.sparse())

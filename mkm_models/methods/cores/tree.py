@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..driver.node_log import Notes, are_full, note
+from ..driver.node_log import NodeLog, is_full, log_number
 from ..driver.trees import EXHAUSTED, FOUND, PAUSED
 from ..numerics.active_set import (
     BIAS,
@@ -52,7 +52,7 @@ class Tree(NamedTuple):
     best: np.ndarray  # a candidate's a, and then its bias
     counts: np.ndarray
     numbers: np.ndarray
-    notes: Notes
+    notes: NodeLog
 
 
 @inner
@@ -108,7 +108,7 @@ def _grow(s: Machine, tree: Tree, budget: float) -> int:
 @inner
 def _note_core(s: Machine, tree: Tree) -> None:
     if len(tree.notes.numbers):
-        note(tree.notes, CORE)
+        log_number(tree.notes, CORE)
         note_multipliers(s, tree.notes)
 
 
@@ -151,13 +151,13 @@ def _decide(tree: Tree, j: int, has_sibling: bool) -> None:
 @inner
 def _branch(tree: Tree, chosen: int, left: float) -> None:
     """Keep each point outside the cores whose price is more than is `left`. Then keep the chosen one, for now."""
-    note(tree.notes, BRANCH)
-    note(tree.notes, chosen)
+    log_number(tree.notes, BRANCH)
+    log_number(tree.notes, chosen)
     for j in range(len(tree.y)):
         if tree.state[j] == 0 and not tree.in_core[j] and j != chosen and 2 * tree.prices[j] >= left:
             _decide(tree, j, False)
-            note(tree.notes, j)
-    note(tree.notes, -1)
+            log_number(tree.notes, j)
+    log_number(tree.notes, -1)
     _decide(tree, chosen, True)
 
 
@@ -190,7 +190,7 @@ def _solve_decided(s: Machine, tree: Tree, cutoff: float) -> tuple[float, float]
 def explore(s: Machine, tree: Tree, cutoff: float, until_work: int) -> int:
     """After FOUND, the same node is solved again, for the lower cutoff."""
     tree.numbers[OFFERED] = min(tree.numbers[OFFERED], cutoff)
-    while s.counts[WORK] < until_work and not are_full(tree.notes):
+    while s.counts[WORK] < until_work and not is_full(tree.notes):
         tree.counts[NODES] += 1
         s.counts[WORK] += NODE_WORK
         noted, chosen = tree.notes.used[0], -1
@@ -213,7 +213,7 @@ def explore(s: Machine, tree: Tree, cutoff: float, until_work: int) -> int:
         if is_open:
             _branch(tree, tree.score.argmax() if tree.score.max() > 0 else chosen, budget - base)
             continue
-        note(tree.notes, LEAF)
+        log_number(tree.notes, LEAF)
         if not _next_sibling(tree):
             return EXHAUSTED
     return PAUSED

@@ -72,8 +72,8 @@ class BranchAndCut(Search[T]):
         low, high = np.where(rules.given > 0, 1, -reach), np.where(rules.given < 0, -1, reach)
         return low, high, np.zeros((0, 6), np.int64), np.zeros(len(low) + len(rules.open) - len(rules.leaders))
 
-    def explorer(self, keeps_notes: bool) -> Explorer:
-        return _Explorer(self, keeps_notes)
+    def explorer(self, logs_nodes: bool) -> Explorer:
+        return _Explorer(self, logs_nodes)
 
     def judge(self, candidate: np.ndarray) -> tuple[float, T]:
         return self.problem.value(candidate), self.answer(candidate)
@@ -82,8 +82,8 @@ class BranchAndCut(Search[T]):
 class _Explorer(Explorer):
     """It works on one node, in a generator that yields after each iterate, and hands back the node's children."""
 
-    def __init__(self, search: BranchAndCut[Any], keeps_notes: bool) -> None:
-        self.problem, self.scale, self.keeps_notes = search.problem, search.cutoff, keeps_notes
+    def __init__(self, search: BranchAndCut[Any], logs_nodes: bool) -> None:
+        self.problem, self.scale, self.logs_nodes = search.problem, search.cutoff, logs_nodes
         self.rng, self.relaxation = np.random.default_rng(search.seed), Relaxation(self.problem)
         self._links = sign_cuts.link_rows(self.problem.rules)
         self._fixed_rows = len(self.problem.q) + len(self._links.sides)
@@ -94,7 +94,7 @@ class _Explorer(Explorer):
     def enter(self, state: State, bound: float) -> None:
         low, high, cuts, *others = state
         self._open = [Node(bound, low, high, np.asarray(cuts, np.int64).reshape(-1, 6), *others)]
-        self._steps, self.floor = self._process(self._open[0]), math.inf
+        self._steps, self.leaf_bound = self._process(self._open[0]), math.inf
 
     def advance(self, cutoff: float, until_work: int) -> int:
         self.cutoff = cutoff
@@ -103,18 +103,18 @@ class _Explorer(Explorer):
     def candidate(self) -> np.ndarray:
         return self._found
 
-    def rest(self) -> list[tuple[float, State]]:
+    def open_subtrees(self) -> list[tuple[float, State]]:
         return [
             (node.bound, (node.low, node.high, node.cuts, node.multipliers, *([] if node.x is None else [node.x])))
             for node in self._open
         ]
 
-    def take_notes(self) -> list[dict[str, Any]]:
+    def take_nodes(self) -> list[dict[str, Any]]:
         taken, self._notes = self._notes, []
         return taken
 
     def _note(self, **node: Any) -> None:
-        self._notes += [node] * self.keeps_notes
+        self._notes += [node] * self.logs_nodes
 
     def _offer(self, v: np.ndarray | None) -> Iterator[int]:
         if v is not None and self.problem.value(v) < self.scale and not self.problem.rules.broken(np.sign(v)):
@@ -162,7 +162,7 @@ class _Explorer(Explorer):
             if node.bound >= self.cutoff:
                 self._note(multipliers=iterate.y)
                 return False
-            self.floor = min(self.floor, self.cutoff)  # what a box leaves out is only known to be above this
+            self.leaf_bound = min(self.leaf_bound, self.cutoff)  # what a box leaves out is only known to be above this
             node.shrink(iterate, self.cutoff, was_open)
             if not np.array_equal(box, (node.low, node.high)) or iterate.bound == node.bound:
                 self._note(multipliers=iterate.y)
@@ -200,7 +200,7 @@ class _Explorer(Explorer):
         return [positive, replace(node, high=np.where(chosen, -1, node.high), multipliers=multipliers)]
 
     def _process(self, node: Node) -> Iterator[int]:
-        self.nodes, self.can_rest = self.nodes + 1, False
+        self.nodes, self.can_pause = self.nodes + 1, False
         before, is_root = -self.scale, node.bound == 0  # so that a first round is never the last
         while node.bound < self.cutoff and not self._is_empty(node) and node.open.any():
             if not (yield from self._solve_round(node)) or node.x is None:
@@ -214,9 +214,9 @@ class _Explorer(Explorer):
             if not self._renew_cuts(node) or stalled:
                 self._open = self._children(node)
                 yield HAND_BACK
-            self.can_rest = before > -self.scale  # between two rounds, once one of them has had the chance to branch
+            self.can_pause = before > -self.scale  # between two rounds, once one of them has had the chance to branch
             yield PAUSED
-            before, self.can_rest = node.bound, False
+            before, self.can_pause = node.bound, False
         leaf: dict[str, Any] = {}
         if self._is_empty(node):
             node.bound = math.inf
@@ -225,9 +225,9 @@ class _Explorer(Explorer):
             bound, leaf["on_signs"], leaf["on_equation"] = self.problem.bound_with_signs(v)
             node.bound = max(node.bound, bound)
         self._note(leaf=True, **leaf)
-        self.floor = min(self.floor, node.bound)
+        self.leaf_bound = min(self.leaf_bound, node.bound)
         yield EXHAUSTED
 
     @property
-    def present(self) -> float:
-        return min(self.floor, *(node.bound for node in self._open))
+    def subtree_bound(self) -> float:
+        return min(self.leaf_bound, *(node.bound for node in self._open))

@@ -1,4 +1,4 @@
-"""The one loop of all our tree searches: the deadline, the incumbent, the bound, the crew and the certificate's log.
+"""The one loop of all our tree searches: the deadline, the incumbent, the bound, the workers and the certificate's log.
 
 A tree is searched depth first, again and again, below a threshold that rises to the incumbent's value. Each finished
 pass proves its threshold, so a search that is stopped has a useful bound, and a poor incumbent cannot lead it astray.
@@ -14,7 +14,7 @@ from typing import Any, Generic, Protocol
 
 from ...clock import Clock
 from .trees import SLICE, Explored, Key, Limit, Search, Subtree, T
-from .workers import Crew
+from .workers import Workers
 
 Watch = Callable[[float, float, int], None]  # of the incumbent's value, the bound and the nodes
 
@@ -50,7 +50,7 @@ class Progress(Generic[T]):
     threshold: float = math.inf
     allowed: float = 0.0  # the work after which it is begun again lower
     began_at: int = 0
-    floor: float = math.inf
+    leaf_bound: float = math.inf
     open: list[Subtree] = field(default_factory=list)  # a heap
 
 
@@ -70,12 +70,12 @@ class Driver(Generic[T]):
         gap: float,
         watch: Watch = lambda *state: None,
         log: Log | None = None,
-        crew: Crew | None = None,
+        workers: Workers | None = None,
         keeper: Keeper | None = None,
         progress: Progress[T] | None = None,
     ) -> None:
         self.search, self.gap, self.watch, self.log, self.keeper = search, gap, watch, log, keeper
-        self.crew, self.is_resumed = crew or Crew(search, log is not None), progress is not None
+        self.workers, self.is_resumed = workers or Workers(search, log is not None), progress is not None
         self.progress: Progress[T] = progress or Progress(search.least)
         self._lock, self._recalled, self._hungry = threading.Lock(), False, False
         self.root_bound: float | None = None  # if the root was a job of its own
@@ -86,13 +86,13 @@ class Driver(Generic[T]):
         now = self.progress
         if not now.open and not self._in_hand:
             return now.proven
-        waiting = [job.present for job in self._in_hand] + [subtree.bound for subtree in now.open[:1]]
-        return max(now.proven, min(now.floor, *waiting))
+        waiting = [job.subtree_bound for job in self._in_hand] + [subtree.bound for subtree in now.open[:1]]
+        return max(now.proven, min(now.leaf_bound, *waiting))
 
     def offer(self, objective: float, answer: T | None) -> None:
         if objective < self.progress.objective:
             self.progress.objective, self.progress.answer = objective, answer
-        if self.crew.size == 1 or not self._in_hand:  # beside other threads, only the main loop can read the bound
+        if self.workers.size == 1 or not self._in_hand:  # beside other threads, only the main loop can read the bound
             self._show()
 
     def prove(self, bound: float) -> None:
@@ -108,7 +108,7 @@ class Driver(Generic[T]):
     def _begin(self, threshold: float, allowed: float) -> None:
         self.prove(self.bound)
         now = self.progress
-        now.threshold, now.allowed, now.began_at, now.floor = threshold, allowed, now.work, math.inf
+        now.threshold, now.allowed, now.began_at, now.leaf_bound = threshold, allowed, now.work, math.inf
         now.open = [Subtree(self.search.least, (0,), self.search.root())]
         if self.log is not None:
             self.log.begin(self.search.kind, self.search.preamble())
@@ -118,7 +118,11 @@ class Driver(Generic[T]):
         with self._lock:
             now = self.progress
             now.nodes, now.work = now.nodes + found.nodes - counted.nodes, now.work + found.work - counted.work
-            counted.nodes, counted.work, counted.present = found.nodes, found.work, max(counted.present, found.present)
+            counted.nodes, counted.work, counted.subtree_bound = (
+                found.nodes,
+                found.work,
+                max(counted.subtree_bound, found.subtree_bound),
+            )
             while found.notes and self.log is not None:
                 self.log.add(*found.notes.pop(0))
             self.offer(found.objective, found.answer)
@@ -128,48 +132,48 @@ class Driver(Generic[T]):
         """A worker on a cluster gets several subtrees, spread evenly over the heap, since most end at once."""
         now, counted = self.progress, Explored[T](math.inf)
         subtrees, budget = [heapq.heappop(now.open)], until_work - now.work
-        if self.crew.is_remote and self.search.has_slow_nodes:
+        if self.workers.is_remote and self.search.has_slow_nodes:
             budget = min(budget, SLOW_NODE_BUDGET)
-        elif self.crew.is_remote:
-            budget = min(budget, REMOTE_BUDGETS[len(now.open) > 2 * self.crew.size])
-            share = min(MOST_IN_A_JOB, len(now.open) // self.crew.size)
+        elif self.workers.is_remote:
+            budget = min(budget, REMOTE_BUDGETS[len(now.open) > 2 * self.workers.size])
+            share = min(MOST_IN_A_JOB, len(now.open) // self.workers.size)
             subtrees = [now.open.pop() for _ in range(share)] + subtrees  # the last of a heap are among its smallest
 
         def report(found: Explored[T]) -> bool:
             self._absorb(found, counted)
             must_share = self._hungry and found.work >= SLICE and not self.search.has_slow_nodes
-            return not (self._recalled or must_share or self._must_pause(until_work, clock, found.can_rest))
+            return not (self._recalled or must_share or self._must_pause(until_work, clock, found.can_pause))
 
-        counted.present = min(subtree.bound for subtree in subtrees)
+        counted.subtree_bound = min(subtree.bound for subtree in subtrees)
         self._in_hand.append(counted)
-        self.crew.start(subtrees, now.objective, limit, budget, report, counted)
+        self.workers.start(subtrees, now.objective, limit, budget, report, counted)
 
     def _end_job(self, found: Explored[T], counted: Explored[T]) -> None:
         self._absorb(found, counted)
-        self.progress.floor = min(self.progress.floor, found.floor)
+        self.progress.leaf_bound = min(self.progress.leaf_bound, found.leaf_bound)
         for subtree in found.open:
             heapq.heappush(self.progress.open, subtree)
         self._in_hand.remove(counted)
         if self.progress.nodes == 1 and not self.is_resumed:
-            self.root_bound = self.bound if self.progress.open else self.progress.floor
+            self.root_bound = self.bound if self.progress.open else self.progress.leaf_bound
 
-    def _must_pause(self, until_work: float, clock: Clock, can_rest: bool = True) -> bool:
-        must_save = can_rest and self.keeper is not None and self.keeper.is_due()
+    def _must_pause(self, until_work: float, clock: Clock, can_pause: bool = True) -> bool:
+        must_save = can_pause and self.keeper is not None and self.keeper.is_due()
         return self.progress.work >= until_work or clock.expired or must_save
 
     def _go_on(self, until_work: float, clock: Clock, least_size: float = 1.0) -> bool:
         """Search the open subtrees below the threshold and the cutoff. Returns whether the pass was finished."""
-        now, crew = self.progress, self.crew
+        now, workers = self.progress, self.workers
         limit = Limit(self.gap, min(now.threshold, self.search.ceiling), least_size)
         self._recalled = False
         try:
-            while crew.busy or (now.open and now.work < until_work and not clock.expired):
-                if self.keeper is not None and not crew.busy and self.keeper.is_due():
+            while workers.busy or (now.open and now.work < until_work and not clock.expired):
+                if self.keeper is not None and not workers.busy and self.keeper.is_due():
                     self.keeper.save(self.search, now)
-                while now.open and crew.busy < crew.size and not self._must_pause(until_work, clock):
+                while now.open and workers.busy < workers.size and not self._must_pause(until_work, clock):
                     self._start_job(limit, until_work, clock)
-                self._hungry = crew.busy < crew.size
-                for job in crew.ended(abandoning=clock.expired):
+                self._hungry = workers.busy < workers.size
+                for job in workers.ended(abandoning=clock.expired):
                     self._end_job(*job)
                 self._hungry &= not now.open
                 self._show()
@@ -178,7 +182,7 @@ class Driver(Generic[T]):
         if now.open:
             return False
         now.finished = now.threshold >= self._cutoff()
-        self.prove(now.floor)
+        self.prove(now.leaf_bound)
         return True
 
     def dive(self, until: float, clock: Clock) -> None:
@@ -218,4 +222,4 @@ class Driver(Generic[T]):
     def close(self) -> None:
         if self.keeper is not None and not self._in_hand:
             self.keeper.save(self.search, self.progress)
-        self.crew.close()
+        self.workers.close()

@@ -11,7 +11,7 @@ USUAL_ROOM = 1 << 20  # numbers
 WHOLE = 2.0**53  # no index or count is larger
 
 
-class Notes(NamedTuple):
+class NodeLog(NamedTuple):
     """With no room, nothing is kept."""
 
     numbers: np.ndarray
@@ -19,26 +19,26 @@ class Notes(NamedTuple):
     longest: int  # of what one node can write
 
 
-def new_notes(keeps: bool, longest: int) -> Notes:
-    return Notes(np.empty(USUAL_ROOM + 2 * longest if keeps else 0), np.zeros(1, np.int64), longest)
+def new_log(keeps: bool, longest: int) -> NodeLog:
+    return NodeLog(np.empty(USUAL_ROOM + 2 * longest if keeps else 0), np.zeros(1, np.int64), longest)
 
 
 @inner
-def note(notes: Notes, number: float) -> None:
+def log_number(notes: NodeLog, number: float) -> None:
     if len(notes.numbers):
         notes.numbers[notes.used[0]] = number
         notes.used[0] += 1
 
 
 @inner
-def are_full(notes: Notes) -> bool:
+def is_full(notes: NodeLog) -> bool:
     return 0 < len(notes.numbers) < notes.used[0] + notes.longest
 
 
-class Reader:
+class LogReader:
     """Takes the numbers out of the buffer, in order. Iterating gives the first number of each node."""
 
-    def __init__(self, notes: Notes) -> None:
+    def __init__(self, notes: NodeLog) -> None:
         self._numbers, self._at = notes.numbers[: notes.used[0]].copy(), 0
         self._wholes = np.clip(self._numbers, -WHOLE, WHOLE).astype(np.int64)
         notes.used[0] = 0

@@ -31,11 +31,11 @@ class Explorer(abc.ABC):
 
     nodes: int  # in all subtrees so far
     work: int
-    floor: float  # the least bound of any leaf of the present subtree
-    can_rest = True  # False while a stop would lose so much work that the search might never get past this node
+    leaf_bound: float  # the least bound of any leaf of the present subtree
+    can_pause = True  # False while a stop would lose so much work that the search might never get past this node
 
     @property
-    def present(self) -> float:
+    def subtree_bound(self) -> float:
         """A bound on the whole of the present subtree, if that can rise while it is explored."""
         return -math.inf
 
@@ -50,11 +50,11 @@ class Explorer(abc.ABC):
     def candidate(self) -> Any: ...
 
     @abc.abstractmethod
-    def rest(self) -> list[tuple[float, State]]:
+    def open_subtrees(self) -> list[tuple[float, State]]:
         """The bound and the state of each subtree that is still open, in the order in which they would come."""
 
     @abc.abstractmethod
-    def take_notes(self) -> Iterable[dict[str, Any]]:
+    def take_nodes(self) -> Iterable[dict[str, Any]]:
         """The certificate's nodes since the last call."""
 
 
@@ -72,7 +72,7 @@ class Search(abc.ABC, Generic[T]):
     def root(self) -> State: ...
 
     @abc.abstractmethod
-    def explorer(self, keeps_notes: bool) -> Explorer: ...
+    def explorer(self, logs_nodes: bool) -> Explorer: ...
 
     @abc.abstractmethod
     def judge(self, candidate: Any) -> tuple[float, T | None]:
@@ -104,9 +104,9 @@ class Limit:
 class Explored(Generic[T]):
     objective: float
     answer: T | None = None
-    floor: float = math.inf
-    present: float = -math.inf  # a bound on the subtree in hand
-    can_rest: bool = True
+    leaf_bound: float = math.inf
+    subtree_bound: float = -math.inf  # a bound on the subtree in hand
+    can_pause: bool = True
     open: list[Subtree] = field(default_factory=list)
     nodes: int = 0
     work: int = 0
@@ -138,12 +138,16 @@ def explore(
             stop = explorer.advance(limit(found.objective), int(min(work + budget, explorer.work + SLICE)))
             if stop == FOUND and (judged := search.judge(explorer.candidate()))[0] < found.objective:
                 found.objective, found.answer = judged
-            if lines := as_lines(explorer.take_notes()):
+            if lines := as_lines(explorer.take_nodes()):
                 found.notes.append((subtree.key, lines))
-            found.nodes, found.work, found.present = explorer.nodes - nodes, explorer.work - work, explorer.present
-            found.can_rest = explorer.can_rest
-            goes_on = report(found) and stop != HAND_BACK and (found.work < budget or not found.can_rest)
-        found.floor = min(found.floor, explorer.floor)
-        rest = [] if stop == EXHAUSTED else explorer.rest()
+            found.nodes, found.work, found.subtree_bound = (
+                explorer.nodes - nodes,
+                explorer.work - work,
+                explorer.subtree_bound,
+            )
+            found.can_pause = explorer.can_pause
+            goes_on = report(found) and stop != HAND_BACK and (found.work < budget or not found.can_pause)
+        found.leaf_bound = min(found.leaf_bound, explorer.leaf_bound)
+        rest = [] if stop == EXHAUSTED else explorer.open_subtrees()
         found.open += [Subtree(bound, (*subtree.key, at), state) for at, (bound, state) in enumerate(rest)]
     return found

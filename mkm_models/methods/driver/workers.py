@@ -17,14 +17,14 @@ Report = Callable[[Explored[Any]], bool]
 Ticket = Any  # the caller's own record of a job, which comes back with its result
 
 
-class Crew:
+class Workers:
     """One thread: the caller's own. A job is done by the time that `start` returns, so a run is repeatable."""
 
     size = 1
     is_remote = False  # then a job cannot be reached while it runs, so its budget is kept short
 
-    def __init__(self, search: Search[Any], keeps_notes: bool) -> None:
-        self.search, self.keeps_notes = search, keeps_notes
+    def __init__(self, search: Search[Any], logs_nodes: bool) -> None:
+        self.search, self.logs_nodes = search, logs_nodes
         self._explorers: queue.SimpleQueue[Explorer] = queue.SimpleQueue()
         self._jobs: dict[Any, Ticket] = {}  # by their futures
         self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -37,7 +37,7 @@ class Crew:
         try:
             explorer = self._explorers.get_nowait()
         except queue.Empty:
-            explorer = self.search.explorer(self.keeps_notes)
+            explorer = self.search.explorer(self.logs_nodes)
         found = explore(self.search, explorer, *job)
         self._explorers.put(explorer)
         return found
@@ -69,11 +69,11 @@ class Crew:
         """Release the threads, or the cluster."""
 
 
-class Threads(Crew):
+class Threads(Workers):
     """The explorers are compiled, and hold no lock on the interpreter while they work."""
 
-    def __init__(self, search: Search[Any], keeps_notes: bool, size: int) -> None:
-        super().__init__(search, keeps_notes)
+    def __init__(self, search: Search[Any], logs_nodes: bool, size: int) -> None:
+        super().__init__(search, logs_nodes)
         self.size, self._pool = size, concurrent.futures.ThreadPoolExecutor(size)
         self._limits = threadpool_limits(1)  # each core has its own subtree already
 
@@ -100,20 +100,20 @@ def connect(scheduler: str) -> Any:
 _on_this_worker = threading.local()
 
 
-def _explore_remotely(name: str, search: Search[Any], keeps_notes: bool, job: Callable[[], Any]) -> Explored[Any]:
+def _explore_remotely(name: str, search: Search[Any], logs_nodes: bool, job: Callable[[], Any]) -> Explored[Any]:
     if getattr(_on_this_worker, "name", None) != name:
-        _on_this_worker.name, _on_this_worker.explorer = name, search.explorer(keeps_notes)
+        _on_this_worker.name, _on_this_worker.explorer = name, search.explorer(logs_nodes)
     return explore(search, _on_this_worker.explorer, *job())
 
 
-class Cluster(Crew):
+class Cluster(Workers):
     """The search's data goes to each worker once. Dask runs a lost worker's job again on another."""
 
     is_remote = True
     JOBS_A_THREAD = 2  # so that a worker has its next job while the last one's result is on its way
 
-    def __init__(self, search: Search[Any], keeps_notes: bool, client: Any) -> None:
-        super().__init__(search, keeps_notes)
+    def __init__(self, search: Search[Any], logs_nodes: bool, client: Any) -> None:
+        super().__init__(search, logs_nodes)
         self._client, self._name, self._subtrees = client, uuid.uuid4().hex, dict[Any, list[Subtree]]()
         if not client.nthreads():
             raise InputError("the Dask scheduler has no worker; start one with `dask worker ADDRESS`")
@@ -127,7 +127,7 @@ class Cluster(Crew):
         if self._data.status != "finished":  # every worker that held it is gone
             self._send()
         future = self._client.submit(
-            _explore_remotely, self._name, self._data, self.keeps_notes, lambda: job, pure=False
+            _explore_remotely, self._name, self._data, self.logs_nodes, lambda: job, pure=False
         )
         self._subtrees[future] = job[0]
         return future

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...clock import Clock
-from ..driver.node_log import Reader, new_notes
+from ..driver.node_log import LogReader, new_log
 from ..driver.trees import PAUSED, Explorer, Search, State, T
 from ..numerics import active_set
 from ..numerics.active_set import BIAS, WORK, Machine
@@ -50,8 +50,8 @@ class LabelSearch(Search[T]):
     def root(self) -> State:
         return np.zeros(0, int), np.zeros(0, int)
 
-    def explorer(self, keeps_notes: bool) -> Explorer:
-        return _Explorer(self.task, keeps_notes, self.every_labelling)
+    def explorer(self, logs_nodes: bool) -> Explorer:
+        return _Explorer(self.task, logs_nodes, self.every_labelling)
 
     def judge(self, candidate: Fit) -> tuple[float, T | None]:
         return self._judge(candidate)
@@ -90,7 +90,7 @@ class Fitter:
 
 
 class _Explorer(Explorer):
-    def __init__(self, task: Labelling, keeps_notes: bool, every_labelling: bool) -> None:
+    def __init__(self, task: Labelling, logs_nodes: bool, every_labelling: bool) -> None:
         depth, size = len(task.rules.leaders), len(task.caps)
         self.task, self.machine = task, active_set.new_machine(task.gram, task.caps, task.offset, task.bias)
         self.tree = Tree(
@@ -104,7 +104,7 @@ class _Explorer(Explorer):
             numbers=np.empty((depth, 2)),
             counts=np.zeros(3, np.int64),
             floor=np.zeros(1),
-            notes=new_notes(keeps_notes, 2 * size + 3),
+            notes=new_log(logs_nodes, 2 * size + 3),
         )
         self._whole_range = self.tree.groups.least.copy(), self.tree.groups.most.copy()
         self.nodes, self.work = 0, 0
@@ -114,7 +114,7 @@ class _Explorer(Explorer):
         tree, swings = self.tree, self.tree.groups.swing[:, self._leaders] * self._signs
         tree.groups.least[:] = self._whole_range[0] + np.maximum(swings, 0).sum(axis=1)
         tree.groups.most[:] = self._whole_range[1] + np.minimum(swings, 0).sum(axis=1)
-        tree.counts[DEPTH], tree.counts[AT_LEAF], tree.floor[0], self.floor, self._bound = (
+        tree.counts[DEPTH], tree.counts[AT_LEAF], tree.floor[0], self.leaf_bound, self._bound = (
             0,
             0,
             math.inf,
@@ -130,13 +130,13 @@ class _Explorer(Explorer):
         s.counts[WORK] = self.work
         stop = label_tree.explore(s, self.tree, (cutoff - task.constant) / task.scale, until_work)
         self.nodes, self.work = int(self.tree.counts[NODES]), int(s.counts[WORK])
-        self.floor = task.scale * float(self.tree.floor[0]) + task.constant
+        self.leaf_bound = task.scale * float(self.tree.floor[0]) + task.constant
         return stop
 
     def candidate(self) -> Fit:
         return _fit_of(self.task, self.machine)
 
-    def rest(self) -> list[tuple[float, State]]:
+    def open_subtrees(self) -> list[tuple[float, State]]:
         tree, depth, fixed = self.tree, int(self.tree.counts[DEPTH]), len(self._leaders)
         leaders, signs = (
             np.r_[self._leaders, tree.point[:depth]],
@@ -147,8 +147,8 @@ class _Explorer(Explorer):
             states.append((leaders[: end + 1], np.append(signs[:end], -signs[end])))
         return [(self._bound, state) for state in states]
 
-    def take_notes(self) -> Iterator[dict[str, Any]]:
-        notes = Reader(self.tree.notes)
+    def take_nodes(self) -> Iterator[dict[str, Any]]:
+        notes = LogReader(self.tree.notes)
         for first in notes:
             if first == LEAF:
                 yield {**notes.sparse(), "value": notes.number()}

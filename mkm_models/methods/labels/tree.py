@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..driver.node_log import Notes, are_full, note
+from ..driver.node_log import NodeLog, is_full, log_number
 from ..driver.trees import EXHAUSTED, FOUND, PAUSED
 from ..numerics.active_set import (
     BIAS,
@@ -47,7 +47,7 @@ class Tree(NamedTuple):
     numbers: np.ndarray
     counts: np.ndarray
     floor: np.ndarray  # one number: the least bound of any leaf so far
-    notes: Notes
+    notes: NodeLog
 
 
 @inner
@@ -98,9 +98,9 @@ def _close(s: Machine, tree: Tree, value: float) -> None:
     """Make the node a leaf with this bound."""
     tree.floor[0], tree.counts[AT_LEAF] = min(tree.floor[0], value), 1
     if len(tree.notes.numbers):
-        note(tree.notes, LEAF)
+        log_number(tree.notes, LEAF)
         note_multipliers(s, tree.notes)
-        note(tree.notes, value)
+        log_number(tree.notes, value)
 
 
 @inner
@@ -134,8 +134,8 @@ def _branch(s: Machine, tree: Tree, j: int) -> None:
     tree.point[depth], tree.on_second_child[depth] = j, False
     _label(s, tree.groups, j, label)
     tree.counts[DEPTH] += 1
-    note(tree.notes, j)
-    note(tree.notes, label)
+    log_number(tree.notes, j)
+    log_number(tree.notes, label)
 
 
 @inner
@@ -170,7 +170,7 @@ def _next_sibling(s: Machine, tree: Tree) -> bool:
 def explore(s: Machine, tree: Tree, cutoff: float, until_work: int) -> int:
     """Search below `cutoff`. With FOUND, the machine holds a whole labelling's solution, and the leaf is closed."""
     while s.counts[WORK] < until_work:
-        if are_full(tree.notes):
+        if is_full(tree.notes):
             return PAUSED
         if tree.counts[AT_LEAF] and not _next_sibling(s, tree):
             return EXHAUSTED
@@ -179,7 +179,7 @@ def explore(s: Machine, tree: Tree, cutoff: float, until_work: int) -> int:
         s.counts[WORK] += NODE_WORK
         if are_broken(tree.groups):
             tree.counts[AT_LEAF] = 1
-            note(tree.notes, BALANCE_LEAF)
+            log_number(tree.notes, BALANCE_LEAF)
             continue
         steps = LEAST_STEPS + STEPS_A_POINT * s.counts[LABELLED]
         solve(s, cutoff, steps)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...clock import Clock
-from ..driver.node_log import Notes, note
+from ..driver.node_log import NodeLog, log_number
 from ..driver.trees import SLICE
 from .compiling import compiled, inner
 
@@ -233,13 +233,13 @@ def forget(s: Machine) -> None:
 
 
 @inner
-def note_multipliers(s: Machine, notes: Notes) -> None:
+def note_multipliers(s: Machine, notes: NodeLog) -> None:
     """Their number, and then each point with its multiplier."""
-    note(notes, np.count_nonzero(s.a))
+    log_number(notes, np.count_nonzero(s.a))
     for j in s.labelled[: s.counts[LABELLED]]:
         if s.a[j] != 0:
-            note(notes, j)
-            note(notes, abs(s.a[j]))
+            log_number(notes, j)
+            log_number(notes, abs(s.a[j]))
 
 
 def new_machine(gram: np.ndarray, caps: np.ndarray, offset: np.ndarray, bias: bool) -> Machine:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..driver.node_log import Reader, new_notes
+from ..driver.node_log import LogReader, new_log
 from ..driver.trees import Explorer, Search, State, T
 from ..label_rules import LabelRules
 from ..numerics.groups import groups_of
@@ -28,8 +28,8 @@ class WorstSearch(Search[T]):
     def root(self) -> State:
         return np.zeros(0, int), np.zeros(0, int)
 
-    def explorer(self, keeps_notes: bool) -> Explorer:
-        return _Explorer(self.task, keeps_notes)
+    def explorer(self, logs_nodes: bool) -> Explorer:
+        return _Explorer(self.task, logs_nodes)
 
     def judge(self, candidate: tuple[np.ndarray, float, np.ndarray]) -> tuple[float, T]:
         return self._judge(*candidate)
@@ -68,7 +68,7 @@ def _on_unlabelled(task: WorstTask) -> LabelRules:
 
 
 class _Explorer(Explorer):
-    def __init__(self, task: WorstTask, keeps_notes: bool) -> None:
+    def __init__(self, task: WorstTask, logs_nodes: bool) -> None:
         self.program, first_rows = _root_program(task)
         rules, x, size = _on_unlabelled(task), task.features[task.y == 0], len(self.program.z)
         depth, known = len(rules.leaders) + 2, int(np.count_nonzero(task.y))
@@ -95,7 +95,7 @@ class _Explorer(Explorer):
             best_labels=np.zeros(len(x), np.int64),
             counts=np.zeros(6, np.int64),
             numbers=np.full(2, math.inf),
-            notes=new_notes(keeps_notes, 2 * len(task.y) + 2),
+            notes=new_log(logs_nodes, 2 * len(task.y) + 2),
         )
         self._at_root = rules.given, self.tree.groups.least.copy(), self.tree.groups.most.copy()
         rows = known + (len(x) if self.tree.has_chords else 2 * min(task.k, len(x)))
@@ -115,14 +115,14 @@ class _Explorer(Explorer):
     def advance(self, cutoff: float, until_work: int) -> int:
         stop = explore(self.program, self.tree, float(cutoff), 1 + until_work // self._work_a_step)
         self.nodes, self.work = int(self.tree.counts[NODES]), int(self.tree.counts[STEPS]) * self._work_a_step
-        self.floor = float(self.tree.numbers[FLOOR])
+        self.leaf_bound = float(self.tree.numbers[FLOOR])
         return stop
 
     def candidate(self) -> tuple[np.ndarray, float, np.ndarray]:
         z = self.tree.best
         return z[:-FREE_NUMBERS].copy(), float(z[-FREE_NUMBERS]), self.tree.best_labels.copy()
 
-    def rest(self) -> list[tuple[float, State]]:
+    def open_subtrees(self) -> list[tuple[float, State]]:
         tree, depth = self.tree, int(self.tree.counts[DEPTH])
         points, labels = tree.point[:depth].copy(), tree.label[:depth].copy()
         found: list[tuple[float, State]] = [(float(tree.bounds[depth - 1]), (points, labels))]
@@ -132,8 +132,8 @@ class _Explorer(Explorer):
             found.append((float(tree.bounds[0]), (np.array([slab]), labels[:1])))
         return found
 
-    def take_notes(self) -> Iterator[dict[str, Any]]:
-        notes = Reader(self.tree.notes)
+    def take_nodes(self) -> Iterator[dict[str, Any]]:
+        notes = LogReader(self.tree.notes)
         for first in notes:
             if first == LEAF:
                 yield notes.sparse()

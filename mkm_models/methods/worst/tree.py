@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..driver.node_log import Notes, are_full, note
+from ..driver.node_log import NodeLog, is_full, log_number
 from ..driver.trees import EXHAUSTED, FOUND, PAUSED
 from ..numerics.compiling import compiled, inner
 from ..numerics.groups import END, Groups, are_broken, commit, follow, mends
@@ -59,7 +59,7 @@ class Tree(NamedTuple):
     best_labels: np.ndarray
     counts: np.ndarray
     numbers: np.ndarray
-    notes: Notes
+    notes: NodeLog
 
 
 @inner
@@ -222,13 +222,13 @@ def _next_sibling(tree: Tree) -> None:
 def _close(p: Program, tree: Tree, bound: float) -> None:
     count = tree.counts[ROWS]
     tree.numbers[FLOOR] = min(tree.numbers[FLOOR], bound)
-    note(tree.notes, BALANCE_LEAF if bound == math.inf else LEAF)
+    log_number(tree.notes, BALANCE_LEAF if bound == math.inf else LEAF)
     if bound < math.inf:
-        note(tree.notes, count - BIAS_ROWS)
+        log_number(tree.notes, count - BIAS_ROWS)
         for r in range(count):
             if not tree.known <= r < tree.known + BIAS_ROWS:
-                note(tree.notes, tree.row_places[r])
-                note(tree.notes, p.multiplier[r])
+                log_number(tree.notes, tree.row_places[r])
+                log_number(tree.notes, p.multiplier[r])
     _next_sibling(tree)
 
 
@@ -237,7 +237,7 @@ def explore(p: Program, tree: Tree, cutoff: float, until_steps: int) -> int:
     """After FOUND, the same node is solved again, for the lower cutoff."""
     f, tree.numbers[OFFERED] = np.zeros(len(tree.points)), min(tree.numbers[OFFERED], cutoff)
     while tree.counts[DEPTH]:
-        if tree.counts[STEPS] >= until_steps or are_full(tree.notes):
+        if tree.counts[STEPS] >= until_steps or is_full(tree.notes):
             return PAUSED
         depth, offered = tree.counts[DEPTH], tree.numbers[OFFERED]
         for above in range(tree.counts[ENTERED], depth):
@@ -251,8 +251,8 @@ def explore(p: Program, tree: Tree, cutoff: float, until_steps: int) -> int:
             _close(p, tree, bound)
             continue
         tree.point[depth], tree.label[depth] = leader, tree.groups.likely[leader]
-        note(tree.notes, tree.places[leader])
-        note(tree.notes, tree.label[depth])
+        log_number(tree.notes, tree.places[leader])
+        log_number(tree.notes, tree.label[depth])
         tree.on_last_child[depth], tree.pull[depth] = False, p.ball[PULL]
         tree.bounds[depth] = max(bound, tree.bounds[depth - 1])
         for i in range(len(p.z)):
