@@ -1,14 +1,20 @@
+# Read by Zensical: `python -m zensical serve`, from this folder.
 site_name: mkm-models
 site_description: Margin classifiers and clustering as explicit Pyomo models, with checked answers and proofs
 strict: true
 theme:
-  name: material
   font: false  # so that no page needs the network
   features: [navigation.sections, navigation.footer, content.code.copy]
 extra_css: [maths.css]
-hooks: [scripts/site_maths.py]
-validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
-markdown_extensions: [tables, pymdownx.highlight, pymdownx.superfences, {toc: {permalink: true}}]
+markdown_extensions:
+  - tables
+  - pymdownx.highlight
+  - pymdownx.superfences:
+      custom_fences:
+        - name: math
+          class: maths
+          format: !!python/name:scripts.site_maths.as_html
+  - toc: {permalink: true}
 plugins:
   - search
   - mkdocstrings:
