@@ -28,13 +28,18 @@ def _safe(texts: Iterable[str]) -> list[str]:
     taken: set[str] = set()
     result = []
     for text in texts:
-        name = re.sub(r"[^A-Za-z0-9_(),]", "_", text.replace("[", "(").replace("]", ")"))[:200]
+        name = re.sub(r"[^A-Za-z0-9_(),]", "_", unquoted(text).replace("[", "(").replace("]", ")"))[:200]
         name = base = f"x_{name}" if not name or _RISKY.match(name) else name
         while name in taken:
             name = f"{base}_{len(taken)}" if name == base else name + "_"
         taken.add(name)
         result.append(name)
     return result
+
+
+def unquoted(name: str) -> str:
+    """Pyomo puts quotes around a component's name that has a bracket or a dot, as one from a model file may."""
+    return name[1:-1] if name.startswith("'") and name.endswith("'") else name
 
 
 def names(form: Form) -> Names:
