@@ -34,6 +34,7 @@ nav:
       - index.md
       - tutorial.md
       - choosing.md
+      - glossary.md
   - Models:
       - svm: models/svm.md
       - nmkm: models/nmkm.md

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
@@ -37,12 +38,18 @@ def pytest_runtest_makereport():
     return report
 
 
-@pytest.fixture(autouse=True, scope="session")
-def the_methods_are_compiled():
-    """Or the first test with a time limit would spend it on the compiler."""
+@pytest.fixture(scope="session")
+def compiled():
     for family in FAMILIES.values():
         for method in family.methods.values():
             method.load()
+
+
+@pytest.fixture(autouse=True, scope="module")
+def no_time_limit_is_spent_on_the_compiler(request):
+    """The other modules compile only what they use, so that a first run of one of them is quick."""
+    if re.search("time.limit", request.path.read_text("utf-8")):
+        request.getfixturevalue("compiled")
 
 
 @pytest.fixture(autouse=True)

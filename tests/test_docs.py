@@ -14,10 +14,13 @@ from mkm_models.cli.app import app
 from mkm_models.core.registry import known_techniques
 from mkm_models.limits import DEFAULTS
 
-PATHS = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PATHS = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PAGES = {path.relative_to(ROOT).as_posix(): path.read_text("utf-8") for path in PATHS}
 PUBLIC = {name: getattr(home, name) for home in (mkm, estimators) for name in home.__all__ if name != "__version__"}
 ADDRESS = "tcp://127.0.0.1:8786"  # of the cluster that the README starts; the tests have their own
+
+
+pytestmark = pytest.mark.usefixtures("compiled")
 
 
 def run_blocks(text):
