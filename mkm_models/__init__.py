@@ -27,6 +27,7 @@ _HOMES = {
     "families.squared_hinge.problem": ["L2S3VM"],
     "families.svm.problem": ["SVM"],
     "plots": ["plot"],
+    "readers": ["read_model"],
     "study": ["compare", "inspect", "plot_profile", "plot_sweep", "plot_traces", "tune", "write_table"],
     "study.library": ["problem_of"],
     "verify": ["Certificate", "check", "verify_block", "verify_lemmas", "verify_problem"],
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from .families.squared_hinge.problem import L2S3VM as L2S3VM
     from .families.svm.problem import SVM as SVM
     from .plots import plot as plot
+    from .readers import read_model as read_model
     from .study import *  # noqa: F403
     from .study.library import problem_of as problem_of
     from .verify import *  # noqa: F403

@@ -8,6 +8,7 @@ from .errors import InputError, LimitError
 
 DEFAULT_GAP = 1e-4  # within which an answer counts as optimal
 EPSILON = 2.0**-52  # the relative error of two roundings of a double
+TINY = 1e-200  # keeps a divisor from being 0
 LARGEST_WEIGHT = 1e12  # of C, M and a row; beyond it a double cannot hold both terms of an objective
 ROUNDING = 1e-12  # relative; two numbers that one formula gave, by different routes, are the same if this close
 DEFAULTS = {

@@ -48,8 +48,8 @@ class Method(Generic[P]):
     def attempt(self, problem: P, run: Run) -> Attempt:
         if self.reduction is None and any(term is not None for term in (run.leaves, run.checkpoint, run.client)):
             raise UnsupportedError(
-                f"the method {self.name} does not run on the driver, so it has no certificate, checkpoint or "
-                "cluster; make it with `extend.tree_method`"
+                f"the method {self.name} does not run on the driver of our searches, so it takes no certificate, "
+                "checkpoint or cluster"
             )
         self.require_fit(problem)
         found = self.solve(problem, run)
@@ -144,15 +144,16 @@ class Family(Generic[P]):
         formulations: Iterable[Formulation[P]],
         methods: Iterable[Method[P]] = (),
         *,
-        constants: Constants[P, Any] | None = None,
+        constants: Constants | None = None,
         default: Iterable[Step[P]] = (),
         models: Models[P] | None = None,
         extras: Extras[P] | None = None,
     ) -> None:
-        self.problem, self.name = problem, problem.name
+        self.problem = problem
+        self.name = problem.name
         self.formulations = {formulation.name: formulation for formulation in formulations}
         self.methods = {method.name: method for method in methods}
-        self.constants: Constants[P, Any] = constants or Constants()
+        self.constants: Constants = constants or Constants()
         self.default: list[Step[P]] = list(default) or [Step()]
         self.models: Models[P] = models or Models()
         self.extras: Extras[P] = extras or Extras()

@@ -1,7 +1,6 @@
 """One line of a verifier's report."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from ..text import number
 
@@ -14,8 +13,8 @@ class Check:
 
     name: str
     ok: bool | None
-    value: Any = None
-    expected: Any = None
+    value: object = None
+    expected: object = None
     detail: str = ""
 
     def cells(self) -> list[str]:

@@ -3,11 +3,11 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from ..clock import Clock
 from .solution import Solution, relative_gap
 
+Row = dict[str, float | None]  # the seconds, the objective, the bound and the nodes
 QUIET_SECONDS = 0.2  # between two updates of the progress line
 RESOLUTION = 0.01  # a bound is recorded again once the elapsed time has grown by this share
 
@@ -16,12 +16,16 @@ class Trace:
     """Collects what methods and solvers report while they run, and keeps the progress line up to date."""
 
     def __init__(self, clock: Clock, progress: Callable[[str], None] | None = None) -> None:
-        self.clock, self.progress = clock, progress
+        self.clock = clock
+        self.progress = progress
         self.sense = 1  # -1 for a model that maximises
-        self.build_seconds = self.logged_at = 0.0
-        self._rows: list[dict[str, Any]] = []
-        self._latest: dict[str, Any] = {"objective": None, "bound": None, "nodes": None}
-        self._stage, self._shown_at = "solving", -math.inf
+        self.build_seconds = 0.0
+        self.logged_at = 0.0
+        self._recorded_at = -math.inf
+        self._rows: list[Row] = []
+        self._latest: Row = {"objective": None, "bound": None, "nodes": None}
+        self._stage = "solving"
+        self._shown_at = -math.inf
 
     def say(self, stage: str) -> None:
         self._stage = stage
@@ -42,9 +46,10 @@ class Trace:
         if nodes is not None:
             self._latest["nodes"] = max(int(nodes), self._latest["nodes"] or 0)
         now = self.clock.elapsed
-        due = not self._rows or now > self._rows[-1]["seconds"] * (1 + RESOLUTION)
+        due = now > self._recorded_at * (1 + RESOLUTION)
         news = better_point or (better_bound and due)
         if news:
+            self._recorded_at = now
             self._rows.append({"seconds": now, **self._latest})
         if now > self._shown_at + QUIET_SECONDS:
             self._show()
@@ -60,15 +65,16 @@ class Trace:
     def _show(self) -> None:
         if self.progress is None:
             return
-        objective, bound = self._latest["objective"], self._latest["bound"]
+        objective = self._latest["objective"]
+        bound = self._latest["bound"]
         figures = {"incumbent": objective, "bound": bound}
         parts = [f"{name} {value:.6g}" for name, value in figures.items() if value is not None]
-        if len(parts) == len(figures):
+        if objective is not None and bound is not None:
             parts.append(f"gap {relative_gap(objective, bound):.2%}")
         self._shown_at = self.clock.elapsed
         self.progress(f"{self._stage}: {', '.join(parts)}" if parts else self._stage)
 
-    def rows(self, solution: Solution) -> list[dict[str, Any]]:
+    def rows(self, solution: Solution) -> list[Row]:
         """The trace, ending at the solution's figures. No row claims more than the final check has confirmed."""
 
         def at_most(value: float | None, final: float | None, direction: int) -> float | None:
@@ -80,5 +86,5 @@ class Trace:
             | {"bound": at_most(row["bound"], solution.bound, self.sense)}
             for row in self._rows
         ]
-        last = {"objective": solution.objective, "bound": solution.bound, "nodes": solution.nodes}
+        last: Row = {"objective": solution.objective, "bound": solution.bound, "nodes": solution.nodes}
         return [*rows, {"seconds": solution.seconds["total"], **last}]

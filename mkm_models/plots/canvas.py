@@ -3,14 +3,20 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..files import PathLike, check_writable, write
 from ..text import printable
 
+if TYPE_CHECKING:  # matplotlib is slow to import
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C8C8C"]
+LONGEST_LABEL = 60  # characters
+DOTS_AN_INCH = 160
 _MARKERS = "os^DvP*X"
 _DASHES = ["-", "--", ":", "-.", (0, (8, 2)), (0, (3, 1, 1, 1, 1, 1))]
 _FORMATS = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
@@ -18,7 +24,7 @@ _FORMATS = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 
 def label(text: object) -> str:
     """Users' text, safe from matplotlib's maths and from its rule that hides a legend entry starting with _."""
-    shown = printable(text)[:60].replace("$", r"\$")
+    shown = printable(text)[:LONGEST_LABEL].replace("$", r"\$")
     return " " + shown if shown.startswith("_") else shown
 
 
@@ -40,7 +46,7 @@ def styles(methods: Sequence[str]) -> list[dict[str, Any]]:
     ]
 
 
-def canvas(width: float, height: float, rows: int = 1, columns: int = 1) -> tuple[Any, list[Any]]:
+def canvas(width: float, height: float, rows: int = 1, columns: int = 1) -> "tuple[Figure, list[Axes]]":
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(width, height), layout="constrained")
@@ -56,10 +62,11 @@ def check_picture(path: PathLike) -> None:
     check_writable(path)
 
 
-def finish(figure: Any, path: PathLike | None) -> Any:
+def finish(figure: "Figure", path: PathLike | None) -> "Figure":
     if path is not None:
         check_picture(path)
-        suffix, buffer = Path(path).suffix.lower(), io.BytesIO()
-        figure.savefig(buffer, format=suffix[1:], dpi=160, metadata=_FORMATS[suffix])
+        suffix = Path(path).suffix.lower()
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format=suffix[1:], dpi=DOTS_AN_INCH, metadata=_FORMATS[suffix])
         write(path, buffer.getvalue())
     return figure

@@ -1,7 +1,8 @@
 """A solution's decision boundary, and for clustering its matrix M."""
 
+import math
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,9 +10,16 @@ from ..api import family_of
 from ..core.solution import Solution
 from ..errors import InputError
 from ..files import PathLike
+from ..limits import TINY
 from .canvas import COLOURS, canvas, finish, label
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 MOST_IN_A_ROW = 4  # panels
+PADDING = 0.08  # around the points, as a share of their range
+GRID_LINES = 160  # on which f is computed, in each direction
 
 
 def _plane(solution: Solution, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
@@ -23,7 +31,8 @@ def _plane(solution: Solution, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, l
             for name in solution.problem.data.features
         ]
         return np.zeros(x.shape[1]), np.eye(2, x.shape[1]), [*map(label, names), ""]
-    centre, w = x.mean(axis=0), solution.classifier.weights
+    centre = x.mean(axis=0)
+    w = solution.classifier.weights
     if solution.classifier.similarity is not None or not w.any():
         axes = np.linalg.svd(x - centre, full_matrices=False)[2][:2]
         return centre, axes, ["first principal component", "second principal component"]
@@ -46,63 +55,72 @@ def _margin(solution: Solution) -> float | None:
     return None if margin is None else abs(margin(solution.problem, point))
 
 
-def _draw(axes: Any, solution: Solution) -> None:
-    assert solution.problem is not None and solution.classifier is not None
-    data, similarity = solution.problem.data, solution.classifier.similarity
-    origin, plane, names = _plane(solution, data.x)
-    points = (data.x - origin) @ plane.T
-    pad = 0.08 * np.ptp(points, axis=0) + 1e-9 + (np.ptp(points, axis=0) == 0)
-    across, up = np.meshgrid(*np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, 160).T)
-    if similarity is None or similarity.kernel != "precomputed":
-        f = solution.classifier(origin + np.column_stack([across.ravel(), up.ravel()]) @ plane).reshape(up.shape)
-        axes.contourf(across, up, f, [-np.inf, -1e-300, np.inf], colors=COLOURS[:2], alpha=0.1)
-        if f.min() < 0 < f.max():
-            axes.contour(across, up, f, [0], colors="black", linewidths=1.2)
-        if (margin := _margin(solution)) and (levels := [at for at in (-margin, margin) if f.min() < at < f.max()]):
-            axes.contour(across, up, f, levels, colors="0.35", linewidths=0.7, linestyles="dashed")
-            axes.plot([], [], color="0.35", linewidth=0.7, linestyle="dashed", label="margin")
+def _draw_boundary(axes: "Axes", solution: Solution, origin: np.ndarray, plane: np.ndarray, points: np.ndarray) -> None:
+    """The two classes' regions in the plane, the line between them, and the margin."""
+    assert solution.classifier is not None
+    ranges = np.ptp(points, axis=0)
+    padding = np.where(ranges > 0, PADDING * ranges, 1.0)
+    across, up = np.meshgrid(*np.linspace(points.min(axis=0) - padding, points.max(axis=0) + padding, GRID_LINES).T)
+    f = solution.classifier(origin + np.column_stack([across.ravel(), up.ravel()]) @ plane).reshape(up.shape)
+    axes.contourf(across, up, f, [-np.inf, -TINY, np.inf], colors=COLOURS[:2], alpha=0.1)
+    if f.min() < 0 < f.max():
+        axes.contour(across, up, f, [0], colors="black", linewidths=1.2)
+    margin = _margin(solution)
+    levels = [level for level in (-margin, margin) if f.min() < level < f.max()] if margin else []
+    if levels:
+        axes.contour(across, up, f, levels, colors="0.35", linewidths=0.7, linestyles="dashed")
+        axes.plot([], [], color="0.35", linewidth=0.7, linestyle="dashed", label="margin")
+
+
+def _draw_points(axes: "Axes", solution: Solution, points: np.ndarray) -> None:
+    assert solution.problem is not None
+    data = solution.problem.data
     predicted = np.where(np.array(solution.labels) == data.classes[1], 1, -1)
-    clustering = not data.y.any()
+    is_clustering = not data.y.any()
+
+    def scatter(chosen: np.ndarray, text: str, **style: Any) -> None:
+        if len(points[chosen]):
+            axes.scatter(points[chosen, 0], points[chosen, 1], label=text, **style)
+
     for side, colour, marker, name in zip((-1, 1), COLOURS, "os", map(label, data.classes)):
-        given, free = data.y == side, (data.y == 0) & (predicted == side)
-        if given.any():
-            axes.scatter(*points[given].T, s=22, marker=marker, color=colour, linewidths=0, label=f"labelled {name}")
-        if free.any():
-            text = f"cluster {name}" if clustering else f"unlabelled, put in {name}"
-            axes.scatter(
-                *points[free].T,
-                s=22,
-                marker=marker,
-                facecolors=colour if clustering else "white",
-                edgecolors=colour,
-                label=text,
-            )
+        scatter(data.y == side, f"labelled {name}", s=22, marker=marker, color=colour, linewidths=0)
+        text = f"cluster {name}" if is_clustering else f"unlabelled, put in {name}"
+        face = colour if is_clustering else "white"
+        scatter((data.y == 0) & (predicted == side), text, s=22, marker=marker, facecolors=face, edgecolors=colour)
     marked, meaning = _marked(solution)
-    if len(marked):
-        axes.scatter(*points[marked].T, s=80, facecolors="none", edgecolors="black", linewidths=0.6, label=meaning)
-    if (wrong := predicted * data.truth < 0).any():
-        axes.scatter(*points[wrong].T, s=30, marker="x", color="black", linewidths=0.8, label="wrong class")
+    scatter(marked, meaning, s=80, facecolors="none", edgecolors="black", linewidths=0.6)
+    scatter(predicted * data.truth < 0, "wrong class", s=30, marker="x", color="black", linewidths=0.8)
+
+
+def _draw(axes: "Axes", solution: Solution) -> None:
+    assert solution.problem is not None and solution.classifier is not None
+    x = solution.problem.data.x
+    origin, plane, names = _plane(solution, x)
+    points = (x - origin) @ plane.T
+    similarity = solution.classifier.similarity
+    if similarity is None or similarity.kernel != "precomputed":
+        _draw_boundary(axes, solution, origin, plane, points)
+    _draw_points(axes, solution, points)
     axes.set_xlabel(names[0], fontsize=9)
     axes.set_ylabel(names[1], fontsize=9)
 
 
-def _matrix(figure: Any, axes: Any, solution: Solution, m: np.ndarray, title: str) -> None:
+def _matrix(figure: "Figure", axes: "Axes", solution: Solution, m: np.ndarray, title: str) -> None:
     assert solution.point is not None and solution.point.labels is not None
     order = np.lexsort((np.linalg.eigh(m)[1][:, -1], solution.point.labels))
-    figure.colorbar(axes.imshow(m[np.ix_(order, order)], cmap="RdBu_r", vmin=-1, vmax=1), shrink=0.8).ax.tick_params(
-        labelsize=8
-    )
+    image = axes.imshow(m[np.ix_(order, order)], cmap="RdBu_r", vmin=-1, vmax=1)
+    figure.colorbar(image, shrink=0.8).ax.tick_params(labelsize=8)
     axes.set_title(title, fontsize=10)
     axes.set_xlabel("points, sorted by cluster", fontsize=9)
 
 
-def _legend(figure: Any, axes: list[Any]) -> None:
+def _legend(figure: "Figure", axes: list["Axes"]) -> None:
     entries = {text: handle for one in axes for handle, text in zip(*one.get_legend_handles_labels())}
     columns = len(entries) if len(entries) < 5 else 3
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, fontsize=8, frameon=False)
 
 
-def plot(solution: Solution, path: PathLike | None = None) -> Any:
+def plot(solution: Solution, path: PathLike | None = None) -> "Figure":
     """Draw the training points and the boundary. More than two features are cut by a plane through the mean.
 
     Args:
@@ -125,9 +143,10 @@ def plot(solution: Solution, path: PathLike | None = None) -> Any:
     return finish(figure, path)
 
 
-def panels(solutions: Mapping[str, Solution], path: PathLike | None = None) -> Any:
+def panels(solutions: Mapping[str, Solution], path: PathLike | None = None) -> "Figure":
     """Several solutions side by side, under their titles."""
-    rows, columns = -(-len(solutions) // MOST_IN_A_ROW), min(len(solutions), MOST_IN_A_ROW)
+    rows = math.ceil(len(solutions) / MOST_IN_A_ROW)
+    columns = min(len(solutions), MOST_IN_A_ROW)
     figure, axes = canvas(2.5 * columns, 0.6 + 2.4 * rows, rows, columns)
     for one, (title, solution) in zip(axes, solutions.items()):
         _draw(one, solution)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,7 +10,11 @@ from ..errors import InputError
 from ..files import PathLike
 from .canvas import canvas, finish, label, styles
 
-Rows = Sequence[Mapping[str, Any]]
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Rows = Sequence[Mapping[str, float | None]]
 MOST_PANELS = 36
 PANELS_ACROSS = 3
 MARKS_APART = 0.15  # as a share of the panel's diagonal
@@ -20,7 +24,7 @@ def _column(rows: Rows, name: str) -> np.ndarray:
     return np.array([row[name] for row in rows], dtype=float)
 
 
-def _zoom(axes: Any, runs: Mapping[str, Rows]) -> None:
+def _zoom(axes: "Axes", runs: Mapping[str, Rows]) -> None:
     """First incumbents and first bounds can be far off, and would flatten all the rest."""
     finals = np.concatenate([_column(rows[-1:], name) for rows in runs.values() for name in ("objective", "bound")])
     if len(finals := finals[np.isfinite(finals)]):
@@ -28,7 +32,7 @@ def _zoom(axes: Any, runs: Mapping[str, Rows]) -> None:
         axes.set_ylim(max(axes.get_ylim()[0], finals.min() - 1.1 * room), min(axes.get_ylim()[1], finals.max() + room))
 
 
-def traces(cases: Mapping[str, Mapping[str, Rows]], path: PathLike | None = None) -> Any:
+def traces(cases: Mapping[str, Mapping[str, Rows]], path: PathLike | None = None) -> "Figure":
     """A panel for each case, and in it two curves for each method."""
     from matplotlib.lines import Line2D
     from matplotlib.ticker import LogLocator
@@ -42,7 +46,9 @@ def traces(cases: Mapping[str, Mapping[str, Rows]], path: PathLike | None = None
     figure, panels = canvas(max(6.4, 3.6 * across), 3.2 * down + 0.9, down, across)
     for axes, (case, runs) in zip(panels, cases.items()):
         for method, rows in runs.items():
-            seconds, style = _column(rows, "seconds"), style_of[method] | {"markevery": MARKS_APART}
+            seconds = _column(rows, "seconds")
+            style = style_of[method].copy()
+            style["markevery"] = MARKS_APART
             axes.step(seconds, _column(rows, "bound"), where="post", linewidth=1.5, **style)
             axes.step(seconds, _column(rows, "objective"), where="post", linewidth=0.6, fillstyle="none", **style)
             axes.plot(seconds[-1:], _column(rows[-1:], "bound"), **style_of[method])

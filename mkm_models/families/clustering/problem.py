@@ -13,6 +13,7 @@ from ...core.problem import Classifier, Point
 from ...data import Dataset
 from ...data.similarity import Kernel
 from ...errors import InputError
+from ...limits import TINY
 from ...methods.label_rules import Count
 from ...methods.losses import hinge
 from ...methods.numerics.boxqp import margin_duals
@@ -25,6 +26,7 @@ HARD_CAP = 1e7  # stands in for C = ∞, over the kernel's mean diagonal
 HARD_MARGIN = 0.999  # margins above this are scaled up to 1; below it, the labelling is not separable
 ACCURACY = 1e-9  # the relative duality gap to which ω is computed
 DEFAULT_BALANCE = "30%"
+ALIKE = 1e-9  # kernel entries that differ by less tell no points apart
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,28 +88,29 @@ class MMC(ChoosingLabels):
         self._settle_rules()
 
     def _settle_balance(self) -> None:
-        """A count of positives takes the place of the default balance."""
-        size, given, sizes = len(self.data), self.data.y, self.multiplicity
-        default, total = DEFAULT_BALANCE if self.positives is None else "100%", float(sizes.sum())
+        """A count of positives takes the place of the default balance. Without weights it is a whole number."""
+        total = float(self.multiplicity.sum())
+        default = DEFAULT_BALANCE if self.positives is None else "100%"
         balance = min(amount(default if self.balance is None else self.balance, total), total)
         if self.data.sample_weight is not None:
             self._set("balance", balance)
             return
-        least, balance = (
-            max(size % 2, abs(int(given.sum())) - int((given == 0).sum())),
-            math.floor(balance + COUNT_ROOM),
-        )
-        if self.balance is None or (str(self.balance).endswith("%") and least == size % 2):
+        balance = math.floor(balance + COUNT_ROOM)
+        by_parity = self.size % 2
+        by_labels = abs(int(self.data.y.sum())) - len(self.unlabelled)
+        least = max(by_parity, by_labels)
+        if self.balance is None or (str(self.balance).endswith("%") and least == by_parity):
             balance = max(balance, least)
         if balance < least:
-            cause = f"N = {size} is odd" if least == size % 2 else "the given labels lean too far to one class"
+            cause = f"N = {self.size} is odd" if least == by_parity else "the given labels lean too far to one class"
             raise InputError(
                 f"no clustering meets a balance of {balance}: {cause}. The smallest that works is {least}."
             )
         self._set("balance", balance)
 
     def _own_counts(self) -> list[Count]:
-        middle, half = self.multiplicity.sum() / 2, self.limit / 2 + COUNT_ROOM
+        middle = self.multiplicity.sum() / 2
+        half = self.limit / 2 + COUNT_ROOM
         both = Count("clusters", np.ones(self.size), 1, self.size - 1)
         return [Count("balance", self.multiplicity, middle - half, middle + half), both]
 
@@ -155,7 +158,8 @@ class MMC(ChoosingLabels):
     def _centred(self) -> tuple[Gram, np.ndarray]:
         """H K H; and the mean point, as its features for the linear kernel, and else as its row of the kernel."""
         if self.linear:
-            found, mean = Gram.of_centred(self.data.x, self._shares), np.average(self.data.x, 0, self._shares)
+            found = Gram.of_centred(self.data.x, self._shares)
+            mean = np.average(self.data.x, 0, self._shares)
         else:
             found, mean = Gram.of(self.similarity, self.name).centre(self._shares)
         require_moderate(float(found.matrix.diagonal().max()), LARGEST_KERNEL, "the kernel reaches")
@@ -178,16 +182,19 @@ class MMC(ChoosingLabels):
         """C times each weight; for the hard margin, a λ so large that a labelling which needs it is not separable."""
         if self.soft:
             return self.c * self.row_weights
-        return np.full(self.size, HARD_CAP / max(self.gram.diagonal().mean(), 1e-200))
+        return np.full(self.size, HARD_CAP / max(self.gram.diagonal().mean(), TINY))
 
     def multipliers(self, m: np.ndarray, clock: Clock | None = None, accuracy: float = ACCURACY) -> np.ndarray:
         """The λ that attains ω at a positive semidefinite M."""
-        gram, best, least = self.gram * m, np.zeros(self.size), math.inf
+        gram = self.gram * m
+        best = np.zeros(self.size)
+        least = math.inf
         for weights in margin_duals(gram, self.caps):
             margins = gram @ weights
             gap = weights @ (margins - 1) + hinge(margins, self.caps)
             if gap < least:
-                best, least = weights, gap
+                best = weights
+                least = gap
             if gap <= accuracy * weights.sum() or (clock is not None and clock.expired):
                 break
         return best
@@ -196,7 +203,7 @@ class MMC(ChoosingLabels):
         """A labelling with its widest margin, or the widest that is found in time."""
         if clock is not None and not clock.allows_decomposing(self.size // 2):  # then the best λ that is equal for all
             reach = float(labels @ self.gram @ labels)
-            return Point(np.minimum(self.caps, self.size / max(reach, 1e-300)) * labels, 0.0, labels)
+            return Point(np.minimum(self.caps, self.size / max(reach, TINY)) * labels, 0.0, labels)
         return Point(self.multipliers(np.outer(labels, labels), clock) * labels, 0.0, labels)
 
     def margins(self, point: Point) -> np.ndarray:
@@ -228,20 +235,18 @@ class MMC(ChoosingLabels):
     def presented(self, point: Point) -> Point:
         """Of y and -y, the one that best matches the scoring labels, or else puts the first point in class +1."""
         assert point.labels is not None
-        allowed, prefers = (
-            not self.rules.broken(point.labels),
-            (point.labels @ self.data.truth, point.labels[0]) > (0, 0),
-        )
-        if self.data.y.any() or (allowed and prefers) or (not self.symmetric and self.rules.broken(-point.labels)):
+        if self.data.y.any() or (not self.symmetric and self.rules.broken(-point.labels)):
+            return point
+        agreement = point.labels @ self.data.truth
+        is_preferred = agreement > 0 or (agreement == 0 and point.labels[0] > 0)
+        if is_preferred and not self.rules.broken(point.labels):
             return point
         return Point(-point.weights, 0.0, -point.labels)
 
     def classifier(self, point: Point) -> Classifier:
         """Centring a new point's kernel row comes down to centred weights and a bias."""
-        weights, mean = (
-            point.weights - point.weights.sum() * self.multiplicity / self.multiplicity.sum(),
-            self._centred[1],
-        )
+        weights = point.weights - point.weights.sum() * self.multiplicity / self.multiplicity.sum()
+        mean = self._centred[1]
         if self.linear:
             weights = weights @ (self.data.x - mean)
         return Classifier(weights, -float(weights @ mean), None if self.linear else self.similarity)
@@ -250,11 +255,12 @@ class MMC(ChoosingLabels):
         return np.array(point.labels)
 
     def diagnose(self, point: Point) -> list[str]:
-        alike = all(np.abs(np.delete(row, at) - self.gram[0, 1]).max() < 1e-9 for at, row in enumerate(self.gram))
+        alike = all(np.abs(np.delete(row, at) - self.gram[0, 1]).max() < ALIKE for at, row in enumerate(self.gram))
         if alike and self.size > 3:
             advice = f"Change {option('gamma')}, or use {option('scale')}"
             return [f"the kernel makes all pairs of points alike, so any clustering is as good. {advice}."]
-        labels, first_with = self.predictions(point), dict[bytes, int]()
+        labels = self.predictions(point)
+        first_with = dict[bytes, int]()
         for at, row in enumerate(self.data.x + 0.0):
             first = first_with.setdefault(row.tobytes(), at)
             if labels[first] != labels[at] and not self.data.y[[first, at]].all():

@@ -1,10 +1,10 @@
 """The relaxation of clustering as a growing LP."""
 
-from typing import Any
-
 import numpy as np
 
+from ...core.formulation import Model
 from ...core.run import Run
+from ...limits import TINY
 from ...standard import Form
 from .formulations import pairs
 from .formulations.cuts import margin_cut, psd_cut
@@ -17,10 +17,16 @@ ACCURACY = 2e-4  # relative distance from the relaxation's value at which the lo
 PSD_CUTS = 4  # a round, along the most negative eigenvalues
 NEGATIVE = -1e-6  # an eigenvalue below this gets a cut
 MEMORY = 0.6  # the weight of the past in the running mean of the LP's solutions
-SLACK, IDLE_ROUNDS = 1e-5, 8  # a cut with more room than this for more rounds than that is dropped
+SLACK = 1e-5  # a cut with more room than this is idle
+IDLE_ROUNDS = 8  # and is dropped after so many such rounds
 PLATEAU = 20  # rounds over which a value that hardly rises has stalled
 SHALLOW = 25 * ACCURACY  # and has then converged, if some cut in them was no deeper than this
-ROWS_A_POINT, VIOLATED = 10, 1e-4  # triangles added in a round, and their least violation
+ROWS_A_POINT = 10  # triangles added in a round
+VIOLATED = 1e-4  # and their least violation
+TRIANGLE_PATIENCE = 3  # rounds for which a slack triangle is kept
+MOST_ROUNDS = 1000
+LEAST_DIAGONAL = 1e-6  # of the kernel, for the size of a cut's multipliers
+LEAST_VALUE = 1e-3  # that a cut's depth is relative to
 DAMPING = 10  # a violation of M's own rows moves the value about this many times less
 # These LPs are very degenerate. Scaled afresh each round, they jump between optimal vertices and need far more rounds.
 TUNING = {"highs": {"simplex_scale_strategy": 0}}
@@ -29,8 +35,9 @@ TUNING = {"highs": {"simplex_scale_strategy": 0}}
 class _Cuts:
     """The cuts of the LP, with how many rounds each has been slack."""
 
-    def __init__(self, problem: MMC, model: Any) -> None:
-        self.problem, self.model = problem, model
+    def __init__(self, problem: MMC, model: Model) -> None:
+        self.problem = problem
+        self.model = model
         self.idle: dict[int, int] = {}
         self.centre = np.eye(problem.size)  # a running mean of the LP's solutions, where cuts are deeper
 
@@ -47,9 +54,11 @@ class _Cuts:
         for matrix in (self.centre, projected):
             multipliers = self.problem.multipliers(matrix)
             shortfall = 2 * multipliers.sum() - multipliers @ (self.problem.gram * matrix) @ multipliers - value
-            limit = 2 * max(value, 1 / max(self.problem.gram.diagonal().mean(), 1e-6)) * self.problem.size**0.5
-            margin_cut(self.model, self.problem, multipliers * min(1, limit / max(multipliers.sum(), 1e-300)))
-        return max(shortfall / max(value, 1e-3), -values[0] / DAMPING)
+            limit = (
+                2 * max(value, 1 / max(self.problem.gram.diagonal().mean(), LEAST_DIAGONAL)) * self.problem.size**0.5
+            )
+            margin_cut(self.model, self.problem, multipliers * min(1, limit / max(multipliers.sum(), TINY)))
+        return max(shortfall / max(value, LEAST_VALUE), -values[0] / DAMPING)
 
     def drop_idle(self, form: Form, x: np.ndarray) -> None:
         lists = (self.model.margin_cuts, self.model.psd_cuts)
@@ -60,10 +69,14 @@ class _Cuts:
                     del self.idle[id(row)], row.parent_component()[row.index()]
 
 
-def solve_cuts(problem: MMC, model: Any, run: Run, upper: float, most_rounds: int = 1000) -> Relaxed:
+def solve_cuts(problem: MMC, model: Model, run: Run, upper: float, most_rounds: int = MOST_ROUNDS) -> Relaxed:
     """Every round's LP value is a valid bound. The model is left as the last LP that was solved."""
-    pool, cuts, state, found = Pool(model, problem, patience=3), _Cuts(problem, model), None, None
-    history, depths = list[float](), list[float]()
+    pool = Pool(model, problem, patience=TRIANGLE_PATIENCE)
+    cuts = _Cuts(problem, model)
+    state = None
+    found = None
+    history: list[float] = []
+    depths: list[float] = []
     cuts.add(np.eye(problem.size), 0.0)
     while True:
         form = run.form_of(model)
@@ -71,7 +84,10 @@ def solve_cuts(problem: MMC, model: Any, run: Run, upper: float, most_rounds: in
         found = found or Relaxed(form, result)
         if result.status != "optimal" or result.x is None or result.bound is None:
             return found
-        found.form, found.result, found.m, found.rounds = form, result, pairs.matrix(model), found.rounds + 1
+        found.form = form
+        found.result = result
+        found.m = pairs.matrix(model)
+        found.rounds = found.rounds + 1
         found.bound = max(result.bound, found.bound or 0.0)
         history.append(found.bound)
         run.trace.note(bound=found.bound)

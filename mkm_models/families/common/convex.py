@@ -55,9 +55,11 @@ class Certified:
         if point is not None and not problem.infeasibility(point):
             value = problem.objective(point)
             if value < self.objective:
-                self.point, self.objective = point, value
+                self.point = point
+                self.objective = value
         if multipliers is not None and (bound := problem.dual_bound(multipliers)) > self.bound:
-            self.multipliers, self.bound = multipliers, bound
+            self.multipliers = multipliers
+            self.bound = bound
         if self.trace is not None:
             self.trace.note(self.objective, self.bound)
         if self.log:
@@ -84,7 +86,8 @@ class Convex(Models[P], abc.ABC):
 
     def solve_by_dual(self, problem: P, run: Run) -> Attempt:
         run.say("solving the dual")
-        self.certify(problem, found := Certified(log=run.settings.log, trace=run.trace), run, run.start)
+        found = Certified(log=run.settings.log, trace=run.trace)
+        self.certify(problem, found, run, run.start)
         attempt = Attempt.by_method(problem, "dual", found.point, record={"iterations": found.steps})
         attempt.prove(found.bound)
         if run.leaves is not None and found.multipliers is not None:
@@ -98,7 +101,8 @@ class Convex(Models[P], abc.ABC):
         A solver's tolerance of 1e-6 on the norm leaves the weights uncertain to 1e-3. The sharper point is taken only
         if its objective confirms the solver's, so it cannot hide a wrong model.
         """
-        form, result = attempt.form, attempt.result
+        form = attempt.form
+        result = attempt.result
         assert form is not None and result is not None
         formulation = origin_of(built_block(form.model)).formulation
         if result.objective is None or attempt.point is None or not formulation.exact:
@@ -106,7 +110,8 @@ class Convex(Models[P], abc.ABC):
         if result.status != "optimal" or run.clock.expired:
             attempt.bound = None  # nothing has confirmed it
             return
-        self.certify(problem, sharp := Certified(), run, attempt.point)
+        sharp = Certified()
+        self.certify(problem, sharp, run, attempt.point)
         room = 2 * max(run.settings.target, DEFAULT_GAP) * max(1, abs(result.objective))
         low, high = sorted(formulation.to_problem(result.objective + side * room) for side in (-1, 1))
         if sharp.bound > high or sharp.objective < low:

@@ -13,7 +13,8 @@ MOST_ENTRIES = 300_000
 
 def exact_coordinates(problem: KernelProblem) -> np.ndarray | None:
     """Points, as Fractions, that a hyperplane separates just when the kernel does. None if they would be too many."""
-    x, size = problem.data.x, len(problem.data)
+    x = problem.data.x
+    size = len(problem.data)
     if problem.kernel == "rbf":  # it separates any distinct points, as a coordinate for each of them does
         distinct = np.unique(x + 0.0, axis=0, return_inverse=True)[1].ravel()
         x = np.eye(distinct.max() + 1)[distinct]

@@ -2,6 +2,7 @@
 
 import abc
 import math
+import numbers
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,23 +20,27 @@ from ...spelling import option
 from ...text import listing
 
 COUNT_ROOM = 1e-9  # by which a sum of weights, or a share of a count, may pass its limit
+ROWS_NAMED = 20  # in a message
 
 
-def amount(value: Any, whole: float, name: str = "balance") -> float:
+def amount(value: object, whole: float, name: str = "balance") -> float:
     """A number, or a percentage of `whole`."""
+    text = str(float(value) if isinstance(value, numbers.Real) else value)
     try:
-        result = float(value[:-1]) * whole / 100 if isinstance(value, str) and value.endswith("%") else float(value)
-    except (TypeError, ValueError):
+        result = float(text[:-1]) * whole / 100 if text.endswith("%") else float(text)
+    except ValueError:
         result = math.nan
     if not 0 <= result < math.inf:
         raise InputError(f"{option(name)} must be at least 0, or a percentage such as 10%; got {value}")
     return result
 
 
-def _range_of_positives(value: Any, unlabelled: int) -> tuple[int, int]:
-    ends = (
-        [end.strip() for end in value.split(":")] if isinstance(value, str) else list(np.ravel(np.array(value, object)))
-    )
+def _range_of_positives(value: object, unlabelled: int) -> tuple[int, int]:
+    """The fewest and the most, from a count, a pair, `LOW:HIGH`, or shares."""
+    if isinstance(value, str):
+        ends = [end.strip() for end in value.split(":")]
+    else:
+        ends = list(np.ravel(np.array(value, object)))
     counts = [amount(end, unlabelled, "positives") for end in ends]
     if len(ends) not in (1, 2) or any(count % 1 and not str(end).endswith("%") for end, count in zip(ends, counts)):
         raise InputError(f"{option('positives')} takes a whole number, LOW:HIGH, or shares such as 40%; got {value}")
@@ -43,12 +48,17 @@ def _range_of_positives(value: Any, unlabelled: int) -> tuple[int, int]:
         raise InputError(f"{option('positives')} is at most {unlabelled}, the number of unlabelled rows; got {value}")
     if counts[0] > counts[-1]:
         raise InputError(f"{option('positives')} needs LOW at most HIGH; got {value}")
-    low, high = math.ceil(counts[0] - COUNT_ROOM), math.floor(counts[-1] + COUNT_ROOM)
+    low = math.ceil(counts[0] - COUNT_ROOM)
+    high = math.floor(counts[-1] + COUNT_ROOM)
     return (low, high) if low <= high else (round(counts[0]),) * 2  # a share stands for the nearest count
 
 
 def _numbered(rows: Iterable[int]) -> str:
-    return f"rows {listing([str(row + 1) for row in rows], most=20)} (counted from 1)"
+    return f"rows {listing([str(row + 1) for row in rows], most=ROWS_NAMED)} (counted from 1)"
+
+
+def _can_be_met(rules: LabelRules) -> bool:
+    return rules.best(np.zeros(len(rules.given)), exactly=False) is not None
 
 
 class _Groups:
@@ -67,12 +77,15 @@ class _Groups:
                 self._grow(root, neighbours)
 
     def _grow(self, root: int, neighbours: dict[int, list[tuple[int, int]]]) -> None:
-        self.parent[root], self.parity[root] = root, 1
-        self.members.append(reached := [root])
+        self.parent[root] = root
+        self.parity[root] = 1
+        reached = [root]
+        self.members.append(reached)
         for row in reached:
             for other, sign in neighbours[row]:
                 if other not in self.parent:
-                    self.parent[other], self.parity[other] = row, sign * self.parity[row]
+                    self.parent[other] = row
+                    self.parity[other] = sign * self.parity[row]
                     reached.append(other)
                 elif self.parity[other] != sign * self.parity[row]:
                     cycle = _numbered(self.path(row, other))
@@ -82,7 +95,8 @@ class _Groups:
 
     def path(self, first: int, last: int) -> list[int]:
         """The rows on the way from one to the other."""
-        up, down = [first], [last]
+        up = [first]
+        down = [last]
         for way in (up, down):
             while self.parent[way[-1]] != way[-1]:
                 way.append(self.parent[way[-1]])
@@ -115,19 +129,21 @@ class ChoosingLabels(KernelProblem):
 
         Each open point i of a group is tied to the same j, which has a label if any of the group has.
         """
-        groups, y, found = _Groups(self.links or ()), self.data.y.tolist(), []
+        groups = _Groups(self.links or ())
+        y = self.data.y.tolist()
+        found = []
         place = {row: at for at, row in enumerate(self.data.rows.tolist())}
         for members in groups.members:
             present = sorted((row for row in members if row in place), key=lambda row: (not y[place[row]], row))
             for row in present[1:]:
-                point, anchor, sign = place[row], place[present[0]], groups.parity[row] * groups.parity[present[0]]
+                point = place[row]
+                anchor = place[present[0]]
+                sign = groups.parity[row] * groups.parity[present[0]]
                 if not y[point]:
                     found.append((point, anchor, sign))
                 elif y[point] != sign * y[anchor]:
-                    chain, said = (
-                        _numbered(groups.path(present[0], row)),
-                        "one class" if sign > 0 else "different classes",
-                    )
+                    chain = _numbered(groups.path(present[0], row))
+                    said = "one class" if sign > 0 else "different classes"
                     raise InputError(
                         f"the links contradict the labels: those along {chain} put the first and the last in {said}"
                     )
@@ -139,28 +155,33 @@ class ChoosingLabels(KernelProblem):
 
     @cached_property
     def rules(self) -> LabelRules:
-        given, leader, parity = self.data.y.copy(), np.arange(len(self.data)), np.ones(len(self.data), int)
+        given = self.data.y.copy()
+        leader = np.arange(len(self.data))
+        parity = np.ones(len(self.data), int)
         for point, anchor, sign in self.ties:
             if given[anchor]:
                 given[point] = sign * given[anchor]
             else:
-                leader[point], parity[point] = anchor, sign
+                leader[point] = anchor
+                parity[point] = sign
         known = [] if self.positives is None else [Count("positives", (self.data.y == 0) * 1.0, *self.positives)]
         return LabelRules(given, leader, parity, (*self._own_counts(), *known))
 
     def _settle_rules(self) -> None:
-        """Refuse links and counts that no labelling meets."""
+        """Refuse links and counts that no labelling meets, and name the fewest that are to blame."""
         rules = self.rules
-        if rules.best(np.zeros(len(self.data)), exactly=False) is not None:
+        if _can_be_met(rules):
             return
-        for count in rules.counts:
-            alone = LabelRules(rules.given, rules.leader, rules.parity, (count,))
-            if self.ties and alone.best(np.zeros(len(self.data)), exactly=False) is None:
-                tied = sorted({int(self.data.rows[point]) for tie in self.ties for point in tie[:2]})
-                raise InputError(f"no labelling meets {self._asked(count)}, given the links between {_numbered(tied)}")
-        raise InputError(
-            f"no labelling meets {' and '.join(map(self._asked, rules.counts))}{' and the links' * bool(self.ties)}"
-        )
+        if self.ties:
+            tied = sorted({int(self.data.rows[row]) for point, anchor, _ in self.ties for row in (point, anchor)})
+            for count in rules.counts:
+                if not _can_be_met(LabelRules(rules.given, rules.leader, rules.parity, (count,))):
+                    between = f"given the links between {_numbered(tied)}"
+                    raise InputError(f"no labelling meets {self._asked(count)}, {between}")
+        asked = [self._asked(count) for count in rules.counts]
+        if self.ties:
+            asked.append("the links")
+        raise InputError(f"no labelling meets {' and '.join(asked)}")
 
     def _asked(self, count: Count) -> str:
         value = getattr(self, count.name, None)

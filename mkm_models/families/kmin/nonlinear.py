@@ -62,7 +62,8 @@ class NMKM(MaximumKMin):
     @cached_property
     def gains(self) -> np.ndarray:  # type: ignore[override]
         """diag(t) S diag(t), with S's diagonal zeroed as in Eq. 18."""
-        matrix, t = np.ascontiguousarray(self.similarity.training()), self.data.y.astype(float)
+        matrix = np.ascontiguousarray(self.similarity.training())
+        t = self.data.y.astype(float)
         np.fill_diagonal(matrix, 0)
         matrix *= t
         matrix *= t[:, None]
@@ -82,7 +83,8 @@ class NMKM(MaximumKMin):
 
     def diagnose(self, point: Point) -> list[str]:
         """Only f_n lacks the term of a_n, so a negative a_n can lift its own point's margin above all the others'."""
-        y, in_training = self.data.y, float((self.losses(point) < 0).mean())
+        y = self.data.y
+        in_training = float((self.losses(point) < 0).mean())
         by_chance = max((y > 0).mean(), (y < 0).mean())
         if in_training < by_chance + NEAR_CHANCE:
             return super().diagnose(point)

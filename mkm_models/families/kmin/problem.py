@@ -5,7 +5,7 @@ import copy
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -33,16 +33,16 @@ class MaximumKMin(Weighted):
 
     def _check_k(self) -> None:
         if is_number(self.k) and self.k > self.largest_k:
+            by_weight = ", by weight" if self.is_weighted else ""
+            less_skipped = f"less the {self.skipped} that are skipped, " if self.skipped else ""
             raise UnboundedError(
                 f"K = {self.k:g} is out of range: above twice the smaller class ({self.smaller_class:g} of "
-                f"{self.row_weights.sum():g} rows{', by weight' * self.is_weighted}), "
-                f"{f'less the {self.skipped} that are skipped, ' * bool(self.skipped)}"
-                f"the bias makes {self.name} unbounded. The largest K that works is "
-                f"{self.largest_k}."
+                f"{self.row_weights.sum():g} rows{by_weight}), {less_skipped}the bias makes {self.name} unbounded. "
+                f"The largest K that works is {self.largest_k}."
             )
         self._count("k", self.largest_k, "twice the smaller class")
 
-    def with_parameters(self, **changes: Any) -> Self:
+    def with_parameters(self, **changes: object) -> Self:
         """At another K it shares the matrices that are already computed."""
         if changes.keys() != {"k"}:
             return super().with_parameters(**changes)
@@ -104,18 +104,18 @@ class MaximumKMin(Weighted):
         loss. That is always optimal, and makes predictions independent of the solver.
         """
         weights = np.maximum(direction, 0) if self.only_nonnegative else direction
-        if (norm := np.linalg.norm(weights)) > 0:
-            losses, y = -(self.gains @ weights) / norm, self.data.y
-            negative, positive = (
-                kth_largest(losses[side], self.k / 2, self.row_weights[side]) for side in (y < 0, y > 0)
-            )
-            bias = (positive - negative) / 2
-            if (
-                theta(losses - y * bias, self.k, self.weights_at())
-                < -ROUNDING * self.k * np.abs(losses - y * bias).max()
-            ):
-                return Point(weights / norm, bias)
-        return Point(np.zeros(len(weights)), 0.0)
+        zero = Point(np.zeros(len(weights)), 0.0)
+        norm = np.linalg.norm(weights)
+        if not norm > 0:
+            return zero
+        y = self.data.y
+        unbiased = -(self.gains @ weights) / norm
+        negative = kth_largest(unbiased[y < 0], self.k / 2, self.row_weights[y < 0])
+        positive = kth_largest(unbiased[y > 0], self.k / 2, self.row_weights[y > 0])
+        bias = (positive - negative) / 2
+        losses = unbiased - y * bias
+        rounding = ROUNDING * self.k * np.abs(losses).max()
+        return Point(weights / norm, bias) if theta(losses, self.k, self.weights_at()) < -rounding else zero
 
     def dual_bound(self, z: np.ndarray) -> float:
         """-‖Gᵀz‖, a lower bound on the optimum. z is first repaired to 0 ≤ z ≤ weight with K/2 in each class."""

@@ -16,6 +16,7 @@ from .problem import L2S3VM
 from .reductions import Cuts, SoftenedLabels
 
 SMOOTHINGS = 20  # steps that move a start towards a wider margin before its signs are taken
+SHARPENING = 0.25  # of the targets, in each of those steps
 RANDOM_STARTS = 4
 LANDMARKS = 200  # points that the classifier rests on, if the kernel cannot be inverted in time
 
@@ -27,9 +28,11 @@ def _has_time_for_inverse(problem: L2S3VM, run: Run) -> bool:
 def _on_landmarks(problem: L2S3VM, clock: Clock) -> Point:
     """Alternate a ridge regression in the span of a few points with new targets, as the unlabelled ones gain weight."""
     features, lift = problem.computed.landmarks(LANDMARKS)
-    known, v = problem.data.y != 0, problem.data.y.astype(float)
+    known = problem.data.y != 0
+    v = problem.data.y.astype(float)
     for step in range(SMOOTHINGS):
-        weighted = features * (2 * problem.costs * np.where(known, 1, min(1, 2 * step / SMOOTHINGS) ** 2))[:, None]
+        share = min(1, 2 * step / SMOOTHINGS) ** 2  # of their cost, that the unlabelled points have reached
+        weighted = features * (2 * problem.costs * np.where(known, 1, share))[:, None]
         w = np.linalg.solve(np.eye(features.shape[1]) + weighted.T @ features, v @ weighted)
         labels = signs_near_total(features @ w, problem.rules, problem.sizes, problem.total)[~known]
         v = problem.targets_near(features @ w, labels)
@@ -38,9 +41,23 @@ def _on_landmarks(problem: L2S3VM, clock: Clock) -> Point:
     return Point(lift @ w, 0.0, labels)
 
 
+def _annealed(problem: L2S3VM, scores: np.ndarray) -> np.ndarray:
+    """Alternate soft targets, which grow ever sharper, with the f that fits them."""
+    y = problem.data.y
+    known = y != 0
+    negative_share = (1 - y[known].mean()) / 2
+    for step in range(SMOOTHINGS):
+        threshold = 0 if problem.total is None else np.quantile(scores[~known], negative_share)
+        sharpness = 1 + SHARPENING * step
+        v = np.where(known, y, np.tanh(sharpness * (scores - threshold) / (scores.std() or 1.0)))
+        scores = v - problem.signed_qp.q @ v * 0.5 / problem.costs
+    return scores
+
+
 def starts(problem: L2S3VM, run: Run) -> Iterator[np.ndarray]:
     """The supervised classifier, as it is and annealed; the labels spread along neighbours; and random variations."""
-    y, known = problem.data.y, problem.data.y != 0
+    y = problem.data.y
+    known = problem.data.y != 0
     if run.start is not None:
         yield problem.targets(run.start)
     if not _has_time_for_inverse(problem, run):
@@ -48,15 +65,11 @@ def starts(problem: L2S3VM, run: Run) -> Iterator[np.ndarray]:
         return
     supervised = problem.gram[:, known] @ np.linalg.solve(problem.softened()[np.ix_(known, known)], y[known])
     yield supervised
-    rng, spread = np.random.default_rng(run.seed), supervised.std()
+    rng = np.random.default_rng(run.seed)
+    spread = supervised.std()
     noises = [0, *(problem.gram @ rng.normal(size=len(y)) for _ in range(RANDOM_STARTS))]
     for noise in noises:
-        scores = supervised + spread * noise / (np.std(noise) or 1.0)
-        for step in range(SMOOTHINGS):
-            threshold = 0 if problem.total is None else np.quantile(scores[~known], (1 - y[known].mean()) / 2)
-            v = np.where(known, y, np.tanh((1 + step / 4) * (scores - threshold) / (scores.std() or 1.0)))
-            scores = v - problem.signed_qp.q @ v * 0.5 / problem.costs  # f for these targets
-        yield scores
+        yield _annealed(problem, supervised + spread * noise / (np.std(noise) or 1.0))
     yield from graph_scores(problem.gram, y, run.clock)
 
 

@@ -131,7 +131,8 @@ class L2S3VM(ChoosingLabels):
         return self.targets_near(self.gram @ point.weights, point.labels)
 
     def targets_near(self, f: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        f, signs = f.copy(), self.all_labels(labels)
+        f = f.copy()
+        signs = self.all_labels(labels)
         if self.total is not None:
             f[self.unlabelled] += _shift(f[self.unlabelled], labels, self.sizes[self.unlabelled], self.total)
         return signs * np.maximum(1, signs * f)
@@ -187,10 +188,13 @@ def _shift(f: np.ndarray, labels: np.ndarray, sizes: np.ndarray, total: float) -
     if not (labels == side).any():
         return 0.0
     order = np.argsort(labels - f)
-    kinks, up, down = (labels - f)[order], (sizes * (labels > 0))[order], (sizes * (labels < 0))[order]
+    kinks = (labels - f)[order]
     reach = (abs(short) + sizes @ np.abs(labels - f)) / sizes.min() + 1
     knots = np.r_[kinks[0] - reach, kinks, kinks[-1] + reach]
-    steps = np.diff(knots)
-    rises = np.r_[0, (steps * np.r_[0, up.cumsum()]).cumsum()]
-    falls = np.r_[0, (steps[::-1] * np.r_[0, down[::-1].cumsum()]).cumsum()][::-1]
+    widths = np.diff(knots)
+    # Between two knots, the slope is the size of the positive points to the left, and of the negative to the right.
+    positive_slopes = np.r_[0, (sizes * (labels > 0))[order].cumsum()]
+    negative_slopes = np.r_[0, (sizes * (labels < 0))[order][::-1].cumsum()]  # from the right
+    rises = np.r_[0, (widths * positive_slopes).cumsum()]
+    falls = np.r_[0, (widths[::-1] * negative_slopes).cumsum()][::-1]
     return float(np.interp(short, rises - falls, knots))

@@ -5,29 +5,32 @@ import math
 import numpy as np
 
 from ...clock import Clock
+from ...limits import TINY
 from ...methods.numerics.boxqp import margin_duals, margin_duals_of_factor
 from ..common.convex import ACCURACY, Certified
 from .problem import SVM
 
 HARD_CAP = 1e9  # stands in for C = ∞, over the kernel's mean diagonal
+SHARPER = 0.01  # the share of the usual gap at which to stop, since the last steps are cheap
+
+
+def _mean_diagonal(problem: SVM) -> float:
+    if problem.linear:
+        return float(np.vdot(problem.signed_rows, problem.signed_rows)) / len(problem.data)
+    return float(problem.gram.diagonal().mean())
 
 
 def solve_dual(problem: SVM, found: Certified, clock: Clock) -> None:
-    y, cap = problem.data.y, problem.c * problem.row_weights
-    if problem.linear:  # no N x N matrix
-        factor = problem.signed_rows
-        size = float(np.vdot(factor, factor)) / len(y)
-    else:
-        size = problem.gram.diagonal().mean()
+    y = problem.data.y
+    caps = problem.c * problem.row_weights
     if math.isinf(problem.c):
-        cap = np.full(len(y), HARD_CAP / max(size, 1e-200))
-    steps = (
-        margin_duals_of_factor(factor, cap, y)
-        if problem.linear
-        else margin_duals(problem.gram * np.outer(y, y), cap, y)
-    )
-    for a in steps:
+        caps = np.full(len(y), HARD_CAP / max(_mean_diagonal(problem), TINY))
+    if problem.linear:  # it needs no N x N matrix
+        iterates = margin_duals_of_factor(problem.signed_rows, caps, y)
+    else:
+        iterates = margin_duals(problem.gram * np.outer(y, y), caps, y)
+    for a in iterates:
         found.steps += 1
         found.offer(problem, problem.point_with(problem.from_dual(a)), a)
-        if clock.expired or found.within(ACCURACY / 100):
+        if clock.expired or found.within(SHARPER * ACCURACY):
             break

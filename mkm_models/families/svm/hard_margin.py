@@ -13,7 +13,8 @@ MOST_FEATURES = 500  # of the dense linear programs and least-squares problems
 
 def inseparable(problem: SVM, clock: Clock) -> bool:
     """True only with a proof."""
-    x, y = problem.data.x, problem.data.y
+    x = problem.data.x
+    y = problem.data.y
     if {row.tobytes() for row in x[y > 0] + 0.0} & {row.tobytes() for row in x[y < 0] + 0.0}:
         return True
     if problem.kernel == "rbf":  # it separates any distinct points

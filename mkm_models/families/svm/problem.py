@@ -9,6 +9,7 @@ import numpy as np
 from ...core.kernels import KernelProblem
 from ...core.problem import SLACK, Point
 from ...data.similarity import Kernel
+from ...limits import TINY
 from ...methods.losses import hinge, point_of_balance
 from ...spelling import option
 
@@ -64,12 +65,10 @@ class SVM(KernelProblem):
         return sum(self.terms(point).values())
 
     def terms(self, point: Point) -> dict[str, float]:
-        loss = (
-            {"hinge loss": self.c * float(hinge(self.margins(point), self.weights_at()))}
-            if math.isfinite(self.c)
-            else {}
-        )
-        return {"norm": self.squared_norm(point.weights) / 2, **loss}
+        terms = {"norm": self.squared_norm(point.weights) / 2}
+        if math.isfinite(self.c):
+            terms["hinge loss"] = self.c * float(hinge(self.margins(point), self.weights_at()))
+        return terms
 
     def infeasibility(self, point: Point) -> str | None:
         broken = math.isinf(self.c) and self.margins(point).min() - self.score_error(point.weights) < 1 - SLACK
@@ -77,9 +76,11 @@ class SVM(KernelProblem):
 
     def point_with(self, weights: np.ndarray) -> Point:
         """These weights with the middle one of their optimal biases; for the hard margin, scaled to just meet it."""
-        scores, y = self.scores(weights), self.data.y
+        scores = self.scores(weights)
+        y = self.data.y
         if math.isinf(self.c):
-            low, high = scores[y < 0].max(), scores[y > 0].min()
+            low = scores[y < 0].max()
+            high = scores[y > 0].min()
             scale = 2 / (high - low) if high > low else 1.0
             return Point(scale * weights, float(-scale * (low + high) / 2))
         # The slope in b starts at minus the positive points' weight, and rises by each point's weight at its kink.
@@ -87,9 +88,10 @@ class SVM(KernelProblem):
 
     def dual_bound(self, a: np.ndarray) -> float:
         """Eq. 7's objective, a lower bound on the optimum. `a` is first repaired to its box and to Σ a t = 0."""
-        a, y = np.clip(a, 0, self.c * self.row_weights), self.data.y
+        a = np.clip(a, 0, self.c * self.row_weights)
+        y = self.data.y
         sums = np.where(y > 0, a[y > 0].sum(), a[y < 0].sum())
-        a = a * sums.min() / np.maximum(sums, 1e-300)
+        a = a * sums.min() / np.maximum(sums, TINY)
         return float(a.sum()) - self.squared_norm(self.from_dual(a)) / 2
 
     def diagnose(self, point: Point) -> list[str]:
