@@ -1,151 +1,154 @@
-"""A lower bound on a `BoxTask` over one box, compiled.
+"""A lower bound on a `BoxTask` over one box low ≤ θ ≤ high, compiled, and why it is valid.
 
-Over the box each point's u lies in an interval. There its loss is at least its convex envelope, which is a line, or
-cap · max(0, kink ∓ u). For any α between 0 and the cap, the latter is at least α (kink ∓ u). So the whole objective is
-at least  constant + Σ_k (curvature_k θ_k² / 2 - pull_k θ_k),  whose minimum over the box has a closed form.
-Coordinate ascent improves the α. The bound is valid wherever it stops.
+Three steps lead from the objective to the bound, and none can raise a value:
+
+1. Over the box, each point's u = row · θ lies in an interval. There its loss is at least its convex envelope, which is
+   either a line in u or a hinge, cap · max(0, kink ∓ u). See `envelopes.py`.
+2. For any multiplier 0 ≤ α ≤ cap, such a hinge is at least the line α (kink ∓ u).
+3. So on the whole box the objective is at least the Lagrangian
+
+       constant + Σ_k (curvature_k θ_k² / 2 + slope_k θ_k),
+
+   in which `constant` and `slope` sum up all the lines. It has one term for each side of the box, so its least value
+   over the box has a closed form. That is `dual_bound`.
+
+Coordinate ascent improves the α, and the bound is valid wherever it stops. As boxes shrink, the envelopes come to
+equal the losses, so the bound comes to equal the objective.
 """
 
+import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ...limits import ROUNDING
 from ..numerics.compiling import inner
-from .task import HAT, HINGE, STEP
 
-SWEEPS = 6
-STEADINESS = 1.0  # the proximal term over a half-width, as a share of the bound's distance to the cutoff
+SWEEPS = 6  # of coordinate ascent, at one node
+PROXIMAL = 1.0  # the proximal term over a half-width, as a share of the bound's distance to the cutoff
 HOPELESS = 0.5  # the sweeps stop once, at the last one's pace, they would not cover this share of that distance
 
 
-class Data(NamedTuple):
+class TaskData(NamedTuple):
+    """The `BoxTask`, as compiled code takes it."""
+
     rows: np.ndarray
     kinds: np.ndarray
     costs: np.ndarray
     curvature: np.ndarray
-    linear: np.ndarray
     kink: float
     height: float
     skip: float
 
 
+@dataclass
+class NodeScalars:
+    constant: float = 0.0  # of the Lagrangian
+    height: float = 0.0  # of a ramp at this node
+    hinge_count: int = 0
+
+
 class Node(NamedTuple):
-    """The box in hand. Its *hinges* are the points whose envelope is no line."""
+    """The box in hand, and its Lagrangian. Its *hinges* are the points whose envelope is no line."""
 
     low: np.ndarray
     high: np.ndarray
-    theta: np.ndarray  # about where the envelopes have their minimum
-    pull: np.ndarray
-    doubt: np.ndarray  # how much of the envelopes' error each side of the box causes
-    places: np.ndarray  # of each hinge in the list of points
-    sides: np.ndarray  # -1 for a mirrored hinge
-    caps: np.ndarray
-    rows: np.ndarray  # times the side
-    steps: np.ndarray
-    scratch: np.ndarray
+    theta: np.ndarray  # about where the envelopes have their least sum
+    slope: np.ndarray  # of the Lagrangian
+    error_by_side: np.ndarray  # how much of the envelopes' error a unit of each side's width causes
+    hinge_entries: np.ndarray  # where each hinge's point and α are on the tree's stack
+    hinge_signs: np.ndarray  # of u in each hinge
+    hinge_caps: np.ndarray
+    hinge_rows: np.ndarray  # times the sign
+    per_point: np.ndarray  # scratch space
+    per_side: np.ndarray  # and two rows more of it
+    scalars: NodeScalars
 
 
 @inner
-def loss_at(kind: int, u: float, kink: float, height: float) -> float:
-    if kind == STEP:
-        return 1.0 if u < kink else 0.0
-    short = max(0.0, kink - (abs(u) if kind == HAT else u))
-    return short if kind in (HINGE, HAT) else min(short, height)
+def _minimiser(curvature: float, slope: float, low: float, high: float) -> float:
+    """Where curvature θ² / 2 + slope θ is least, between `low` and `high`."""
+    if curvature > 0:
+        return min(max(-slope / curvature, low), high)
+    return high if slope < 0 else low
 
 
 @inner
-def envelope(kind: int, low: float, high: float, kink: float, height: float) -> tuple[int, float, float, float]:
-    """(side, slope, level, error). The envelope is slope · max(0, kink - side · u), or at side 0 level + slope · u.
-
-    `error` is about the most by which the loss exceeds it, and 0 if they are equal.
-    """
-    if low >= kink or (kind == HAT and high <= -kink):
-        return 0, 0.0, 0.0, 0.0
-    if kind == STEP:
-        return (0, 0.0, 1.0, 0.0) if high < kink else (1, 1 / (kink - low), 0.0, 1.0)
-    side, peak = 1, -np.inf if kind == HINGE else kink - height  # left of the peak, the loss no longer rises
-    if kind == HAT:
-        peak = 0.0
-        if low + high < 0:
-            side, low, high = -1, -high, -low
-    if low >= peak:
-        return (0, -side * 1.0, kink, 0.0) if high <= kink else (side, 1.0, 0.0, 0.0)
-    if high <= peak:
-        return 0, 0.0, height, 0.0
-    end, at_low = min(high, kink), loss_at(kind, low, kink, height)
-    slope = (kink - end - at_low) / (end - low)
-    error = max(kink - peak - at_low - slope * (peak - low), ROUNDING)
-    if high <= kink or at_low == 0:
-        return 0, side * slope, at_low - slope * low, error
-    return side, -slope, 0.0, error
-
-
-@inner
-def lowest(curvature: float, pull: float, low: float, high: float) -> float:
-    """The least of curvature θ² / 2 - pull θ between `low` and `high`."""
-    theta = min(max(pull / curvature, low), high) if curvature > 0 else (high if pull > 0 else low)
-    return (curvature * theta / 2 - pull) * theta
-
-
-@inner
-def value(data: Data, node: Node, constant: float) -> float:
-    """The bound, less an allowance for rounding error on the sum of its terms' sizes."""
-    total, size = constant, abs(constant)
+def dual_bound(curvature: np.ndarray, node: Node) -> float:
+    """The Lagrangian's least value over the box, less an allowance for rounding error on the size of its terms."""
+    bound = node.scalars.constant
+    magnitude = abs(bound)
     for k in range(len(node.low)):
-        total += lowest(data.curvature[k], node.pull[k], node.low[k], node.high[k])
-        size += abs(node.pull[k]) * max(abs(node.low[k]), abs(node.high[k]))
-    return total - ROUNDING * size
+        theta = _minimiser(curvature[k], node.slope[k], node.low[k], node.high[k])
+        bound += (curvature[k] * theta / 2 + node.slope[k]) * theta
+        magnitude += abs(node.slope[k]) * max(abs(node.low[k]), abs(node.high[k]))
+    return bound - ROUNDING * magnitude
 
 
 @inner
-def ascend(
-    data: Data, node: Node, alpha: np.ndarray, count: int, constant: float, gap: float, cutoff: float
-) -> tuple[float, int]:
-    """Improve the α of the `count` hinges. Returns the new constant, and the sweeps made.
+def ascend(data: TaskData, node: Node, alpha: np.ndarray, gap: float, cutoff: float) -> int:
+    """Improve the hinges' α one at a time, and keep the Lagrangian in step with them. Returns the sweeps made.
 
-    The dual has corners where θ has no curvature, so each sweep adds a proximal term around the last sweep's θ.
+    The dual has corners where θ has no curvature, at which coordinate ascent would stall. So each sweep adds a proximal
+    term around the last sweep's θ, scaled by the `gap` to the cutoff. That term guides the α, and is not in the bound.
     """
-    size, theta, pull = len(node.low), node.theta, node.pull
-    softness, free = node.scratch[0], node.scratch[1]  # 1 over the whole curvature; and θ before it is put in the box
+    size = len(node.low)
+    theta = node.theta
+    inverse_curvature = node.per_side[0]  # with the proximal term's
+    unclipped = node.per_side[1]  # the minimiser before it is put in the box
+    step_sizes = node.per_point
     for k in range(size):
-        half = (node.high[k] - node.low[k]) / 2
-        softness[k] = half * half / (data.curvature[k] * half * half + STEADINESS * gap)
-    for at in range(count):
-        length = ROUNDING * ROUNDING
+        half_width = (node.high[k] - node.low[k]) / 2
+        scaled_curvature = data.curvature[k] * half_width * half_width + PROXIMAL * gap
+        inverse_curvature[k] = half_width * half_width / scaled_curvature
+    for hinge in range(node.scalars.hinge_count):
+        dual_curvature = ROUNDING * ROUNDING
         for k in range(size):
-            length += node.rows[at, k] * node.rows[at, k] * softness[k]
-        node.steps[at] = 1 / length
-    bound = value(data, node, constant)
+            dual_curvature += node.hinge_rows[hinge, k] * node.hinge_rows[hinge, k] * inverse_curvature[k]
+        step_sizes[hinge] = 1 / dual_curvature
+
+    bound = dual_bound(data.curvature, node)
     for sweep in range(SWEEPS):
         for k in range(size):
-            free[k] = theta[k] + (pull[k] - data.curvature[k] * theta[k]) * softness[k]
-            theta[k] = min(max(free[k], node.low[k]), node.high[k])
-        for at in range(count):
-            short, place = data.kink, node.places[at]
+            gradient = data.curvature[k] * theta[k] + node.slope[k]
+            unclipped[k] = theta[k] - gradient * inverse_curvature[k]
+            theta[k] = min(max(unclipped[k], node.low[k]), node.high[k])
+        for hinge in range(node.scalars.hinge_count):
+            entry = node.hinge_entries[hinge]
+            shortfall = data.kink  # the dual's slope in this α
             for k in range(size):
-                short -= node.rows[at, k] * theta[k]
-            change = min(max(alpha[place] + short * node.steps[at], 0.0), node.caps[at]) - alpha[place]
-            if change != 0:
-                alpha[place] += change
-                constant += change * data.kink
-                for k in range(size):
-                    pull[k] += change * node.rows[at, k]
-                    free[k] += change * node.rows[at, k] * softness[k]
-                    theta[k] = min(max(free[k], node.low[k]), node.high[k])
-        before, bound = bound, value(data, node, constant)
-        if bound >= cutoff or (sweep and abs(bound - before) * (SWEEPS - sweep) < HOPELESS * (cutoff - bound)):
-            return constant, sweep + 1
-    return constant, SWEEPS
+                shortfall -= node.hinge_rows[hinge, k] * theta[k]
+            best_alpha = min(max(alpha[entry] + shortfall * step_sizes[hinge], 0.0), node.hinge_caps[hinge])
+            change = best_alpha - alpha[entry]
+            if change == 0:
+                continue
+            alpha[entry] += change
+            node.scalars.constant += change * data.kink
+            for k in range(size):
+                node.slope[k] -= change * node.hinge_rows[hinge, k]
+                unclipped[k] += change * node.hinge_rows[hinge, k] * inverse_curvature[k]
+                theta[k] = min(max(unclipped[k], node.low[k]), node.high[k])
+
+        last_bound = bound
+        bound = dual_bound(data.curvature, node)
+        expected_rise = abs(bound - last_bound) * (SWEEPS - sweep)
+        if bound >= cutoff or (sweep > 0 and expected_rise < HOPELESS * (cutoff - bound)):
+            return sweep + 1
+    return SWEEPS
 
 
 @inner
-def shrink(data: Data, node: Node, room: float) -> None:
-    """Cut off each end of the box where the bound has risen by `room`, which takes it to the cutoff."""
+def shrink(curvature: np.ndarray, node: Node, gap: float) -> None:
+    """Cut off each end of the box where that side's term alone has risen by the `gap` from the bound to the cutoff.
+
+    The Lagrangian is at least the cutoff on what is cut off, and so is the objective.
+    """
     for k in range(len(node.low)):
-        curvature, pull, low, high = data.curvature[k], node.pull[k], node.low[k], node.high[k]
-        best = min(max(pull / curvature, low), high) if curvature > 0 else (high if pull > 0 else low)
-        slope = abs(curvature * best - pull)
-        reach = 2 * room / (slope + np.sqrt(slope * slope + 2 * curvature * room))  # slope t + curvature t² / 2 = room
-        reach += ROUNDING * abs(best)
-        node.low[k], node.high[k] = max(low, best - reach), min(high, best + reach)
+        best = _minimiser(curvature[k], node.slope[k], node.low[k], node.high[k])
+        rate = abs(curvature[k] * best + node.slope[k])
+        # The positive root t of  rate · t + curvature · t² / 2 = gap,  in a form that does not cancel.
+        distance = 2 * gap / (rate + math.sqrt(rate * rate + 2 * curvature[k] * gap))
+        distance += ROUNDING * abs(best)
+        node.low[k] = max(node.low[k], best - distance)
+        node.high[k] = min(node.high[k], best + distance)

@@ -4,7 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-KEPT, GIVEN_UP = 1, -1
+# The decisions on a point.
+KEPT = 1
+OPEN = 0
+GIVEN_UP = -1
+
+RAMP_HEIGHT = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,4 +28,4 @@ class CoreTask:
     @property
     def prices(self) -> np.ndarray:
         """Of giving each point up."""
-        return self.costs * (1 if self.is_step else 2)
+        return self.costs * (1 if self.is_step else RAMP_HEIGHT)

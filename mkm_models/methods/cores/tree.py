@@ -1,219 +1,273 @@
 """The depth-first search that keeps each point or gives it up, compiled. It stops at any node, and goes on from there.
 
-A *core* is a set of open points that cannot all be kept: with the decided points, their SVM alone would use up what
-the cutoff leaves. So one of them is given up, which leaves less for the next core, on other points. A node is closed
-once what is left does not even pay for the decided points' own SVM. All SVM values here are twice the objective's.
+A node has decided some points. Any answer in it pays the prices of those that are given up, and at least the value of
+the SVM on the decided points, since the others only add losses. The *budget* is what the prices leave of the cutoff.
+
+A *core* is a set of open points that cannot all be kept, because their SVM together with the decided points would use
+up the budget. So an answer below the cutoff gives up one of them, and the budget falls by their least price. Cores
+share no open point, so no price is counted twice, and the smaller budget makes the next core easier to find. A node is
+closed once the budget does not even pay for the decided points' own SVM.
+
+Every SVM value is that of a feasible dual, and so a lower bound. SVM values and budgets are twice the objective's.
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ..driver.node_log import NodeLog, is_full, log_number
 from ..driver.trees import EXHAUSTED, FOUND, PAUSED
-from ..numerics.active_set import (
-    BIAS,
-    FREE,
-    LABELLED,
-    LEAST_STEPS,
-    ON_MARGIN,
-    STEPS_A_POINT,
-    VALUE,
-    WORK,
-    Machine,
-    forget,
-    note_multipliers,
-    safe_value,
-    solve,
-)
+from ..numerics.active_set import NO_POINT, ON_MARGIN, safe_value, solve, step_limit
 from ..numerics.compiling import compiled, inner
-from .task import GIVEN_UP, KEPT
+from ..numerics.svm_state import Svm, add_label, clear_multipliers, log_multipliers
+from .task import GIVEN_UP, KEPT, OPEN, RAMP_HEIGHT
 
-DECIDED, NODES = range(2)  # the places in `counts`
-OFFERED, FLOOR = range(2)  # the places in `numbers`: the value of `best`, and the least bound of any leaf
-CORE, LEAF, BRANCH = range(3)  # what follows in the notes
-NODE_WORK, STEP_WORK = 3000, 400  # overheads, in multiplications
+CORE, LEAF, BRANCH = range(3)  # the marks that open an entry of the log
+END_OF_POINTS = -1  # in the log, after the points that a branch keeps
+
+# Overheads, in multiplications.
+NODE_WORK = 3000
+SOLVE_WORK = 400
+POINT_WORK = 4  # for each point, at each solve
+
 KEPT_MARGIN = 1 - 1e-7  # from which a candidate counts as keeping a point, under the step loss
+IMPROVEMENT = 1 - 1e-7  # a candidate's value must be below this share of the last one's
+
+
+@dataclass
+class TreeScalars:
+    decided_count: int = 0
+    candidate_value: float = math.inf
+    candidate_bias: float = 0.0
+    leaf_bound: float = math.inf  # the least bound of any leaf so far
+    nodes: int = 0
 
 
 class Tree(NamedTuple):
     y: np.ndarray
     costs: np.ndarray
-    prices: np.ndarray
+    prices: np.ndarray  # of giving each point up
     is_step: bool
     hard_cap: float  # stands in for an infinite one; any cap gives a valid bound
-    state: np.ndarray  # KEPT, GIVEN_UP, or 0 for an open point
+    decision: np.ndarray  # KEPT, GIVEN_UP or OPEN for each point
     trail: np.ndarray  # the decided points, in order
     has_sibling: np.ndarray  # by place on the trail: the point has yet to be given up
     in_core: np.ndarray
-    score: np.ndarray
-    base: Machine  # a copy of the machine on the decided points
-    best: np.ndarray  # a candidate's a, and then its bias
-    counts: np.ndarray
-    numbers: np.ndarray
-    notes: NodeLog
+    score: np.ndarray  # for branching: each point's share in the node's cores
+    decided_svm: Svm  # a copy of the solved SVM on the decided points, from which each core is grown
+    candidate_a: np.ndarray
+    scalars: TreeScalars
+    log: NodeLog
 
 
 @inner
-def _add(s: Machine, tree: Tree, j: int, state: int) -> None:
+def _add_point(svm: Svm, tree: Tree, j: int, decision: int) -> None:
     """A point that is given up is held on the other side: at u ≤ -1 by its label, or at u ≤ 1 by an offset as well."""
-    s.y[j], s.labelled[s.counts[LABELLED]] = state * tree.y[j], j
-    s.caps[j] = tree.hard_cap if tree.is_step or state == GIVEN_UP else tree.costs[j]
-    s.offset[j] = 2.0 * s.y[j] if tree.is_step and state == GIVEN_UP else 0.0
-    s.counts[LABELLED] += 1
+    add_label(svm, j, decision * tree.y[j])
+    is_given_up = decision == GIVEN_UP
+    svm.caps[j] = tree.hard_cap if tree.is_step or is_given_up else tree.costs[j]
+    svm.offset[j] = 2.0 * svm.y[j] if tree.is_step and is_given_up else 0.0  # -u + 2 ≥ 1 says that u ≤ 1
 
 
 @inner
-def _copy(source: Machine, target: Machine) -> None:
+def _copy_solution(source: Svm, target: Svm) -> None:
     for j in range(len(source.y)):
-        target.y[j], target.a[j], target.f[j], target.is_free[j] = (
-            source.y[j],
-            source.a[j],
-            source.f[j],
-            source.is_free[j],
-        )
-    for r in range(source.counts[FREE]):
-        target.free[r], line, copy = source.free[r], source.factor[r], target.factor[r]
-        for j in range(len(line)):
-            copy[j] = line[j]
-    target.counts[FREE], target.counts[LABELLED] = source.counts[FREE], source.counts[LABELLED]
-    target.numbers[BIAS], target.numbers[VALUE] = source.numbers[BIAS], source.numbers[VALUE]
+        target.y[j] = source.y[j]
+        target.a[j] = source.a[j]
+        target.f[j] = source.f[j]
+        target.is_free[j] = source.is_free[j]
+    for r in range(source.scalars.free_count):
+        target.free[r] = source.free[r]
+        source_row = source.factor[r]
+        target_row = target.factor[r]
+        for j in range(len(source_row)):
+            target_row[j] = source_row[j]
+    target.scalars.free_count = source.scalars.free_count
+    target.scalars.labelled_count = source.scalars.labelled_count
+    target.scalars.bias = source.scalars.bias
+    target.scalars.value = source.scalars.value
 
 
 @inner
-def _solve(s: Machine, budget: float) -> None:
-    solve(s, budget, LEAST_STEPS + STEPS_A_POINT * s.counts[LABELLED])
-    s.counts[WORK] += STEP_WORK + 4 * len(s.y)
+def _solve(svm: Svm, budget: float) -> None:
+    solve(svm, budget, step_limit(svm.scalars.labelled_count))
+    svm.scalars.work += SOLVE_WORK + POINT_WORK * len(svm.y)
 
 
 @inner
-def _grow(s: Machine, tree: Tree, budget: float) -> int:
-    """Keep the open points outside all cores, the worst first, until the budget is spent. Returns the first, or -1."""
-    first = -1
-    while s.numbers[VALUE] < budget:
-        worst, chosen = ON_MARGIN, -1
-        for j in range(len(s.y)):
-            short = 1 - tree.y[j] * s.f[j]
-            if short > worst and s.y[j] == 0 and not tree.in_core[j]:
-                worst, chosen = short, j
-        if chosen < 0:
+def _solve_decided(svm: Svm, tree: Tree, cutoff: float) -> float:
+    """Solve the SVM on the decided points, from a = 0. Returns the budget that the given-up points leave."""
+    for j in range(len(svm.y)):
+        svm.y[j] = 0
+        svm.offset[j] = 0.0
+        tree.in_core[j] = False
+        tree.score[j] = 0.0
+    svm.scalars.labelled_count = 0
+    budget = 2 * cutoff
+    for j in tree.trail[: tree.scalars.decided_count]:
+        _add_point(svm, tree, j, tree.decision[j])
+        if tree.decision[j] == GIVEN_UP:
+            budget -= 2 * tree.prices[j]
+    clear_multipliers(svm)
+    _solve(svm, budget)
+    return budget
+
+
+@inner
+def _grow_core(svm: Svm, tree: Tree, budget: float) -> int:
+    """Keep open points that are in no core, the most violated first, until the budget is spent or none is violated.
+
+    Returns the first of them, or NO_POINT.
+    """
+    first = NO_POINT
+    while svm.scalars.value < budget:
+        largest = ON_MARGIN
+        chosen = NO_POINT
+        for j in range(len(svm.y)):
+            shortfall = 1 - tree.y[j] * svm.f[j]
+            if shortfall > largest and svm.y[j] == 0 and not tree.in_core[j]:
+                largest = shortfall
+                chosen = j
+        if chosen == NO_POINT:
             break
-        first = chosen if first < 0 else first
-        _add(s, tree, chosen, KEPT)
-        _solve(s, budget)
+        if first == NO_POINT:
+            first = chosen
+        _add_point(svm, tree, chosen, KEPT)
+        _solve(svm, budget)
     return first
 
 
 @inner
-def _note_core(s: Machine, tree: Tree) -> None:
-    if len(tree.notes.numbers):
-        log_number(tree.notes, CORE)
-        note_multipliers(s, tree.notes)
+def _log_core(svm: Svm, log: NodeLog) -> None:
+    if len(log.numbers):
+        log_number(log, CORE)
+        log_multipliers(svm, log)
 
 
 @inner
-def _take_core(s: Machine, tree: Tree) -> float:
-    """Mark its open points, and raise their scores, by more if they are few. Returns their least price."""
-    members, price, count, total = s.labelled[tree.counts[DECIDED] : s.counts[LABELLED]], math.inf, 0, 0.0
-    for j in members:
-        if s.a[j] != 0:
-            tree.in_core[j], price, count, total = True, min(price, tree.prices[j]), count + 1, total + abs(s.a[j])
-    for j in members:
-        tree.score[j] += abs(s.a[j]) / total / count
-    _note_core(s, tree)
-    return price
+def _take_core(svm: Svm, tree: Tree) -> float:
+    """The core is the added points that have a multiplier. Mark them, and return their least price.
+
+    Their scores rise by their shares of the multipliers, and by more if they are few.
+    """
+    added = svm.labelled[tree.scalars.decided_count : svm.scalars.labelled_count]
+    least_price = math.inf
+    members = 0
+    total = 0.0
+    for j in added:
+        if svm.a[j] != 0:
+            tree.in_core[j] = True
+            least_price = min(least_price, tree.prices[j])
+            members += 1
+            total += abs(svm.a[j])
+    for j in added:
+        tree.score[j] += abs(svm.a[j]) / total / members
+    _log_core(svm, tree.log)
+    return least_price
 
 
 @inner
-def _offer(s: Machine, tree: Tree) -> bool:
-    """Whether the machine's classifier is the best so far."""
-    value = 0.0
-    for j in range(len(s.y)):
-        f = s.f[j] - s.offset[j]
-        u = tree.y[j] * f
-        loss = (1.0 if u < KEPT_MARGIN else 0.0) if tree.is_step else min(2.0, max(0.0, 1 - u))
-        value += s.a[j] * (f - s.numbers[BIAS]) / 2 + tree.costs[j] * loss
-    if value >= tree.numbers[OFFERED] * KEPT_MARGIN:
+def _offer_candidate(svm: Svm, tree: Tree) -> bool:
+    """Keep the SVM's classifier as the candidate, if it is the best so far. Returns whether it is."""
+    objective = 0.0
+    for j in range(len(svm.y)):
+        f = svm.f[j] - svm.offset[j]
+        margin = tree.y[j] * f
+        step_loss = 1.0 if margin < KEPT_MARGIN else 0.0
+        ramp_loss = min(RAMP_HEIGHT, max(0.0, 1 - margin))
+        loss = step_loss if tree.is_step else ramp_loss
+        share_of_norm = svm.a[j] * (f - svm.scalars.bias)  # these sum to ‖w‖²
+        objective += share_of_norm / 2 + tree.costs[j] * loss
+    if objective >= tree.scalars.candidate_value * IMPROVEMENT:
         return False
-    tree.numbers[OFFERED], tree.best[-1] = value, s.numbers[BIAS]
-    for j in range(len(s.y)):
-        tree.best[j] = s.a[j]
+    tree.scalars.candidate_value = objective
+    tree.scalars.candidate_bias = svm.scalars.bias
+    for j in range(len(svm.y)):
+        tree.candidate_a[j] = svm.a[j]
     return True
 
 
 @inner
-def _decide(tree: Tree, j: int, has_sibling: bool) -> None:
-    at = tree.counts[DECIDED]
-    tree.state[j], tree.trail[at], tree.has_sibling[at], tree.counts[DECIDED] = KEPT, j, has_sibling, at + 1
+def _keep(tree: Tree, j: int, has_sibling: bool) -> None:
+    place = tree.scalars.decided_count
+    tree.decision[j] = KEPT
+    tree.trail[place] = j
+    tree.has_sibling[place] = has_sibling
+    tree.scalars.decided_count += 1
 
 
 @inner
-def _branch(tree: Tree, chosen: int, left: float) -> None:
-    """Keep each point outside the cores whose price is more than is `left`. Then keep the chosen one, for now."""
-    log_number(tree.notes, BRANCH)
-    log_number(tree.notes, chosen)
+def _branch(tree: Tree, chosen: int, slack: float) -> None:
+    """Go to the child that keeps the chosen point.
+
+    The `slack` is what the cores and the decided points leave of the budget. A point outside the cores whose price
+    would use it up is kept in both children.
+    """
+    log_number(tree.log, BRANCH)
+    log_number(tree.log, chosen)
     for j in range(len(tree.y)):
-        if tree.state[j] == 0 and not tree.in_core[j] and j != chosen and 2 * tree.prices[j] >= left:
-            _decide(tree, j, False)
-            log_number(tree.notes, j)
-    log_number(tree.notes, -1)
-    _decide(tree, chosen, True)
+        if tree.decision[j] == OPEN and not tree.in_core[j] and j != chosen and 2 * tree.prices[j] >= slack:
+            _keep(tree, j, False)
+            log_number(tree.log, j)
+    log_number(tree.log, END_OF_POINTS)
+    _keep(tree, chosen, True)
 
 
 @inner
-def _next_sibling(tree: Tree) -> bool:
-    at = tree.counts[DECIDED] - 1
-    while at >= 0 and not tree.has_sibling[at]:
-        tree.state[tree.trail[at]], at = 0, at - 1
-    tree.counts[DECIDED] = at + 1
-    if at >= 0:
-        tree.state[tree.trail[at]], tree.has_sibling[at] = GIVEN_UP, False
-    return at >= 0
-
-
-@inner
-def _solve_decided(s: Machine, tree: Tree, cutoff: float) -> tuple[float, float]:
-    """Returns the budget that the given-up points leave, and the value of the decided points' SVM."""
-    for j in range(len(s.y)):
-        s.y[j], s.offset[j], tree.in_core[j], tree.score[j] = 0, 0.0, False, 0.0
-    s.counts[LABELLED], budget = 0, 2 * cutoff
-    for j in tree.trail[: tree.counts[DECIDED]]:
-        _add(s, tree, j, tree.state[j])
-        budget -= 2 * tree.prices[j] if tree.state[j] == GIVEN_UP else 0.0
-    forget(s)
-    _solve(s, budget)
-    return budget, safe_value(s)
+def _backtrack(tree: Tree) -> bool:
+    """Reopen points back to the last one that has yet to be given up, and give it up. Returns False if none has."""
+    place = tree.scalars.decided_count - 1
+    while place >= 0 and not tree.has_sibling[place]:
+        tree.decision[tree.trail[place]] = OPEN
+        place -= 1
+    tree.scalars.decided_count = place + 1
+    if place < 0:
+        return False
+    tree.decision[tree.trail[place]] = GIVEN_UP
+    tree.has_sibling[place] = False
+    return True
 
 
 @compiled
-def explore(s: Machine, tree: Tree, cutoff: float, until_work: int) -> int:
-    """After FOUND, the same node is solved again, for the lower cutoff."""
-    tree.numbers[OFFERED] = min(tree.numbers[OFFERED], cutoff)
-    while s.counts[WORK] < until_work and not is_full(tree.notes):
-        tree.counts[NODES] += 1
-        s.counts[WORK] += NODE_WORK
-        noted, chosen = tree.notes.used[0], -1
-        budget, base = _solve_decided(s, tree, cutoff)
-        _copy(s, tree.base)
-        while base < budget:
-            first = _grow(s, tree, budget)
-            chosen = first if chosen < 0 else chosen
-            if first < 0 or s.numbers[VALUE] < budget or safe_value(s) < budget:
+def explore(svm: Svm, tree: Tree, cutoff: float, until_work: int) -> int:
+    """Search below `cutoff`. After FOUND, the same node is solved again, for the lower cutoff."""
+    scalars = tree.scalars
+    scalars.candidate_value = min(scalars.candidate_value, cutoff)
+    while svm.scalars.work < until_work and not is_full(tree.log):
+        scalars.nodes += 1
+        svm.scalars.work += NODE_WORK
+        logged_before = tree.log.used[0]
+        budget = _solve_decided(svm, tree, cutoff)
+        decided_value = safe_value(svm)
+        _copy_solution(svm, tree.decided_svm)
+
+        most_violated = NO_POINT  # by the decided points' SVM
+        while decided_value < budget:
+            first = _grow_core(svm, tree, budget)
+            if most_violated == NO_POINT:
+                most_violated = first
+            if first == NO_POINT or svm.scalars.value < budget or safe_value(svm) < budget:
                 break
-            budget -= 2 * _take_core(s, tree)
-            _copy(tree.base, s)
-        if base < budget and _offer(s, tree):
-            tree.notes.used[0] = noted
+            budget -= 2 * _take_core(svm, tree)
+            _copy_solution(tree.decided_svm, svm)
+
+        # If the cores leave some budget, the last SVM keeps all other points, and may be a good answer.
+        slack = budget - decided_value
+        if slack > 0 and _offer_candidate(svm, tree):
+            tree.log.used[0] = logged_before
             return FOUND
-        _copy(tree.base, s)
-        _note_core(s, tree)
-        is_open = base < budget and chosen >= 0
-        tree.numbers[FLOOR] = min(tree.numbers[FLOOR], cutoff if is_open else cutoff + min(0.0, base - budget) / 2)
-        if is_open:
-            _branch(tree, tree.score.argmax() if tree.score.max() > 0 else chosen, budget - base)
+        _copy_solution(tree.decided_svm, svm)
+        _log_core(svm, tree.log)
+
+        if slack > 0 and most_violated != NO_POINT:
+            scalars.leaf_bound = min(scalars.leaf_bound, cutoff)  # for the answers that give up a point which the branch keeps
+            has_cores = tree.score.max() > 0
+            _branch(tree, tree.score.argmax() if has_cores else most_violated, slack)
             continue
-        log_number(tree.notes, LEAF)
-        if not _next_sibling(tree):
+        scalars.leaf_bound = min(scalars.leaf_bound, cutoff - max(0.0, slack) / 2)
+        log_number(tree.log, LEAF)
+        if not _backtrack(tree):
             return EXHAUSTED
     return PAUSED

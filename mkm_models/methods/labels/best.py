@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Generic
 
 from ..driver.trees import T
 from .search import Fit, LabelSearch
@@ -11,6 +13,13 @@ from .task import Labelling
 Rater = Callable[[Fit], tuple[Hashable, float, T]]
 
 
+@dataclass(frozen=True)
+class _Rated(Generic[T]):
+    objective: float
+    bound: float  # on this labelling alone
+    answer: T
+
+
 class BestLabellings(LabelSearch[T]):
     """The driver's incumbent is the N-th best value so far. It keeps the answers itself, so it needs one thread."""
 
@@ -18,24 +27,31 @@ class BestLabellings(LabelSearch[T]):
 
     def __init__(self, task: Labelling, rate: Rater[T], count: int) -> None:
         super().__init__(task, self._keep)
-        self.rate, self.count = rate, count
-        self._kept: dict[Hashable, tuple[float, float, T]] = {}  # the value, its bound and the answer
+        self.rate = rate
+        self.count = count
+        self._kept: dict[Hashable, _Rated[T]] = {}
         self._dropped = math.inf  # the least bound of any labelling that was rated, and is not among the best
 
     def _keep(self, fit: Fit) -> tuple[float, None]:
-        key, value, answer = self.rate(fit)
-        if math.isfinite(value):
-            self._kept[key] = (value, fit.bound, answer)
+        """Rate a labelling, and return the N-th best value."""
+        key, objective, answer = self.rate(fit)
+        if math.isfinite(objective):
+            self._kept[key] = _Rated(objective, fit.bound, answer)
         elif not self.task.hard:
             self._dropped = min(self._dropped, fit.bound)
         if len(self._kept) > self.count:
-            self._dropped = min(self._dropped, self._kept.pop(max(self._kept, key=lambda key: self._kept[key][0]))[1])
-        return max(kept[0] for kept in self._kept.values()) if len(self._kept) == self.count else math.inf, None
+            worst_key = max(self._kept, key=lambda other: self._kept[other].objective)
+            worst = self._kept.pop(worst_key)
+            self._dropped = min(self._dropped, worst.bound)
+        if len(self._kept) < self.count:
+            return math.inf, None
+        return max(rated.objective for rated in self._kept.values()), None
 
     def ranked(self, bound: float) -> list[tuple[T, float]]:
         """The answers, best first, each with a bound on all labellings but those before it. `bound` is the driver's."""
-        bound, found = min(bound, self._dropped), []
-        for _, own_bound, answer in sorted(self._kept.values(), key=lambda kept: -kept[0]):
-            bound = min(bound, own_bound)
-            found.append((answer, bound))
-        return found[::-1]
+        bound = min(bound, self._dropped)
+        worst_first = []
+        for rated in sorted(self._kept.values(), key=lambda rated: -rated.objective):
+            bound = min(bound, rated.bound)
+            worst_first.append((rated.answer, bound))
+        return worst_first[::-1]

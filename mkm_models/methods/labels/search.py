@@ -1,9 +1,12 @@
-"""Branch on labels, and bound by the SVM on the points labelled so far (Chapelle, Sindhwani and Keerthi, 2006)."""
+"""Branch on labels, and bound by the SVM on the points labelled so far (Chapelle, Sindhwani and Keerthi, 2006).
+
+`task.py` states the problem, and `tree.py` walks the nodes. This file is what the driver sees of them.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,11 +14,11 @@ from ...clock import Clock
 from ..driver.node_log import LogReader, new_log
 from ..driver.trees import PAUSED, Explorer, Search, State, T
 from ..numerics import active_set
-from ..numerics.active_set import BIAS, WORK, Machine
+from ..numerics.compiling import as_record
 from ..numerics.groups import groups_of, labels_from
-from . import tree as label_tree
+from ..numerics.svm_state import Svm, new_svm
 from .task import Labelling
-from .tree import AT_LEAF, BALANCE_LEAF, DEPTH, LEAF, NODES, Tree
+from .tree import INFEASIBLE_LEAF, LEAF, Tree, TreeScalars, explore
 
 ALTERNATIONS = 20  # of fitting the labels and labelling by the fit
 
@@ -30,9 +33,13 @@ class Fit(NamedTuple):
     bound: float  # on all labellings that complete these labels
 
 
-def _fit_of(task: Labelling, s: Machine) -> Fit:
-    bound = task.scale * active_set.safe_value(s) + task.constant
-    return Fit(s.a.copy(), float(s.numbers[BIAS]), s.y.copy(), s.f.copy(), bound)
+def _svm_for(task: Labelling) -> Svm:
+    return new_svm(task.gram, task.caps, task.offset, task.bias)
+
+
+def _fit_of(task: Labelling, svm: Svm) -> Fit:
+    bound = task.scale * active_set.safe_value(svm) + task.constant
+    return Fit(svm.a.copy(), float(svm.scalars.bias), svm.y.copy(), svm.f.copy(), bound)
 
 
 class LabelSearch(Search[T]):
@@ -42,7 +49,9 @@ class LabelSearch(Search[T]):
     every_labelling = False
 
     def __init__(self, task: Labelling, judge: Callable[[Fit], tuple[float, T | None]]) -> None:
-        self.task, self._judge, self.least = task, judge, task.constant
+        self.task = task
+        self._judge = judge
+        self.least = task.constant
         # No labelling's value is above that of w = 0. With a hard margin the value is Σλ, so none may pass the cap.
         most = task.caps.max() if task.hard else 2 * task.caps @ (1 + np.abs(task.offset)) + 1
         self.ceiling = task.scale * float(most) + task.constant
@@ -58,22 +67,25 @@ class LabelSearch(Search[T]):
 
     def highest_threshold(self, proven: float) -> float:
         """Twice the bound, and the least that one point can add."""
-        return 2 * proven - self.task.constant + self.task.scale / (self.task.gram.diagonal().max() or 1.0)
+        longest = self.task.gram.diagonal().max() or 1.0
+        return 2 * proven - self.task.constant + self.task.scale / longest
 
 
 class Fitter:
     """Fits of whole labellings, for a search's first incumbents."""
 
     def __init__(self, task: Labelling, clock: Clock) -> None:
-        self.task, self.clock, self._tried = task, clock, set[bytes]()
+        self.task = task
+        self.clock = clock
+        self._tried: set[bytes] = set()
 
     @cached_property
-    def _machine(self) -> Machine:
-        return active_set.new_machine(self.task.gram, self.task.caps, self.task.offset, self.task.bias)
+    def _svm(self) -> Svm:
+        return _svm_for(self.task)
 
     def __call__(self, labels: np.ndarray) -> Fit:
-        active_set.fit(self._machine, labels, self.clock)
-        return _fit_of(self.task, self._machine)
+        active_set.fit(self._svm, labels, self.clock)
+        return _fit_of(self.task, self._svm)
 
     def alternating(self, starts: Iterable[np.ndarray]) -> Iterator[Fit]:
         """From each vector of scores: fit its labels, label by the fit, and so on while that gives new labels."""
@@ -83,7 +95,8 @@ class Fitter:
                 if labels.tobytes() in self._tried or (self.clock.expired and self._tried):
                     break
                 self._tried.add(labels.tobytes())
-                yield (fit := self(labels))
+                fit = self(labels)
+                yield fit
                 scores = fit.f
             if self.clock.expired:
                 return
@@ -91,66 +104,80 @@ class Fitter:
 
 class _Explorer(Explorer):
     def __init__(self, task: Labelling, logs_nodes: bool, every_labelling: bool) -> None:
-        depth, size = len(task.rules.leaders), len(task.caps)
-        self.task, self.machine = task, active_set.new_machine(task.gram, task.caps, task.offset, task.bias)
+        depth = len(task.rules.leaders)
+        size = len(task.caps)
+        longest_entry = 2 * size + 3  # a leaf: its mark, a count, each point with its multiplier, and the bound
+        self.task = task
+        self.svm = _svm_for(task)
         self.tree = Tree(
             groups=groups_of(task.rules),
             every_labelling=every_labelling,
-            point=np.zeros(depth, np.int64),
+            leader=np.zeros(depth, np.int64),
             on_second_child=np.zeros(depth, bool),
             a=np.empty((depth, size)),
             f=np.empty((depth, size)),
             is_free=np.empty((depth, size), bool),
-            numbers=np.empty((depth, 2)),
-            counts=np.zeros(3, np.int64),
-            floor=np.zeros(1),
-            notes=new_log(logs_nodes, 2 * size + 3),
+            bias=np.empty(depth),
+            value=np.empty(depth),
+            scalars=as_record(TreeScalars()),
+            log=new_log(logs_nodes, longest_entry),
         )
-        self._whole_range = self.tree.groups.least.copy(), self.tree.groups.most.copy()
-        self.nodes, self.work = 0, 0
+        self._least_at_root = self.tree.groups.least.copy()
+        self._most_at_root = self.tree.groups.most.copy()
+        self.nodes = 0
+        self.work = 0
 
     def enter(self, state: State, bound: float) -> None:
-        self._leaders, self._signs = (np.asarray(part, int) for part in state)
-        tree, swings = self.tree, self.tree.groups.swing[:, self._leaders] * self._signs
-        tree.groups.least[:] = self._whole_range[0] + np.maximum(swings, 0).sum(axis=1)
-        tree.groups.most[:] = self._whole_range[1] + np.minimum(swings, 0).sum(axis=1)
-        tree.counts[DEPTH], tree.counts[AT_LEAF], tree.floor[0], self.leaf_bound, self._bound = (
-            0,
-            0,
-            math.inf,
-            math.inf,
-            bound,
-        )
-        self._fitting = active_set.fitting(self.machine, labels_from(self.task.rules, self._leaders, self._signs))
+        self._leaders = np.asarray(state[0], int)
+        self._signs = np.asarray(state[1], int)
+        self._bound = bound
+        self.leaf_bound = math.inf
+
+        groups = self.tree.groups
+        swings = groups.swing[:, self._leaders] * self._signs
+        groups.least[:] = self._least_at_root + np.maximum(swings, 0).sum(axis=1)
+        groups.most[:] = self._most_at_root + np.minimum(swings, 0).sum(axis=1)
+
+        scalars = self.tree.scalars
+        scalars.depth = 0
+        scalars.is_closed = False
+        scalars.leaf_bound = math.inf
+        self._first_fit = active_set.fitting(self.svm, labels_from(self.task.rules, self._leaders, self._signs))
 
     def advance(self, cutoff: float, until_work: int) -> int:
-        s, task = self.machine, self.task
-        for _ in self._fitting:  # this is not counted as work, or a short job might never reach its first node
+        # The fit at the subtree's root is not counted as work, or a short job might never reach its first node.
+        for _ in self._first_fit:
             return PAUSED
-        s.counts[WORK] = self.work
-        stop = label_tree.explore(s, self.tree, (cutoff - task.constant) / task.scale, until_work)
-        self.nodes, self.work = int(self.tree.counts[NODES]), int(s.counts[WORK])
-        self.leaf_bound = task.scale * float(self.tree.floor[0]) + task.constant
+        self.svm.scalars.work = self.work
+
+        task = self.task
+        stop = explore(self.svm, self.tree, (cutoff - task.constant) / task.scale, until_work)
+        self.nodes = int(self.tree.scalars.nodes)
+        self.work = int(self.svm.scalars.work)
+        self.leaf_bound = task.scale * float(self.tree.scalars.leaf_bound) + task.constant
         return stop
 
     def candidate(self) -> Fit:
-        return _fit_of(self.task, self.machine)
+        return _fit_of(self.task, self.svm)
 
     def open_subtrees(self) -> list[tuple[float, State]]:
-        tree, depth, fixed = self.tree, int(self.tree.counts[DEPTH]), len(self._leaders)
-        leaders, signs = (
-            np.r_[self._leaders, tree.point[:depth]],
-            np.r_[self._signs, self.machine.y[tree.point[:depth]]],
-        )
-        states: list[State] = [] if tree.counts[AT_LEAF] else [(leaders, signs)]
-        for end in fixed + np.flatnonzero(~tree.on_second_child[:depth])[::-1]:
-            states.append((leaders[: end + 1], np.append(signs[:end], -signs[end])))
+        """The present node, and then the second child of each node above it that is still on its first."""
+        tree = self.tree
+        path = tree.leader[: tree.scalars.depth]
+        leaders = np.concatenate([self._leaders, path])
+        signs = np.concatenate([self._signs, self.svm.y[path]])
+        states: list[State] = [] if tree.scalars.is_closed else [(leaders, signs)]
+        for depth in np.flatnonzero(~tree.on_second_child[: len(path)])[::-1]:
+            last = len(self._leaders) + depth
+            states.append((leaders[: last + 1], np.append(signs[:last], -signs[last])))
         return [(self._bound, state) for state in states]
 
-    def take_nodes(self) -> Iterator[dict[str, Any]]:
-        notes = LogReader(self.tree.notes)
-        for first in notes:
-            if first == LEAF:
-                yield {**notes.sparse(), "value": notes.number()}
+    def take_nodes(self) -> Iterator[dict[str, object]]:
+        log = LogReader(self.tree.log)
+        for mark in log:
+            if mark == LEAF:
+                yield {**log.sparse(), "value": log.number()}
+            elif mark == INFEASIBLE_LEAF:
+                yield {"balance": True}
             else:
-                yield {"balance": True} if first == BALANCE_LEAF else {"point": first, "label": notes.whole()}
+                yield {"point": mark, "label": log.whole()}

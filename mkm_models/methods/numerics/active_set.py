@@ -1,282 +1,266 @@
 """The dual of an SVM by an active-set method, compiled, so that one more point costs a few passes over the data.
 
-The variables are a = λ ∘ y. Those strictly inside their box are *free*, and their points lie on the margin. The free
-points' block of the kernel is LLᵀ, and `factor` holds L⁻¹ times their rows of the kernel, so it holds L itself too. A
-last column has L⁻¹e. With a bias, `shift` is added to every entry of the kernel. That changes nothing while Σa = 0,
-which every step keeps, and it makes the block positive definite.
+The SVM on the labelled points, with f = offset + Φw + b and ΦΦᵀ = K, is
+
+    min  ‖w‖² + Σ_j 2 cap_j max(0, 1 - y_j f_j).
+
+In the signed multipliers a = λ ∘ y, its dual is
+
+    max  2 Σ_j a_j (y_j - offset_j) - aᵀKa   over   0 ≤ λ ≤ cap,   with Σ a = 0 if there is a bias.
+
+Every iterate is feasible for the dual, so by weak duality its value bounds the SVM from below wherever the method
+stops. The running value collects rounding error, so a proof uses `safe_value`, which computes it anew.
+
+A multiplier strictly inside its box is *free*, and its point lies on the margin: y_j f_j = 1. A step takes the point
+that most violates optimality, and moves its multiplier while the free ones move so as to stay on the margin. It ends
+when that point reaches the margin and becomes free, or when some multiplier reaches a bound. The linear system of the
+free points is solved with a Cholesky factor of their block of K, which is updated and never computed anew.
+
+With a bias, `shift` is added to every entry of K in that factor. This changes nothing while Σ a = 0, which every step
+keeps, and it makes the block positive definite whenever the system has one solution.
 """
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from ...clock import Clock
-from ..driver.node_log import NodeLog, log_number
+from ...limits import EPSILON
 from ..driver.trees import SLICE
+from .cholesky import append_pivot, back_substitute, remove_pivot, subtract_rows
 from .compiling import compiled, inner
+from .svm_state import Svm, start_from
 
 ON_MARGIN = 1e-9  # by how much a margin may miss 1
 DEPENDENT = 1e-11  # a point with less of its squared length outside the free points' span counts as inside it
-SUM_ERROR = 8 * 2.0**-52  # relative error allowed for in aᵀKa, on the sum of its terms' sizes
-FREE, LABELLED, WORK, ROTATIONS = range(4)  # the places in `counts`
-BIAS, VALUE = range(2)  # the places in `numbers`
-STEPS_A_POINT, LEAST_STEPS = 20, 200  # a solve that needs more is cycling; its bound is still valid
+SUM_ERROR = 8 * EPSILON  # relative error allowed for in aᵀKa, on the sum of its terms' sizes
+NO_POINT = -1
 
+# A solve that needs more steps than these allow is cycling. It is stopped, and its bound is still valid.
+LEAST_STEPS = 200
+STEPS_A_POINT = 20
+LEAST_STEPS_A_SLICE = 20  # between two looks at the clock
 
-class Machine(NamedTuple):
-    """An SVM on the points that have a label so far."""
-
-    gram: np.ndarray
-    diagonal: np.ndarray
-    caps: np.ndarray
-    offset: np.ndarray
-    shift: float  # 0 without a bias
-    y: np.ndarray  # 0 for a point without a label
-    labelled: np.ndarray  # the points with one
-    a: np.ndarray
-    f: np.ndarray  # at every point
-    free: np.ndarray  # the free points, in the order of the factor's rows
-    is_free: np.ndarray
-    factor: np.ndarray
-    counts: np.ndarray
-    numbers: np.ndarray
-    by_row: np.ndarray  # scratch space
-    by_point: np.ndarray
+# What the loops cost beyond their multiplications, in the same units.
+ROW_WORK = 4  # for each point, to read a row of the kernel and update f
+PRICING_WORK = 8  # for each labelled point, to find the most violating one
+PAIR_WORK = 3  # for each pair of support vectors in `safe_value`
 
 
 @inner
-def _left_over(s: Machine, j: int) -> None:
-    """Into `by_point`: row j of the kernel, less the factor's rows weighted by `by_row`."""
-    out, size = s.by_point, len(s.y)
-    row = s.gram[j]
+def _schur_row(svm: Svm, j: int) -> None:
+    """Write into `per_column` row j of the shifted kernel, less the factor's rows weighted by `per_free`."""
+    size = len(svm.y)
+    kernel_row = svm.gram[j]
     for i in range(size):
-        out[i] = row[i] + s.shift
-    out[size] = 1.0
-    for r in range(s.counts[FREE]):
-        weight, line = s.by_row[r], s.factor[r]
-        for i in range(size + 1):
-            out[i] -= weight * line[i]
-    s.counts[WORK] += (s.counts[FREE] + 4) * size
+        svm.per_column[i] = kernel_row[i] + svm.shift
+    svm.per_column[size] = 1.0
+    subtract_rows(svm.factor, svm.scalars.free_count, svm.per_free, svm.per_column)
+    svm.scalars.work += (svm.scalars.free_count + ROW_WORK) * size
 
 
 @inner
-def make_free(s: Machine, j: int) -> None:
-    """One more row of the factor, unless the point depends on those that are free already."""
-    count = s.counts[FREE]
+def make_free(svm: Svm, j: int) -> None:
+    """Add point j to the factor, unless it depends linearly on those that are free already."""
+    count = svm.scalars.free_count
     for r in range(count):
-        s.by_row[r] = s.factor[r, j]
-    _left_over(s, j)
-    if s.by_point[j] <= DEPENDENT * (s.diagonal[j] + s.shift):
+        svm.per_free[r] = svm.factor[r, j]
+    _schur_row(svm, j)
+    if svm.per_column[j] <= DEPENDENT * (svm.diagonal[j] + svm.shift):
         return
-    scale, line = 1 / math.sqrt(s.by_point[j]), s.factor[count]
-    for i in range(len(line)):
-        line[i] = scale * s.by_point[i]
-    s.free[count], s.is_free[j] = j, True
-    s.counts[FREE] = count + 1
+    append_pivot(svm.factor, svm.free, count, j, svm.per_column)
+    svm.is_free[j] = True
+    svm.scalars.free_count += 1
 
 
 @inner
-def make_bound(s: Machine, place: int) -> None:
-    """Take the free point at `place` out of the factor, by Givens rotations."""
-    count = s.counts[FREE] - 1
-    s.is_free[s.free[place]] = False
-    for r in range(place, count):
-        j = s.free[r] = s.free[r + 1]
-        upper, lower = s.factor[r], s.factor[r + 1]
-        length = math.hypot(upper[j], lower[j])
-        cosine, sine = upper[j] / length, lower[j] / length
-        for i in range(len(upper)):
-            upper[i], lower[i] = cosine * upper[i] + sine * lower[i], cosine * lower[i] - sine * upper[i]
-    s.counts[FREE] = count
-    s.counts[ROTATIONS] += 1
-    s.counts[WORK] += 2 * (count - place) * len(s.y)
+def make_bound(svm: Svm, place: int) -> None:
+    """Take the point `free[place]` out of the factor."""
+    scalars = svm.scalars
+    svm.is_free[svm.free[place]] = False
+    remove_pivot(svm.factor, svm.free, scalars.free_count, place)
+    scalars.free_count -= 1
+    scalars.removals += 1
+    scalars.work += 2 * (scalars.free_count - place) * len(svm.y)
 
 
 @inner
-def _direction(s: Machine, j: int) -> float:
-    """The rates, for a unit rise of a_j that keeps the free points on the margin, of f and of minus the free a.
+def _direction(svm: Svm, j: int) -> float:
+    """How all else moves when a_j rises by 1, while the free points stay on the margin and Σ a stays 0.
 
-    They go to `by_point` and `by_row`. Returns the rate of the bias.
+    The free a fall by `per_free`, and f rises by `per_column` plus the rise of the bias, which is returned.
     """
-    count, size, rate = s.counts[FREE], len(s.y), 0.0
-    if s.shift > 0:
-        along, length = 0.0, 0.0
+    count = svm.scalars.free_count
+    ones = len(svm.y)  # the factor's column for the vector of ones
+    bias_rate = 0.0
+    if svm.shift > 0:
+        product = 0.0
+        squared_length = 0.0
         for r in range(count):
-            along += s.factor[r, size] * s.factor[r, j]
-            length += s.factor[r, size] ** 2
-        rate = (1 - along) / length
+            product += svm.factor[r, ones] * svm.factor[r, j]
+            squared_length += svm.factor[r, ones] ** 2
+        bias_rate = (1 - product) / squared_length
     for r in range(count):
-        s.by_row[r] = s.factor[r, j] + rate * s.factor[r, size]
-    _left_over(s, j)
-    for r in range(count - 1, -1, -1):
-        line, rest = s.factor[r], s.by_row[r]
-        for later in range(r + 1, count):
-            rest -= line[s.free[later]] * s.by_row[later]
-        s.by_row[r] = rest / line[s.free[r]]
-    s.counts[WORK] += count * count
-    return rate
+        svm.per_free[r] = svm.factor[r, j] + bias_rate * svm.factor[r, ones]
+    _schur_row(svm, j)
+    back_substitute(svm.factor, svm.free, count, svm.per_free)
+    svm.scalars.work += count * count
+    return bias_rate
 
 
 @inner
-def _room(s: Machine, j: int, rate: float) -> float:
-    """How far a step can go until a_j, which moves at this rate, meets an end of its box."""
-    multiplier, growth = s.y[j] * s.a[j], s.y[j] * rate
-    if growth == 0:
+def _step_to_bound(multiplier: float, cap: float, rate: float) -> float:
+    """The length of the step that takes a multiplier, which moves at this rate, to 0 or to its cap."""
+    if rate == 0:
         return math.inf
-    return max(0.0, (s.caps[j] - multiplier) / growth if growth > 0 else -multiplier / growth)
+    distance = cap - multiplier if rate > 0 else -multiplier
+    return max(0.0, distance / rate)
 
 
 @inner
-def _step(s: Machine, j: int) -> bool:
-    """Move a_j towards its best value. Returns whether j is settled, or a free point met its bound first."""
-    miss = s.y[j] - s.f[j]
-    if s.shift > 0 and s.counts[FREE] == 0:  # Σa = 0 holds a_j still, but the bias can put the point on the margin
-        for i in range(len(s.f)):
-            s.f[i] += miss
-        s.numbers[BIAS] += miss
-        make_free(s, j)
+def _step(svm: Svm, j: int) -> bool:
+    """Move a_j towards its best value. Returns False if a free point met its bound first, so that j must move again."""
+    scalars = svm.scalars
+    residual = svm.y[j] - svm.f[j]  # half the dual's slope in a_j
+
+    # With no free point, Σ a = 0 holds a_j still. But the bias can put the point on the margin.
+    if svm.shift > 0 and scalars.free_count == 0:
+        for i in range(len(svm.f)):
+            svm.f[i] += residual
+        scalars.bias += residual
+        make_free(svm, j)
         return True
-    side, bias_rate = math.copysign(1.0, miss), _direction(s, j)
-    curvature = s.by_point[j] + bias_rate
-    to_margin = abs(miss) / curvature if curvature > DEPENDENT * (s.diagonal[j] + s.shift) else math.inf
-    to_end = _room(s, j, side)
-    length, blocker = min(to_margin, to_end), -1
-    for r in range(s.counts[FREE]):
-        room = _room(s, s.free[r], -side * s.by_row[r])
-        if room < length and abs(s.by_row[r]) > DEPENDENT:
-            length, blocker = room, r
-    step = side * length
-    s.a[j] += step
-    for r in range(s.counts[FREE]):
-        s.a[s.free[r]] -= step * s.by_row[r]
-    for i in range(len(s.f)):
-        s.f[i] += step * (s.by_point[i] + bias_rate)
-    s.numbers[BIAS] += step * bias_rate
-    s.numbers[VALUE] += length * (2 * abs(miss) - curvature * length)
-    stopped = j if blocker < 0 else s.free[blocker]
-    if blocker < 0 and to_margin < to_end:
-        make_free(s, j)
+
+    sign = math.copysign(1.0, residual)
+    bias_rate = _direction(svm, j)
+    curvature = svm.per_column[j] + bias_rate
+    is_curved = curvature > DEPENDENT * (svm.diagonal[j] + svm.shift)
+
+    # The ratio test: the step ends at the margin, at j's own bound, or at the bound of a free point that blocks it.
+    to_margin = abs(residual) / curvature if is_curved else math.inf
+    to_own_bound = _step_to_bound(svm.y[j] * svm.a[j], svm.caps[j], svm.y[j] * sign)
+    length = min(to_margin, to_own_bound)
+    blocking_place = NO_POINT
+    for r in range(scalars.free_count):
+        i = svm.free[r]
+        rate = -sign * svm.per_free[r]
+        to_bound = _step_to_bound(svm.y[i] * svm.a[i], svm.caps[i], svm.y[i] * rate)
+        if to_bound < length and abs(rate) > DEPENDENT:
+            length = to_bound
+            blocking_place = r
+
+    change = sign * length
+    svm.a[j] += change
+    for r in range(scalars.free_count):
+        svm.a[svm.free[r]] -= change * svm.per_free[r]
+    for i in range(len(svm.f)):
+        svm.f[i] += change * (svm.per_column[i] + bias_rate)
+    scalars.bias += change * bias_rate
+    scalars.value += length * (2 * abs(residual) - curvature * length)
+
+    is_blocked = blocking_place != NO_POINT
+    if not is_blocked and to_margin < to_own_bound:
+        make_free(svm, j)
         return True
-    s.a[stopped] = s.y[stopped] * s.caps[stopped] if abs(s.a[stopped]) > s.caps[stopped] / 2 else 0.0
-    if blocker >= 0:
-        make_bound(s, blocker)
-    return blocker < 0
+
+    # One multiplier has reached a bound, but for rounding error. Put it there exactly.
+    stopped = svm.free[blocking_place] if is_blocked else j
+    is_at_cap = abs(svm.a[stopped]) > svm.caps[stopped] / 2
+    svm.a[stopped] = svm.y[stopped] * svm.caps[stopped] if is_at_cap else 0.0
+    if is_blocked:
+        make_bound(svm, blocking_place)
+    return not is_blocked
 
 
 @inner
-def _most_violating(s: Machine) -> int:
-    """The labelled point that is furthest on the wrong side of the margin for its multiplier, or -1."""
-    worst, chosen = ON_MARGIN, -1
-    for j in s.labelled[: s.counts[LABELLED]]:
-        short, multiplier = 1 - s.y[j] * s.f[j], s.y[j] * s.a[j]
-        can_move = multiplier < s.caps[j] if short > 0 else multiplier > 0
-        if abs(short) > worst and can_move and not s.is_free[j]:
-            worst, chosen = abs(short), j
-    s.counts[WORK] += 8 * s.counts[LABELLED]
+def _most_violating(svm: Svm) -> int:
+    """The labelled point that is furthest on the wrong side of the margin for its multiplier, or NO_POINT."""
+    largest = ON_MARGIN
+    chosen = NO_POINT
+    for j in svm.labelled[: svm.scalars.labelled_count]:
+        shortfall = 1 - svm.y[j] * svm.f[j]
+        multiplier = svm.y[j] * svm.a[j]
+        can_move = multiplier < svm.caps[j] if shortfall > 0 else multiplier > 0
+        if abs(shortfall) > largest and can_move and not svm.is_free[j]:
+            largest = abs(shortfall)
+            chosen = j
+    svm.scalars.work += PRICING_WORK * svm.scalars.labelled_count
     return chosen
 
 
 @compiled
-def safe_value(s: Machine) -> float:
+def safe_value(svm: Svm) -> float:
     """The dual value 2 Σ a_j (y_j - offset_j) - aᵀKa, from the kernel itself and not from the running sums.
 
     Any a inside its box gives a valid bound, so a is first put there. Two allowances come off. As |K_ij| is at most
     √(K_ii K_jj), the terms of aᵀKa sum to at most (Σ |a_j| √K_jj)² in size, which bounds their rounding error. And
-    with a bias the dual needs Σa = 0; what rounding leaves of that sum would enter the Lagrangian as 2 b Σa.
+    with a bias the dual needs Σ a = 0; what rounding leaves of that sum would enter the Lagrangian as 2 b Σ a.
     """
-    support, count = s.by_point, 0  # the points with a multiplier, in scratch space
-    for j in s.labelled[: s.counts[LABELLED]]:
-        s.a[j] = s.y[j] * min(max(s.y[j] * s.a[j], 0.0), s.caps[j])
-        if s.a[j] != 0:
+    support = svm.per_column  # the points whose multiplier is not 0
+    count = 0
+    for j in svm.labelled[: svm.scalars.labelled_count]:
+        multiplier = min(max(svm.y[j] * svm.a[j], 0.0), svm.caps[j])
+        svm.a[j] = svm.y[j] * multiplier
+        if multiplier != 0:
             support[count] = j
             count += 1
-    linear, quadratic, size, total = 0.0, 0.0, 0.0, 0.0
-    for at in range(count):
-        j = int(support[at])
-        row, with_earlier = s.gram[j], 0.0
-        for earlier in range(at):
+
+    linear = 0.0
+    quadratic = 0.0
+    magnitude = 0.0  # Σ |a_j| √K_jj
+    imbalance = 0.0  # Σ a_j
+    for place in range(count):
+        j = int(support[place])
+        kernel_row = svm.gram[j]
+        with_earlier = 0.0
+        for earlier in range(place):
             i = int(support[earlier])
-            with_earlier += row[i] * s.a[i]
-        quadratic += s.a[j] * (2 * with_earlier + s.diagonal[j] * s.a[j])
-        linear += s.a[j] * (s.y[j] - s.offset[j])
-        size += abs(s.a[j]) * math.sqrt(abs(s.diagonal[j]))
-        total += s.a[j]
-    s.counts[WORK] += 3 * count * count
-    unbalanced = 2 * abs(total) * (1 + abs(s.numbers[BIAS])) if s.shift > 0 else 0.0
-    return 2 * linear - quadratic - SUM_ERROR * size * size - unbalanced
+            with_earlier += kernel_row[i] * svm.a[i]
+        quadratic += svm.a[j] * (2 * with_earlier + svm.diagonal[j] * svm.a[j])
+        linear += svm.a[j] * (svm.y[j] - svm.offset[j])
+        magnitude += abs(svm.a[j]) * math.sqrt(abs(svm.diagonal[j]))
+        imbalance += svm.a[j]
+    svm.scalars.work += PAIR_WORK * count * count
+
+    for_rounding = SUM_ERROR * magnitude * magnitude
+    for_imbalance = 2 * abs(imbalance) * (1 + abs(svm.scalars.bias)) if svm.shift > 0 else 0.0
+    return 2 * linear - quadratic - for_rounding - for_imbalance
 
 
 @compiled
-def solve(s: Machine, cutoff: float, steps: int) -> bool:
-    """Raise the dual value until it is optimal or passes `cutoff`. Returns False if the steps ran out first."""
-    j = -1
+def solve(svm: Svm, cutoff: float, steps: int) -> bool:
+    """Raise the dual value until it is optimal or reaches `cutoff`. Returns False if the steps ran out first."""
+    entering = NO_POINT
     for _ in range(steps):
-        if s.numbers[VALUE] >= cutoff:
+        if svm.scalars.value >= cutoff:
             return True
-        if j < 0:
-            j = _most_violating(s)
-        if j < 0:
+        if entering == NO_POINT:
+            entering = _most_violating(svm)
+        if entering == NO_POINT:
             return True
-        if _step(s, j):
-            j = -1
+        if _step(svm, entering):
+            entering = NO_POINT
     return False
 
 
 @inner
-def forget(s: Machine) -> None:
-    """Set all multipliers to 0. The labels stay."""
-    for j in range(len(s.y)):
-        s.a[j], s.f[j], s.is_free[j] = 0.0, s.offset[j], False
-    s.counts[FREE], s.numbers[BIAS], s.numbers[VALUE] = 0, 0.0, 0.0
+def step_limit(labelled_count: int) -> int:
+    return LEAST_STEPS + STEPS_A_POINT * labelled_count
 
 
-@inner
-def note_multipliers(s: Machine, notes: NodeLog) -> None:
-    """Their number, and then each point with its multiplier."""
-    log_number(notes, np.count_nonzero(s.a))
-    for j in s.labelled[: s.counts[LABELLED]]:
-        if s.a[j] != 0:
-            log_number(notes, j)
-            log_number(notes, abs(s.a[j]))
-
-
-def new_machine(gram: np.ndarray, caps: np.ndarray, offset: np.ndarray, bias: bool) -> Machine:
-    size, diagonal = len(caps), gram.diagonal().copy()
-    return Machine(
-        gram=np.ascontiguousarray(gram, dtype=float),
-        diagonal=diagonal,
-        caps=np.array(caps, dtype=float),
-        offset=np.array(offset, dtype=float),
-        shift=(float(diagonal.mean()) or 1.0) if bias else 0.0,
-        y=np.zeros(size, np.int64),
-        labelled=np.zeros(size, np.int64),
-        a=np.zeros(size),
-        f=np.zeros(size),
-        free=np.zeros(size, np.int64),
-        is_free=np.zeros(size, bool),
-        factor=np.empty((size, size + 1)),  # it takes memory only for the rows that are used
-        counts=np.zeros(4, np.int64),
-        numbers=np.zeros(2),
-        by_row=np.zeros(size),
-        by_point=np.zeros(size + 1),
-    )
-
-
-def fitting(s: Machine, labels: np.ndarray) -> Iterator[None]:
-    """Solve the SVM on the points that have a label, from nothing. It yields now and then, for a look at the clock."""
-    points = np.flatnonzero(labels)
-    s.y[:], s.a[:], s.f[:], s.is_free[:], s.numbers[:] = labels, 0, s.offset, False, 0
-    s.labelled[: len(points)], s.counts[FREE], s.counts[LABELLED] = points, 0, len(points)
-    steps = SLICE // len(labels) ** 2 + LEAST_STEPS // 10
-    for _ in range(1 + (LEAST_STEPS + STEPS_A_POINT * len(points)) // steps):
-        if solve(s, math.inf, steps):
+def fitting(svm: Svm, labels: np.ndarray) -> Iterator[None]:
+    """Solve the SVM on the points that have a label, from a = 0. It yields now and then, for a look at the clock."""
+    start_from(svm, labels)
+    steps_a_slice = SLICE // len(labels) ** 2 + LEAST_STEPS_A_SLICE
+    for _ in range(1 + step_limit(svm.scalars.labelled_count) // steps_a_slice):
+        if solve(svm, math.inf, steps_a_slice):
             return
         yield
 
 
-def fit(s: Machine, labels: np.ndarray, clock: Clock) -> None:
-    for _ in fitting(s, labels):
+def fit(svm: Svm, labels: np.ndarray, clock: Clock) -> None:
+    """Solve the SVM on the points that have a label, or stop at a feasible a when the time is up."""
+    for _ in fitting(svm, labels):
         if clock.expired:
             return

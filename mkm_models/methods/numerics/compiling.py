@@ -1,17 +1,25 @@
-"""The decorators that hand a function to Numba, and the cache of its machine code."""
+"""The decorators that hand a function to Numba, the cache of its machine code, and state that it can change."""
 
 import ast
 import contextlib
+import dataclasses
 import functools
 import hashlib
 import inspect
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import register_jitable
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Function = TypeVar("Function", bound=Callable[..., object])
+Fields = TypeVar("Fields", bound="DataclassInstance")
 
 # Sums may be reordered so that they vectorise. Infinities keep their meaning.
 ARITHMETIC = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
@@ -48,7 +56,7 @@ class _Cache(FunctionCache):
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = IndexDataCacheFile(self._cache_path, f"{self._impl.filename_base}.{digest}", stamp)
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def load_overload(self, signature: object, context: object) -> object:
         try:
             return super().load_overload(signature, context)
         except Exception:  # a damaged pickle can raise anything
@@ -56,18 +64,26 @@ class _Cache(FunctionCache):
                 self.flush()
             return None
 
-    def save_overload(self, signature: Any, code: Any) -> None:
+    def save_overload(self, signature: object, code: object) -> None:
         with contextlib.suppress(Exception):
             super().save_overload(signature, code)
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Function) -> Function:
     """For a function that Python calls. Its machine code is kept on disk, if any folder for that can be written."""
-    dispatcher = numba.njit(nogil=True, **ARITHMETIC)(function)
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **ARITHMETIC)(function)
     with contextlib.suppress(RuntimeError, OSError):  # there is no such folder, or no source
         dispatcher._cache = _Cache(function)
     return dispatcher
 
 
-# For one that only compiled functions call. With no entry from Python to build, it compiles faster.
-inner = register_jitable(**ARITHMETIC)
+def inner(function: Function) -> Function:
+    """For a function that only compiled functions call. With no entry from Python to build, it compiles faster."""
+    return register_jitable(no_cfunc_wrapper=True, **ARITHMETIC)(function)
+
+
+def as_record(fields: Fields) -> Fields:
+    """A dataclass of numbers as a NumPy record, whose fields both Python and compiled code can read and assign."""
+    layout = np.dtype([(field.name, field.type) for field in dataclasses.fields(fields)], align=True)
+    values = tuple(vars(fields).values())
+    return cast(Fields, np.array([values], layout).view(np.recarray)[0])

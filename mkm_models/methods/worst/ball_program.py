@@ -1,12 +1,22 @@
-"""A small convex program by a compiled interior-point method, one step at a time:
+"""The convex program at a node of SMKM's search, and the bound that any multipliers give on it.
 
-    min  cost · z + Σ_r caps_r · max(0, targets_r - rows_r · z)   with ‖w‖ ≤ 1,   where z = (w, two free numbers).
+In z = (w, b, s), with ‖w‖ ≤ 1, |b| ≤ bias_reach and |s| ≤ level_reach, the program is
 
-Row r has the multiplier λ in (0, cap), the shortfall ξ and the excess u, with rows_r · z + ξ - u = targets_r.
-The ball is a smooth row with a slack, which the iterates may violate; as a cone it would jam a warm start.
+    min  cost · z + Σ_r cap_r max(0, target_r - row_r · z).
+
+Take any λ with 0 ≤ λ_r ≤ cap_r. As cap_r max(0, t) ≥ λ_r t for every t, the objective is at least the Lagrangian
+
+    λ · target + g · z,   where   g = cost - Σ_r λ_r row_r.
+
+That is linear in z, so its least value over the ball and the two ranges is
+
+    λ · target - ‖g_w‖ - bias_reach |g_b| - level_reach |g_s|.
+
+This is `dual_bound`. It needs no optimality of λ, so it is valid after every step of `interior_point.py`.
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,27 +24,39 @@ import numpy as np
 from ...limits import ROUNDING
 from ..numerics.compiling import inner
 
-FREE_NUMBERS = 2
-PULL, ROOM = range(2)  # the places in `ball`: its multiplier, and its slack (1 - ‖w‖²) / 2
-TO_BOUNDARY = 0.98  # the share of the longest possible step that is taken
-RIDGE = 1e-12  # relative, on the diagonal of the normal equations
+# z ends with the bias b and the level s.
+BIAS = -2
+LEVEL = -1
+OUTSIDE_BALL = 2  # how many entries of z are not w's
+
+
+@dataclass
+class ProgramScalars:
+    row_count: int = 0  # the rows in use are the first so many
+    ball_multiplier: float = 1.0
+    ball_slack: float = 1.0  # (1 - ‖w‖²) / 2, once the iterate is feasible
 
 
 class Program(NamedTuple):
+    """The data, and an iterate. Once that is feasible, row_r · z + shortfall_r - surplus_r = target_r."""
+
     rows: np.ndarray
     targets: np.ndarray
     caps: np.ndarray
     cost: np.ndarray
-    reach: np.ndarray  # of the two free numbers: no solution of interest has a larger absolute value
+    bias_reach: float
+    level_reach: float
     z: np.ndarray
-    multiplier: np.ndarray
+    multiplier: np.ndarray  # λ, strictly between 0 and its cap
     shortfall: np.ndarray
-    excess: np.ndarray
-    ball: np.ndarray
+    surplus: np.ndarray
+    gradient: np.ndarray  # g, as `update_gradient` left it
+    scalars: ProgramScalars
 
 
 @inner
 def dot(first: np.ndarray, second: np.ndarray, size: int) -> float:
+    """Of the first `size` entries."""
     total = 0.0
     for i in range(size):
         total += first[i] * second[i]
@@ -42,116 +64,28 @@ def dot(first: np.ndarray, second: np.ndarray, size: int) -> float:
 
 
 @inner
-def centre(p: Program, count: int, barrier: float) -> None:
-    """From z and the ball's multiplier, put the first `count` rows on the central path at this barrier weight."""
-    p.ball[ROOM] = barrier / p.ball[PULL]
-    for r in range(count):
-        miss, spread = p.targets[r] - dot(p.rows[r], p.z, len(p.z)), 2 * barrier / p.caps[r]
-        total = spread + math.hypot(miss, spread)
-        p.shortfall[r], p.excess[r] = (total + miss) / 2, (total - miss) / 2
-        p.multiplier[r] = p.caps[r] * p.shortfall[r] / total
+def update_gradient(program: Program) -> None:
+    """g = cost - Σ_r λ_r row_r."""
+    gradient = program.gradient
+    for i in range(len(gradient)):
+        gradient[i] = program.cost[i]
+    for r in range(program.scalars.row_count):
+        multiplier = program.multiplier[r]
+        for i in range(len(gradient)):
+            gradient[i] -= multiplier * program.rows[r, i]
 
 
 @inner
-def _pushed(p: Program, count: int) -> np.ndarray:
-    """cost - Σ λ_r rows_r."""
-    left = p.cost.copy()
-    for r in range(count):
-        for i in range(len(left)):
-            left[i] -= p.multiplier[r] * p.rows[r, i]
-    return left
+def dual_bound(program: Program) -> float:
+    """The Lagrangian's least value, less an allowance for rounding error."""
+    update_gradient(program)
+    gradient = program.gradient
+    bound = dot(program.multiplier, program.targets, program.scalars.row_count)
+    bound -= math.sqrt(dot(gradient, gradient, len(gradient) - OUTSIDE_BALL))
+    bound -= abs(gradient[BIAS]) * program.bias_reach
+    bound -= abs(gradient[LEVEL]) * program.level_reach
 
-
-@inner
-def bound(p: Program, count: int) -> float:
-    """The Lagrangian's least value over the ball and the `reach`. It is valid for any multipliers in their boxes."""
-    left, size = _pushed(p, count), len(p.z) - FREE_NUMBERS
-    value = dot(p.multiplier, p.targets, count) - math.sqrt(dot(left, left, size))
-    for i in range(FREE_NUMBERS):
-        value -= abs(left[size + i]) * p.reach[i]
-    return value - ROUNDING * p.multiplier[:count].sum() * (1 + p.reach.sum())
-
-
-@inner
-def _factor(p: Program, count: int, weights: np.ndarray) -> np.ndarray:
-    """The lower Cholesky factor of the normal equations."""
-    size = len(p.z)
-    matrix = np.zeros((size, size))
-    for r in range(count):
-        row = p.rows[r]
-        for i in range(size):
-            scaled, line = weights[r] * row[i], matrix[i]
-            for j in range(size):
-                line[j] += scaled * row[j]
-    for i in range(size - FREE_NUMBERS):
-        matrix[i, i] += p.ball[PULL]
-        for j in range(i + 1):
-            matrix[i, j] += p.ball[PULL] / p.ball[ROOM] * p.z[i] * p.z[j]
-    for i in range(size):
-        for j in range(i):
-            matrix[i, j] = (matrix[i, j] - dot(matrix[i], matrix[j], j)) / matrix[j, j]
-        matrix[i, i] = math.sqrt(max(matrix[i, i] - dot(matrix[i], matrix[i], i), RIDGE * matrix[i, i]))
-    return matrix
-
-
-@inner
-def _solve(factor: np.ndarray, x: np.ndarray) -> None:
-    for i in range(len(x)):
-        x[i] = (x[i] - dot(factor[i], x, i)) / factor[i, i]
-    for i in range(len(x) - 1, -1, -1):
-        x[i] /= factor[i, i]
-        for j in range(i):
-            x[j] -= factor[i, j] * x[i]
-
-
-@inner
-def step(p: Program, count: int) -> None:
-    """One Newton step towards the central path: a predictor and a corrector, after Mehrotra.
-
-    On the path the products (cap - λ) ξ, λ u and pull · room all equal the barrier weight. Solving the linearised
-    products for the changes in ξ and u leaves, for each row,  dλ = weight · (side - row · dz).  Putting that into the
-    condition that the Lagrangian is flat in z gives the normal equations for dz. The predictor aims at a barrier of
-    0; how far it gets sets the corrector's `aim`. No step needs to be accurate, since `bound` holds for any λ.
-    """
-    size, w_size, pull, room = len(p.z), len(p.z) - FREE_NUMBERS, p.ball[PULL], p.ball[ROOM]
-    weights, miss, side, d_multiplier, d_shortfall, d_excess = np.zeros((6, count))
-    barrier = pull * room
-    for r in range(count):
-        unused = p.caps[r] - p.multiplier[r]
-        weights[r] = 1 / (p.shortfall[r] / unused + p.excess[r] / p.multiplier[r])
-        miss[r] = p.targets[r] - dot(p.rows[r], p.z, size)
-        barrier += unused * p.shortfall[r] + p.multiplier[r] * p.excess[r]
-    barrier /= 2 * count + 1
-    factor, left = _factor(p, count, weights), _pushed(p, count)
-    off_ball = (1 - dot(p.z, p.z, w_size)) / 2 - room
-    aim, d_pull, d_room, length, d_z = 0.0, 0.0, 0.0, 1.0, left
-    for _ in range(2):  # the predictor's products count only as far as its step would go
-        d_z, ball_aim = -left, (aim - length * d_pull * d_room) / room
-        for r in range(count):  # for now, the two changes hold the part that does not depend on the step in λ
-            d_shortfall[r] = (aim + length * d_multiplier[r] * d_shortfall[r]) / (p.caps[r] - p.multiplier[r])
-            d_excess[r] = (aim - length * d_multiplier[r] * d_excess[r]) / p.multiplier[r]
-            side[r] = miss[r] - d_shortfall[r] + d_excess[r]
-            for i in range(size):
-                d_z[i] += weights[r] * side[r] * p.rows[r, i]
-        for i in range(w_size):
-            d_z[i] -= p.z[i] * (ball_aim - pull * off_ball / room)
-        _solve(factor, d_z)
-        # The other changes follow from dz. The step stops short of where any of them would reach 0.
-        d_room = off_ball - dot(p.z, d_z, w_size)
-        d_pull = ball_aim - pull - pull * d_room / room
-        fastest_fall = max(TO_BOUNDARY, -d_room / room, -d_pull / pull)
-        for r in range(count):
-            d_multiplier[r] = weights[r] * (side[r] - dot(p.rows[r], d_z, size))
-            up, down = d_multiplier[r] / (p.caps[r] - p.multiplier[r]), -d_multiplier[r] / p.multiplier[r]
-            d_shortfall[r] += p.shortfall[r] * (up - 1)
-            d_excess[r] += p.excess[r] * (down - 1)
-            fastest_fall = max(fastest_fall, up, down, -d_shortfall[r] / p.shortfall[r], -d_excess[r] / p.excess[r])
-        length = TO_BOUNDARY / fastest_fall
-        aim = barrier * (1 - length) ** 2
-    for i in range(size):
-        p.z[i] += length * d_z[i]
-    for r in range(count):
-        p.multiplier[r] += length * d_multiplier[r]
-        p.shortfall[r] += length * d_shortfall[r]
-        p.excess[r] += length * d_excess[r]
-    p.ball[PULL], p.ball[ROOM] = pull + length * d_pull, room + length * d_room
+    multiplier_sum = 0.0
+    for r in range(program.scalars.row_count):
+        multiplier_sum += program.multiplier[r]
+    return bound - ROUNDING * multiplier_sum * (1 + program.bias_reach + program.level_reach)

@@ -1,4 +1,4 @@
-"""The problem that SMKM's search solves."""
+"""The problem that SMKM's search solves, and that its certificate is checked against."""
 
 import math
 from dataclasses import dataclass
@@ -11,10 +11,15 @@ from ..losses import kth_largest
 
 @dataclass(frozen=True, eq=False)
 class WorstTask:
-    """min Σ_i weight_i hinge(y_i f_i) + C Θ_K(-labels · f), with f = features · w + b and ‖w‖ ≤ 1."""
+    """Choose the labels d of the unlabelled points, and f = features · w + b with ‖w‖ ≤ 1, so as to minimise
+
+        Σ_labelled weight_i max(0, 1 - y_i f_i) + C Θ_K(-d ∘ f).
+
+    Θ_K sums the K largest entries, so the second term rewards the K smallest margins among the unlabelled points.
+    """
 
     features: np.ndarray  # centred on the unlabelled mean
-    y: np.ndarray
+    y: np.ndarray  # 0 for an unlabelled point
     weights: np.ndarray
     c: float
     k: int
@@ -25,12 +30,19 @@ class WorstTask:
 
     @property
     def sway(self) -> float:
-        """A bound on the K-th smallest |w · x| of the unlabelled points."""
-        x, weights = self.features[self.y == 0], self.weights[self.y == 0]
+        """A bound on the K-th smallest |w · x| of the unlabelled points, for any w in the ball.
+
+        It is the lesser of two. First, |w · x| ≤ ‖x‖. Second, the points that are at least as far out as the K-th
+        have a known weight, and Σ weight (w · x)² is at most the square of the weighted points' spectral norm.
+        """
+        x = self.features[self.y == 0]
+        weights = self.weights[self.y == 0]
         by_length = -kth_largest(-np.linalg.norm(x, axis=1), self.k, weights)
-        # The points that are at least as far out have this weight, and Σ weight (w · x)² is at most the 2-norm squared.
-        beyond = max(weights.sum() - self.k + (weights % 1 == 0).all(), weights.min())
-        return min(by_length, float(np.linalg.norm(np.sqrt(weights)[:, None] * x, 2)) / math.sqrt(beyond))
+
+        own_weight = 1 if (weights % 1 == 0).all() else 0  # with whole weights, the K-th itself is one unit of them
+        weight_beyond = max(weights.sum() - self.k + own_weight, weights.min())
+        spectral_norm = float(np.linalg.norm(np.sqrt(weights)[:, None] * x, 2))
+        return min(by_length, spectral_norm / math.sqrt(weight_beyond))
 
     @property
     def margin_reach(self) -> float:
@@ -44,4 +56,5 @@ class WorstTask:
             return np.full((1, 2), float(self.bias))
         edges = np.linspace(0, self.bias_reach, self.slabs + 1)
         above = np.column_stack([edges[:-1], edges[1:]])
-        return np.vstack([above, -above[:, ::-1]])
+        below = -above[:, ::-1]
+        return np.vstack([above, below])
