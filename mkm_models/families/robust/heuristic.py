@@ -46,29 +46,32 @@ class Descent:
 
     def __init__(self, problem: RSVM, clock: Clock) -> None:
         from ...methods.cores import search as core_search
-        from ...methods.numerics import active_set
+        from ...methods.numerics import active_set, svm_state
 
-        self.problem, self.clock, self._active_set = problem, clock, active_set
+        self.problem = problem
+        self.clock = clock
         self._reduction = Cores(problem)
         self._reduction.require_fit()
-        size, self._hard = len(problem.data), core_search.hard_cap(task := self._reduction.task)
-        self._machine = active_set.new_machine(task.gram, problem.costs, np.zeros(size), bias=True)
+        task = self._reduction.task
+        self._fit_labels = active_set.fit
+        self._hard = core_search.hard_cap(task)
+        self._svm = svm_state.new_svm(task.gram, problem.costs, np.zeros(len(problem.data)), bias=True)
         self._seen: set[bytes] = set()
 
     @property
     def work(self) -> int:
-        return int(self._machine.counts[self._active_set.WORK])
+        return int(self._svm.scalars.work)
 
     def _fit(self, caps: np.ndarray) -> np.ndarray:
         """Returns the margins."""
-        s, y = self._machine, self.problem.data.y
-        s.caps[:] = caps
-        s.counts[self._active_set.WORK] += CALL_WORK
-        self._active_set.fit(s, y * (caps > 0), self.clock)
-        return y * s.f
+        y = self.problem.data.y
+        self._svm.caps[:] = caps
+        self._svm.scalars.work += CALL_WORK
+        self._fit_labels(self._svm, y * (caps > 0), self.clock)
+        return y * self._svm.f
 
     def _point(self) -> Point:
-        return self._reduction.lift((self._machine.a.copy(), float(self._machine.numbers[self._active_set.BIAS])))
+        return self._reduction.lift((self._svm.a.copy(), float(self._svm.scalars.bias)))
 
     def refit(self, point: Point) -> Point:
         """The best classifier for the points that this one keeps, and so on while that gains."""

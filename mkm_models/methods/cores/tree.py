@@ -190,6 +190,18 @@ def _offer_candidate(svm: Svm, tree: Tree) -> bool:
 
 
 @inner
+def _choose_point(score: np.ndarray, most_violated: int) -> int:
+    """The point with the largest share in the node's cores, or the most violated one if the node has no core."""
+    chosen = most_violated
+    best_score = 0.0
+    for j in range(len(score)):
+        if score[j] > best_score:
+            best_score = score[j]
+            chosen = j
+    return chosen
+
+
+@inner
 def _keep(tree: Tree, j: int, has_sibling: bool) -> None:
     place = tree.scalars.decided_count
     tree.decision[j] = KEPT
@@ -262,9 +274,10 @@ def explore(svm: Svm, tree: Tree, cutoff: float, until_work: int) -> int:
         _log_core(svm, tree.log)
 
         if slack > 0 and most_violated != NO_POINT:
-            scalars.leaf_bound = min(scalars.leaf_bound, cutoff)  # for the answers that give up a point which the branch keeps
-            has_cores = tree.score.max() > 0
-            _branch(tree, tree.score.argmax() if has_cores else most_violated, slack)
+            scalars.leaf_bound = min(
+                scalars.leaf_bound, cutoff
+            )  # for the answers that give up a point which the branch keeps
+            _branch(tree, _choose_point(tree.score, most_violated), slack)
             continue
         scalars.leaf_bound = min(scalars.leaf_bound, cutoff - max(0.0, slack) / 2)
         log_number(tree.log, LEAF)

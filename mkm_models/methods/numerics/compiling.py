@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.dispatcher import Dispatcher
 from numba.extending import register_jitable
 
 if TYPE_CHECKING:
@@ -23,6 +24,9 @@ Fields = TypeVar("Fields", bound="DataclassInstance")
 
 # Sums may be reordered so that they vectorise. Infinities keep their meaning.
 ARITHMETIC = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+# Compiled code allocates no arrays: its caller brings the scratch space. So it can do without reference counting,
+# which would touch every array of a named tuple at every call. Numba refuses to compile a function that allocates.
+OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True, **ARITHMETIC}
 DIGEST_LENGTH = 16  # hexadecimal digits in the name of a cached file
 
 
@@ -64,6 +68,12 @@ class _Cache(FunctionCache):
                 self.flush()
             return None
 
+    def holds_code_for(self, processor: object) -> bool:
+        try:
+            return any(key[1] == processor for key in self._cache_file._load_index())
+        except Exception:
+            return False
+
     def save_overload(self, signature: object, code: object) -> None:
         with contextlib.suppress(Exception):
             super().save_overload(signature, code)
@@ -71,15 +81,23 @@ class _Cache(FunctionCache):
 
 def compiled(function: Function) -> Function:
     """For a function that Python calls. Its machine code is kept on disk, if any folder for that can be written."""
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **ARITHMETIC)(function)
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
     with contextlib.suppress(RuntimeError, OSError):  # there is no such folder, or no source
         dispatcher._cache = _Cache(function)
     return dispatcher
 
 
+def is_cached(function: Callable[..., object]) -> bool:
+    """Whether a `compiled` function's machine code is in memory, or on disk for this processor and these sources."""
+    if not isinstance(function, Dispatcher) or function.signatures:  # the first is so when Numba is switched off
+        return True
+    cache = function._cache
+    return isinstance(cache, _Cache) and cache.holds_code_for(function.targetctx.codegen().magic_tuple())
+
+
 def inner(function: Function) -> Function:
     """For a function that only compiled functions call. With no entry from Python to build, it compiles faster."""
-    return register_jitable(no_cfunc_wrapper=True, **ARITHMETIC)(function)
+    return register_jitable(**OPTIONS)(function)
 
 
 def as_record(fields: Fields) -> Fields:

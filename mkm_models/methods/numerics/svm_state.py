@@ -99,8 +99,12 @@ def start_from(svm: Svm, labels: np.ndarray) -> None:
 @inner
 def log_multipliers(svm: Svm, log: NodeLog) -> None:
     """For a certificate: how many multipliers are not 0, and then each such point with its multiplier."""
-    log_number(log, np.count_nonzero(svm.a))
-    for j in svm.labelled[: svm.scalars.labelled_count]:
+    labelled = svm.labelled[: svm.scalars.labelled_count]
+    count = 0
+    for j in labelled:
+        count += svm.a[j] != 0
+    log_number(log, count)
+    for j in labelled:
         if svm.a[j] != 0:
             log_number(log, j)
             log_number(log, abs(svm.a[j]))
