@@ -110,6 +110,7 @@ def ascend(data: TaskData, node: Node, alpha: np.ndarray, gap: float, cutoff: fl
 
     bound = dual_bound(data.curvature, node)
     for sweep in range(SWEEPS):
+        constant = node.scalars.constant
         for k in range(size):
             gradient = data.curvature[k] * theta[k] + node.slope[k]
             unclipped[k] = theta[k] - gradient * inverse_curvature[k]
@@ -124,11 +125,12 @@ def ascend(data: TaskData, node: Node, alpha: np.ndarray, gap: float, cutoff: fl
             if change == 0:
                 continue
             alpha[entry] += change
-            node.scalars.constant += change * data.kink
+            constant += change * data.kink
             for k in range(size):
                 node.slope[k] -= change * node.hinge_rows[hinge, k]
                 unclipped[k] += change * node.hinge_rows[hinge, k] * inverse_curvature[k]
                 theta[k] = min(max(unclipped[k], node.low[k]), node.high[k])
+        node.scalars.constant = constant
 
         last_bound = bound
         bound = dual_bound(data.curvature, node)

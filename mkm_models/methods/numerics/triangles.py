@@ -66,7 +66,8 @@ def _choose_spread_out(corners: np.ndarray, share: int, uses: np.ndarray, chosen
             count += 1
             uses[i] += 1
             uses[j] += 1
-            uses[k] += 1
+            if k != j:
+                uses[k] += 1
     return count
 
 
