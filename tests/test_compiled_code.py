@@ -17,7 +17,7 @@ def run(tmp_path, monkeypatch):
     """A package with our decorators, and a compiled function that takes a constant from another file."""
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     (folder := tmp_path / "toy" / "algorithms").mkdir(parents=True)
-    shutil.copy(ROOT / "mkm_models" / "methods" / "numerics" / "compiling.py", folder)
+    shutil.copy(ROOT / "mkm_models" / "methods" / "compiling.py", folder)
     (folder / "caller.py").write_text(CALLER)
 
     def with_constant(number, **environment):

@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...limits import ROUNDING
-from ..numerics.compiling import inner
+from ..compiling import inner
 
 SWEEPS = 6  # of coordinate ascent, at one node
 PROXIMAL = 1.0  # the proximal term over a half-width, as a share of the bound's distance to the cutoff

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ...limits import ROUNDING
-from ..numerics.compiling import inner
+from ..compiling import inner
 from .task import HAT, HINGE, STEP
 
 # The shapes of an envelope. For a hinge, the value is also the sign of u in it.

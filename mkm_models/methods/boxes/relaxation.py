@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...limits import ROUNDING
-from ..numerics.compiling import inner
+from ..compiling import inner
 from .bound import Node, TaskData
 from .envelopes import LINE, envelope_on, loss_at
 from .task import STEP

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ..compiling import as_record
 from ..driver.node_log import LogReader, new_log
 from ..driver.trees import Explorer, Search, State, T
-from ..numerics.compiling import as_record
 from .bound import Node, NodeScalars, TaskData
 from .relaxation import Stack
 from .task import BoxTask, Frame

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...limits import ROUNDING
+from ..compiling import compiled, inner
 from ..driver.node_log import NodeLog, is_full, log_number
 from ..driver.trees import EXHAUSTED, FOUND, HAND_BACK, PAUSED
-from ..numerics.compiling import compiled, inner
 from .bound import Node, TaskData, ascend, dual_bound, shrink
 from .relaxation import Stack, is_promising, relax, skipping_height
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ..compiling import as_record
 from ..driver.node_log import LogReader, new_log
 from ..driver.trees import Explorer, Search, State, T
-from ..numerics.compiling import as_record
 from ..numerics.svm_state import Svm, new_svm
 from .task import GIVEN_UP, OPEN, CoreTask
 from .tree import CORE, END_OF_POINTS, LEAF, Tree, TreeScalars, explore

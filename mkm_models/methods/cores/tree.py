@@ -17,10 +17,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..compiling import compiled, inner
 from ..driver.node_log import NodeLog, is_full, log_number
 from ..driver.trees import EXHAUSTED, FOUND, PAUSED
 from ..numerics.active_set import NO_POINT, ON_MARGIN, safe_value, solve, step_limit
-from ..numerics.compiling import compiled, inner
 from ..numerics.svm_state import Svm, add_label, clear_multipliers, log_multipliers
 from .task import GIVEN_UP, KEPT, OPEN, RAMP_HEIGHT
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numerics.compiling import inner
+from ..compiling import inner
 
 USUAL_ROOM = 1 << 20  # numbers
 WHOLE = 2.0**53  # no index or count is larger

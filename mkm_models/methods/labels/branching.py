@@ -1,7 +1,7 @@
 """Which group the label search branches on. The choice decides the size of the tree, and never a bound's validity."""
 
+from ..compiling import inner
 from ..numerics.active_set import NO_POINT, ON_MARGIN
-from ..numerics.compiling import inner
 from ..numerics.groups import END, NO_COUNT, Groups, flip_helps, guess_labels
 from ..numerics.svm_state import Svm
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...clock import Clock
+from ..compiling import as_record
 from ..driver.node_log import LogReader, new_log
 from ..driver.trees import PAUSED, Explorer, Search, State, T
 from ..numerics import active_set
-from ..numerics.compiling import as_record
 from ..numerics.groups import groups_of, labels_from
 from ..numerics.svm_state import Svm, new_svm
 from .task import Labelling

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..compiling import compiled, inner
 from ..driver.node_log import NodeLog, is_full, log_number
 from ..driver.trees import EXHAUSTED, FOUND, PAUSED
 from ..numerics.active_set import NO_POINT, ON_MARGIN, make_bound, make_free, safe_value, solve, step_limit
-from ..numerics.compiling import compiled, inner
 from ..numerics.groups import END, FIX, UNDO, Groups, is_infeasible, narrow_counts
 from ..numerics.svm_state import Svm, add_label, log_multipliers
 from .branching import choose_group

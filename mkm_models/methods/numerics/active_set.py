@@ -27,9 +27,9 @@ import numpy as np
 
 from ...clock import Clock
 from ...limits import EPSILON
+from ..compiling import compiled, inner
 from ..driver.trees import SLICE
 from .cholesky import append_pivot, back_substitute, remove_pivot, subtract_rows
-from .compiling import compiled, inner
 from .svm_state import Svm, start_from
 
 ON_MARGIN = 1e-9  # by how much a margin may miss 1

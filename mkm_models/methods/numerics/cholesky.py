@@ -14,7 +14,7 @@ import math
 
 import numpy as np
 
-from .compiling import inner
+from ..compiling import inner
 
 
 @inner

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..compiling import inner
 from ..label_rules import LabelRules
-from .compiling import inner
 
 END = -1  # of a group's chain of members
 NO_COUNT = -1

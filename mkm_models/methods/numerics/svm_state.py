@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..compiling import as_record, inner
 from ..driver.node_log import NodeLog, log_number
-from .compiling import as_record, inner
 
 
 @dataclass

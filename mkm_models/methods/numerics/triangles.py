@@ -9,7 +9,7 @@ Where X has a unit diagonal, that is the usual triangle inequality: three signs 
 
 import numpy as np
 
-from .compiling import compiled
+from ..compiling import compiled
 
 TRIANGLE_WIDTH = 5
 CORNERS = 3  # a triangle's row opens with its indices

@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...limits import ROUNDING
-from ..numerics.compiling import inner
+from ..compiling import inner
 
 # z ends with the bias b and the level s.
 BIAS = -2

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numerics.compiling import as_record, inner
+from ..compiling import as_record, inner
 from .ball_program import OUTSIDE_BALL, Program, dot, update_gradient
 
 TO_BOUNDARY = 0.98  # the share of the longest possible step that is taken

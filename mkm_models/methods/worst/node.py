@@ -26,7 +26,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numerics.compiling import inner
+from ..compiling import inner
 from ..numerics.groups import END, NO_COUNT, Groups, guess_labels
 from .ball_program import BIAS, LEVEL, OUTSIDE_BALL, Program, dot, dual_bound
 from .interior_point import Newton, centre, has_broken_down, step

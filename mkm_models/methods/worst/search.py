@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ..compiling import as_record
 from ..driver.node_log import LogReader, new_log
 from ..driver.trees import Explorer, Search, State, T
 from ..label_rules import LabelRules
-from ..numerics.compiling import as_record
 from ..numerics.groups import groups_of
 from .ball_program import BIAS, LEVEL, OUTSIDE_BALL, Program, ProgramScalars
 from .interior_point import newton_for

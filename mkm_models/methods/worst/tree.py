@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..compiling import compiled, inner
 from ..driver.node_log import NodeLog, is_full, log_number
 from ..driver.trees import EXHAUSTED, FOUND, PAUSED
-from ..numerics.compiling import compiled, inner
 from ..numerics.groups import END, FIX, NO_COUNT, UNDO, Groups, flip_helps, guess_labels, is_infeasible, narrow_counts
 from .ball_program import Program
 from .interior_point import Newton
