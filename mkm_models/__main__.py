@@ -2,14 +2,16 @@
 
 import sys
 
+INTERRUPTED = 130  # a shell's exit code for Ctrl-C
+
 
 def main() -> None:
     try:
-        from .cli.guard import supervised
+        from .child import supervised
 
         sys.exit(supervised(_run))
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
 
 
 def _run() -> None:

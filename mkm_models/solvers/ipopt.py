@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from ..child import CAN_FORK, isolated
 from ..clock import Clock
 from ..errors import InputError, SolverError
 from ..files import write
 from ..standard import Form
 from ..writers import nl
 from ..writers.answers import read_ampl
-from . import isolated
 from .base import Outcome, Settings, Stop, bad_option, finite
 
 # The hundreds of AMPL's solve result. Diverging iterates suggest a ray, but prove no feasibility.
@@ -101,7 +101,7 @@ def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
     start = np.nan_to_num(form.point()) if settings.start is None else settings.start
     if executable := shutil.which("ipopt"):
         work = functools.partial(_run, executable, form, options, start, settings.log, clock)
-        found = isolated.isolated(work, clock.interrupt, "ipopt", clock) if isolated.AVAILABLE else work()
+        found = isolated(work, clock.interrupt, "ipopt", clock) if CAN_FORK else work()
         outcome = found or Outcome(Stop.LIMIT, "killed")
     else:
         from . import ipopt_library

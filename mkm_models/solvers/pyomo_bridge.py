@@ -15,12 +15,12 @@ from pyomo.contrib.solver.common.base import LegacySolverWrapper, SolverBase
 from pyomo.core.expr.numeric_expr import LinearExpression
 from pyomo.core.expr.visitor import replace_expressions
 
+from ..child import CAN_FORK, isolated
 from ..clock import Clock
 from ..errors import SolverError, UnsupportedError
 from ..limits import DEFAULT_GAP
 from ..standard import Feature, Form
 from ..standard.form import OBJECTIVE
-from . import isolated
 from .base import Outcome, Settings, Stop, bad_option, finite, typed
 from .outside import Outside, quiet
 
@@ -168,10 +168,10 @@ def solve(who: Outside, form: Form, settings: Settings, clock: Clock) -> Outcome
     interface = who.create()
     lost = _limits(who, interface, settings, clock)[2]
     _refuse_unknown_options(who, interface, dict(settings.options))
-    if isolated.AVAILABLE:
+    if CAN_FORK:
         work = partial(_solve, who, interface, form, settings, clock)
         try:
-            outcome = isolated.isolated(work, partial(_ask_to_stop, interface), who.name, clock)
+            outcome = isolated(work, partial(_ask_to_stop, interface), who.name, clock)
         except SolverError:
             if not clock.interrupted:
                 raise

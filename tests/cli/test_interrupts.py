@@ -13,7 +13,7 @@ from mkm_models.clock import SECOND_PRESS_SECONDS
 # A program that is stopped by Ctrl-C, and then waits for a line of input at the stage that its argument names.
 PROGRAM = """
 import sys, time
-from mkm_models.cli.guard import supervised
+from mkm_models.child import supervised
 from mkm_models.clock import Clock
 
 def wait_in(stage):

@@ -14,11 +14,11 @@ import threading
 import time
 from collections.abc import Iterator
 from types import FrameType
-from typing import Any
 
 from ..clock import SECOND_PRESS_SECONDS, Clock
 
 RETRY_SECONDS = 0.05
+SIGNALLED = 128  # a shell's exit code for a program that a signal ended is this plus the signal's number
 
 interrupted = threading.Event()  # set once Ctrl-C has aborted the program
 
@@ -77,7 +77,7 @@ class Listener:
                 self._stopped_a_run = True
             self._running = outer
 
-    def _send_again_if_dropped(self, report: Any) -> None:
+    def _send_again_if_dropped(self, report: "sys.UnraisableHookArgs") -> None:
         """Python drops an exception that is raised inside a finaliser."""
         if report.exc_type is KeyboardInterrupt:
             signal.signal(signal.SIGINT, self)
@@ -88,7 +88,8 @@ class Listener:
 
 def _relayed(number: int, frame: FrameType | None) -> None:
     """SCS takes SIGINT for itself and can lose it between two checks, so the parent also sends SIGUSR1."""
-    if callable(handler := signal.getsignal(signal.SIGINT)):
+    handler = signal.getsignal(signal.SIGINT)
+    if callable(handler):
         handler(signal.SIGINT, frame)
 
 

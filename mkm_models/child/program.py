@@ -7,8 +7,11 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
+from typing import NoReturn
 
-from .interrupts import Listener, Presses, interrupted
+from .interrupts import SIGNALLED, Listener, Presses, interrupted
+from .process import CAN_FORK, Child, Link
 
 
 def _usable_streams() -> None:
@@ -20,12 +23,8 @@ def _usable_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def _child(work: Callable[[], None], lifeline: int, presses: Presses) -> None:
-    def die_with_parent() -> None:
-        os.read(lifeline, 1)
-        os._exit(1)
-
-    threading.Thread(target=die_with_parent, daemon=True).start()
+def _run(work: Callable[[], None], presses: Presses, parent: Link) -> NoReturn:
+    parent.listen()
     Listener(presses).install()
     try:
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
@@ -34,43 +33,48 @@ def _child(work: Callable[[], None], lifeline: int, presses: Presses) -> None:
         if not interrupted.is_set() or os.environ.get("MKM_DEBUG"):
             raise
         print("error: interrupted", file=sys.stderr)
-        sys.exit(128 + signal.SIGINT)
+        sys.exit(SIGNALLED + signal.SIGINT)
+    sys.exit(0)
+
+
+def _report_crash(number: int) -> None:
+    cause = "it was killed, perhaps for lack of memory" if number == signal.SIGKILL else "a solver crashed"
+    message = f"{cause} ({signal.Signals(number).name}). Existing output files are whole. Try another --solver."
+    print(f"error: {message}", file=sys.stderr)
+    if "--json" in sys.argv:
+        print(json.dumps({"status": "unknown", "ok": False, "error": message}))
 
 
 def supervised(work: Callable[[], None]) -> int:
-    """The exit code of `work`. Only Linux forks safely here; elsewhere it simply runs."""
+    """The exit code of `work`. Where a fork is not safe, it simply runs."""
     _usable_streams()
-    if sys.platform != "linux" or threading.active_count() > 1 or "--help" in sys.argv:
+    if not CAN_FORK or threading.active_count() > 1 or "--help" in sys.argv:
         work()
         return 0
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # whoever started us may ignore it, which loses the exit code
     signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGUSR1))  # until each process has its handlers
-    lifeline, held = os.pipe()
     presses = Presses()
-    sys.stdout.flush()
-    if not (child := os.fork()):
-        os.close(held)
-        _child(work, lifeline, presses)
-        return 0
+    child = Child.fork(partial(_run, work, presses))
 
     def pass_on(number: int, frame: object) -> None:
         if number == signal.SIGINT:
             presses.note()
         with contextlib.suppress(ProcessLookupError):
-            os.kill(child, number)
+            os.kill(child.pid, number)
             if number == signal.SIGINT:
-                os.kill(child, signal.SIGUSR1)
+                os.kill(child.pid, signal.SIGUSR1)
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    passed_on = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    for number in passed_on:
         signal.signal(number, pass_on)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    exit_code = child.wait()
+    for number in passed_on:
         signal.signal(number, signal.SIG_IGN)
-    if code >= 0 or -code in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE):
-        return code if code >= 0 else 128 - code
-    cause = "it was killed, perhaps for lack of memory" if -code == signal.SIGKILL else "a solver crashed"
-    message = f"{cause} ({signal.Signals(-code).name}). Existing output files are whole. Try another --solver."
-    print(f"error: {message}", file=sys.stderr)
-    if "--json" in sys.argv:
-        print(json.dumps({"status": "unknown", "ok": False, "error": message}))
+    assert exit_code is not None
+    if exit_code >= 0:
+        return exit_code
+    if -exit_code in (*passed_on, signal.SIGPIPE):
+        return SIGNALLED - exit_code
+    _report_crash(-exit_code)
     return 1
