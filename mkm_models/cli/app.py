@@ -3,14 +3,28 @@
 from typing import Annotated
 
 import typer
+from typer.core import TyperGroup
 
 from .._version import __version__
 from . import checking, labelling, listing, solving, studying
-from .command import command
-from .family_options import with_family_options
+from .command import PlainHelp, add_command
+
+COMMANDS = {
+    "Solve and check": [solving.solve, checking.check, solving.export],
+    "Learn from data": [labelling.label, studying.tune, solving.predict],
+    "Examine a formulation": [studying.inspect, checking.verify],
+    "Run a study": [studying.compare, studying.reproduce],
+    "Look up": [listing.solvers, listing.instances],
+}
+
+
+class _Program(PlainHelp, TyperGroup):
+    pass
+
 
 app = typer.Typer(
-    help="Maximum K-Min classifiers, the S3VM and maximum margin clustering as explicit Pyomo models.",
+    cls=_Program,
+    help="Margin classifiers as explicit Pyomo models, with fast proofs and tools for any model that you write.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -18,33 +32,20 @@ app = typer.Typer(
 )
 
 
-def _version(wanted: bool) -> None:
+def _show_version(wanted: bool) -> None:
     if wanted:
         print(f"mkm-models {__version__}")
         raise typer.Exit()
 
 
+_VERSION = typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.", metavar="")
+
+
 @app.callback()
-def _main(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+def _main(version: Annotated[bool, _VERSION] = False) -> None:
     pass
 
 
-for _function in (
-    solving.solve,
-    solving.export,
-    solving.predict,
-    labelling.label,
-    checking.verify,
-    checking.check,
-    studying.inspect,
-    studying.compare,
-    studying.tune,
-    studying.reproduce,
-    listing.solvers,
-    listing.instances,
-):
-    app.command(cls=with_family_options(_function))(command(_function))
+for _group, _functions in COMMANDS.items():
+    for _function in _functions:
+        add_command(app, _function, _group)

@@ -1,21 +1,29 @@
 """`verify` and `check`."""
 
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.models import OptionInfo
 
 from ..errors import InputError
 from . import options as o
 from . import terminal
 from .command import Reply, saving
-from .solving import check_outputs, deliver
+from .model_options import ModelOptions
+from .solving import check_outputs, deliver, deliver_values
+from .target import Target
+
+if TYPE_CHECKING:
+    from ..core.problem import Problem
+    from ..verify.report import Report
 
 
-def _lemmas(text: str, *names: str, metavar: str | None = None) -> Any:
+def _lemmas(text: str, *names: str, metavar: str | None = None) -> OptionInfo:
     return o.option(text, *names, panel="Lemmas", metavar=metavar)
 
 
-def _reply(report: Any) -> Reply:
+def _reply(report: "Report") -> Reply:
     return Reply(report.summary(), lambda: terminal.report(report), report.ok)
 
 
@@ -43,7 +51,7 @@ def _verify_lemmas(
 
 def verify(
     model: Annotated[str, typer.Argument(help="`lemmas`, or a model.", metavar="MODEL")],
-    parameters: o.ModelOptions,
+    parameters: ModelOptions,
     reading: o.DataOptions,
     data: Annotated[str | None, typer.Argument(help="For a model: a file or an instance.", metavar="DATA")] = None,
     values: Annotated[str | None, _lemmas("A vector, such as 3,1,4. Default: a seeded suite.", metavar="LIST")] = None,
@@ -58,14 +66,17 @@ def verify(
 ) -> Reply:
     """Verify Lemmas 1 and 2, or that all formulations of a problem agree."""
     if model == "lemmas":
-        if data or formulation or parameters.given().keys() - {"k"} or reading.given().keys() - {"seed"}:
-            raise InputError("`verify lemmas` takes no data or model options; give --values and --k")
-        return _verify_lemmas(values, parameters.k, solver or [], reading.seed or 0, certificate, export)
-    if data is None or values or certificate or export:
+        others = parameters.given().keys() - {"k"} or reading.given().keys() - {"seed"}
+        if data or formulation or method or time_limit is not None or others:
+            raise InputError("`verify lemmas` takes no data, model options or time limit; give --values and --k")
+        k = parameters.given().get("k")
+        assert k is None or isinstance(k, int)
+        return _verify_lemmas(values, k, solver or [], reading.seed or 0, certificate, export)
+    if values or certificate or export:
         raise InputError("give `verify MODEL DATA`, or `verify lemmas` for --values, --certificate and --export")
     from ..verify import verify_problem
 
-    problem = o.problem_from(model, data, parameters, reading)
+    problem = Target(model, data, parameters, reading).problem()
     limit: dict[str, Any] = {} if time_limit is None else {"time_limit": time_limit}
     with terminal.activity() as say:
         reply = _reply(
@@ -82,11 +93,35 @@ def verify(
     return reply
 
 
+def _recorded_problem(
+    target: Target, solution: str | None, manifest: str | None, certificate: str | None
+) -> tuple["Problem", dict[str, object]]:
+    """The problem and its data options. What the user does not give is taken from the files that are to be checked."""
+    from ..api import make_problem
+    from ..api.exporting import recorded_options
+    from ..core.solution import Solution
+    from ..verify.checker import is_saved_solution
+    from ..verify.proof import recorded_parameters
+
+    source = target.source()
+    parameters = target.parameters.over_defaults(target.model, source)
+    data_options = {}
+    saved = Solution.load_unjudged(solution) if solution and not manifest and is_saved_solution(solution) else None
+    if manifest:
+        parameters, data_options = recorded_options(manifest, target.model)
+    elif saved is not None and saved.model_name == target.model:
+        parameters = saved.parameters
+        data_options = saved.data.get("options", {})
+    elif certificate:
+        parameters |= recorded_parameters(certificate, target.model)
+    known = {name: value for name, value in data_options.items() if hasattr(target.reading, name) and name != "test"}
+    data_options = known | target.reading.given()
+    rows = o.DataOptions(**data_options).load(source)
+    return make_problem(target.model, rows, **parameters | target.parameters.given()), data_options
+
+
 def check(
-    model: o.Model,
-    data: o.Data,
-    parameters: o.ModelOptions,
-    reading: o.DataOptions,
+    target: Target,
     solution: Annotated[
         str | None, typer.Argument(help="A solver's solution file, or our JSON.", metavar="SOLUTION")
     ] = None,
@@ -97,34 +132,32 @@ def check(
     relax: o.Relax = False,
     output: o.Output = None,
 ) -> Reply:
-    """Check a solution that was found elsewhere, and turn it into a classifier."""
-    from ..api import make_problem, parameters_of
-    from ..api.exporting import recorded_options
-    from ..core.solution import Solution
+    """Check a solution that was found elsewhere, or a proof."""
     from ..verify import checker
-    from ..verify.proof import recorded_parameters
+    from ..writers.answers import values_of
 
-    check_outputs([output], [data, solution, manifest, certificate])
-    parameters_of(model)
-    recorded, data_options = parameters.over_defaults(model, data), dict[str, Any]()
-    if manifest:
-        recorded, data_options = recorded_options(manifest, model)
-    elif (
-        solution
-        and checker.is_saved_solution(solution)
-        and (saved := Solution.load_unjudged(solution)).model_name == model
-    ):
-        recorded, data_options = saved.parameters, saved.data.get("options", {})
-    elif certificate:
-        recorded |= recorded_parameters(certificate, model)
-    known = {name: value for name, value in data_options.items() if hasattr(reading, name) and name != "test"}
-    rows = o.DataOptions(**known | reading.given()).load(data)
-    problem = make_problem(model, rows, **recorded | parameters.given())
+    if target.is_file and solution is None:  # a model file has no DATA, so the word after it is the solution
+        solution = target.data
+        target = replace(target, data=None)
+    if solution is None and certificate is None:
+        raise InputError("there is nothing to check: give a solution file, or --certificate")
+    check_outputs([output], [*target.files, solution, manifest, certificate])
     with terminal.activity():
+        if target.is_file:
+            subject = target.load()
+            data_options: dict[str, object] = {}
+        else:
+            subject, data_options = _recorded_problem(target, solution, manifest, certificate)
         report = checker.check(
-            problem, solution, formulation=formulation, manifest=manifest, relax=relax, certificate=certificate, gap=gap
+            subject, solution, formulation=formulation, manifest=manifest, relax=relax, certificate=certificate, gap=gap
         )
     reply = _reply(report)
     if report.solution is not None:
-        report.solution.data["options"], reply.warnings = known | reading.given(), report.solution.warnings
-    return deliver(reply, report.solution if report.ok else None, output)
+        report.solution.data["options"] = data_options
+        reply.warnings = report.solution.warnings
+    checked = report.solution if report.ok else None
+    if not target.is_file:
+        return deliver(reply, checked, output)
+    if checked is not None:
+        checked.record["values"] = values_of(subject)
+    return deliver_values(reply, checked, output)

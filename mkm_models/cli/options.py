@@ -1,30 +1,28 @@
-"""Groups of options that several commands share, and their way to a problem."""
+"""Options, and groups of them, that several commands share."""
 
+import contextlib
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.models import OptionInfo
 
 from ..errors import InputError
 
 if TYPE_CHECKING:
-    from ..core.problem import Problem
     from ..data import Dataset
 
 
-def option(text: str, *names: str, panel: str | None = None, metavar: str | None = None) -> Any:
+def option(text: str, *names: str, panel: str | None = None, metavar: str | None = None) -> OptionInfo:
+    """For `Annotated`. `names` are the flags, if they are not the parameter's name; `panel` is a heading of --help."""
     return typer.Option(*names, help=text, rich_help_panel=panel, metavar=metavar, show_default=False)
 
 
-def _model(text: str, *names: str, metavar: str | None = None) -> Any:
-    return option(text, *names, panel="Model", metavar=metavar)
-
-
-def _data(text: str, *names: str, metavar: str | None = None) -> Any:
+def _data(text: str, *names: str, metavar: str | None = None) -> OptionInfo:
     return option(text, *names, panel="Data", metavar=metavar)
 
 
-def _solving(text: str, *names: str, metavar: str | None = None) -> Any:
+def _solving(text: str, *names: str, metavar: str | None = None) -> OptionInfo:
     return option(text, *names, panel="Solving", metavar=metavar)
 
 
@@ -40,91 +38,46 @@ Method = Annotated[str | None, option("model, heuristic, or one of our own such 
 Methods = Annotated[list[str] | None, option("A method to include, or default; repeatable.", metavar="NAME")]
 Relax = Annotated[bool, option("Use the continuous relaxation.", "--relax")]
 TimeLimit = Annotated[float | None, _solving("Seconds for a solve, preparation included.", metavar="SECONDS")]
-Output = Annotated[str | None, option("Save the solution as JSON.", "--output", "-o", metavar="FILE")]
+Output = Annotated[
+    str | None, option("Save the solution as JSON; for a model file also as .sol.", "--output", "-o", metavar="FILE")
+]
 Header = Annotated[bool | None, _data("Say whether the table has a header.", "--header/--no-header")]
 Decimal = Annotated[str | None, _data("The decimal mark, . or , where it is ambiguous.", metavar="MARK")]
 Encoding = Annotated[str | None, _data("The text's encoding, if it is not Unicode or cp1252.", metavar="NAME")]
 Sheet = Annotated[str | None, _data("The workbook's sheet. Default: the first visible.", metavar="NAME")]
 
 
-def value_of(text: str) -> Any:
+def value_of(text: str) -> int | float | bool | str:
+    """What the text looks like."""
     for kind in (int, float):
-        try:
+        with contextlib.suppress(ValueError):
             return kind(text)
-        except ValueError:
-            continue
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
 def assignments(texts: list[str] | None, flag: str, switches: bool = False) -> dict[str, str]:
-    """With `switches`, `NAME=` stands for a name that takes no value."""
-    pairs = [text.partition("=") for text in texts or ()]
-    if broken := [name + sign for name, sign, value in pairs if not name or not (value or (switches and sign))]:
-        raise InputError(f"{flag} takes NAME=VALUE{', or NAME= with no value' * switches}; got {broken[0]!r}")
-    return {name.strip(): value.strip() for name, _, value in pairs}
+    """The `NAME=VALUE`s that were given to `flag`. With `switches`, `NAME=` stands for a name that takes no value."""
+    found = {}
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        if not name or not equals or not (value or switches):
+            form = "NAME=VALUE, or NAME= with no value" if switches else "NAME=VALUE"
+            raise InputError(f"{flag} takes {form}; got {name + equals!r}")
+        if found.setdefault(name.strip(), value.strip()) != value.strip():
+            raise InputError(f"{flag} gives {name.strip()} twice; give it once")
+    return found
 
 
-def axes_of(texts: list[str] | None, flag: str) -> dict[str, list[Any]]:
-    names = {name: name.lower().replace("-", "_") for name in assignments(texts, flag)}
-    return {
-        "big_m" if names[name] == "m" else names[name]: [value_of(value.strip()) for value in values.split(",")]
-        for name, values in assignments(texts, flag).items()
-    }
+def axes_of(texts: list[str] | None, flag: str) -> dict[str, list[int | float | bool | str]]:
+    """The values of each `NAME=V,V`, under the name of the Python keyword."""
+    axes = {}
+    for name, values in assignments(texts, flag).items():
+        keyword = name.lower().replace("-", "_")
+        axes["big_m" if keyword == "m" else keyword] = [value_of(value.strip()) for value in values.split(",")]
+    return axes
 
 
-@dataclass
-class ModelOptions:
-    k: Annotated[int | None, _model("How many worst points count (nmkm, lmkm, smkm).")] = None
-    c: Annotated[float | None, _model("C (svm, rsvm, smkm, mmc); inf is the hard margin. Default: 1, for mmc 10.")] = (
-        None
-    )
-    c1: Annotated[float | None, _model("Weight of the labelled points (s3vm, l2s3vm). Default: 1.")] = None
-    c2: Annotated[float | None, _model("Weight of the unlabelled ones. Default: 1; for l2s3vm C1 L / 5U.")] = None
-    kernel: Annotated[
-        str | None,
-        _model(
-            "rbf, linear, poly, knn, graph or precomputed. Default: rbf; linear for rsvm, smkm, s3vm.", metavar="NAME"
-        ),
-    ] = None
-    gamma: Annotated[
-        str | None, _model("A number, scale or median. Default: 1/features; for mmc median.", metavar="WIDTH")
-    ] = None
-    degree: Annotated[int | None, _model("Degree of poly. Default: 3.")] = None
-    neighbours: Annotated[int | None, _model("Neighbours of knn and graph (nmkm). Default: 5.")] = None
-    nonnegative: Annotated[bool, _model("Require a >= 0 (nmkm).", "--nonnegative")] = False
-    skip: Annotated[int | None, _model("Leave out so many of the largest losses (lmkm).", metavar="M")] = None
-    loss: Annotated[str | None, _model("ramp (default) or step (rsvm).", metavar="NAME")] = None
-    balance: Annotated[str | None, _model("Allowed imbalance: a number, such as 10%, or mean.", metavar="AMOUNT")] = (
-        None
-    )
-    positives: Annotated[str | None, _model("Unlabelled rows in the class +1: N, LOW:HIGH or 40%.", metavar="N")] = None
-    links: Annotated[str | None, _model("A table with first, second and kind (same, different).", metavar="FILE")] = (
-        None
-    )
-    class_weight: Annotated[str | None, _model("balanced, or such as yes=10,no=1.", metavar="WEIGHTS")] = None
-    no_balance: Annotated[bool, _model("Drop the balance (l2s3vm).", "--no-balance")] = False
-    big_m: Annotated[str | None, _model("global, per-row or a number (smkm, s3vm).", metavar="M")] = None
-    norm: Annotated[int | None, _model("1 or 2, the norm of w (s3vm). Default: 2.")] = None
-    triangles: Annotated[str | None, _model("lazy (default) or all (mmc).", metavar="WHICH")] = None
-    without: Annotated[str | None, _model("Families to leave out, such as L1,L2 (mmc).", metavar="NAMES")] = None
-    rounding: Annotated[str | None, _model("best (default), or the paper's plain (mmc).", metavar="HOW")] = None
-
-    def given(self) -> dict[str, Any]:
-        unset = asdict(type(self)())
-        chosen = {name: value for name, value in asdict(self).items() if value is not unset[name]}
-        return chosen | {name: value_of(chosen[name]) for name in ("big_m", "gamma") if chosen.get(name)}
-
-    def over_defaults(self, model: str, source: str) -> dict[str, Any]:
-        """An instance's parameters are defaults for its own model."""
-        import os
-
-        from ..data.library import instances
-
-        instance = None if os.path.exists(source) else instances().get(source)
-        return (instance.parameters if instance and instance.model == model else {}) | self.given()
-
-
-@dataclass
+@dataclass(frozen=True)
 class DataOptions:
     label: Annotated[str | None, _data("The label column: a name, a position from 1, or none.", metavar="COLUMN")] = (
         None
@@ -156,13 +109,13 @@ class DataOptions:
         if self.test is not None and self.test_size is not None:
             raise InputError("give --test or --test-size, not both")
         layout: dict[str, Any] = {"header": self.header, "decimal": self.decimal, "encoding": self.encoding}
-        missing, seed = self.missing or "refuse", self.seed or 0
+        seed = self.seed or 0
         data = read(
             source,
             label=self.label,
             drop=self.drop or (),
             classes=self.classes,
-            missing=missing,
+            missing=self.missing or "refuse",
             one_hot=self.one_hot,
             sheet=self.sheet,
             unlabelled_as=self.unlabelled_as,
@@ -178,20 +131,7 @@ class DataOptions:
         return data.scale(self.scale or "none")
 
 
-def problem_from(model: str, source: str, parameters: ModelOptions, data: DataOptions, **more: Any) -> "Problem":
-    from ..api import make_problem, parameters_of
-
-    parameters_of(model)
-    rows, chosen = data.load(source), parameters.over_defaults(model, source) | more
-    try:
-        return make_problem(model, rows, **chosen)
-    except InputError as error:
-        inherited = [f"--{name} {value}" for name, value in chosen.items() if name not in parameters.given() | more]
-        origin = f" The instance {source} brings {', '.join(inherited)}, unless you give your own." if inherited else ""
-        raise type(error)(f"{str(error).rstrip('.')}.{origin}" if origin else str(error)) from None
-
-
-@dataclass
+@dataclass(frozen=True)
 class SolverOptions:
     gap: Annotated[float | None, _solving("Stop at this relative gap. Default: 1e-4.")] = None
     threads: Annotated[int | None, _solving("Threads for the solver, or for a search of ours.")] = None
@@ -211,12 +151,16 @@ class SolverOptions:
 
 
 def switches(on: list[str] | None, off: list[str] | None) -> dict[str, bool]:
-    return {
-        name: state for state, texts in ((True, on), (False, off)) for text in texts or () for name in text.split(",")
-    }
+    """Each technique that `--on` or `--off` names, and whether it is on."""
+    forced_on = [name for text in on or () for name in text.split(",")]
+    forced_off = [name for text in off or () for name in text.split(",")]
+    both = set(forced_on) & set(forced_off)
+    if both:
+        raise InputError(f"{min(both)} is both --on and --off")
+    return dict.fromkeys(forced_on, True) | dict.fromkeys(forced_off, False)
 
 
-@dataclass
+@dataclass(frozen=True)
 class RunnerOptions:
     jobs: Annotated[int, option("Processes to run at once. Default: 1.", panel="Running")] = 1
     scheduler: Annotated[str | None, option("Run on this Dask scheduler.", panel="Running", metavar="ADDRESS")] = None

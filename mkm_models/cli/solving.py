@@ -1,8 +1,9 @@
 """`solve`, `export` and `predict`."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,46 +13,64 @@ from ..text import csv_text, printable
 from . import options as o
 from . import terminal
 from .command import Reply, saving
+from .target import Target
+
+if TYPE_CHECKING:
+    from ..core.solution import Solution
 
 Plot = Annotated[str | None, o.option("Draw the solution: .png, .pdf or .svg.", metavar="FILE")]
+Paths = Sequence[str | None]
 
 
-def check_outputs(
-    outputs: list[str | None], inputs: list[str | None], pictures: list[str | None] | None = None
-) -> None:
+def check_outputs(outputs: Paths, inputs: Paths, pictures: Paths = ()) -> None:
     """Before the long part: each path can be written, and is none of the files being read."""
     from ..plots import check_picture
 
-    for path in filter(None, pictures or ()):
+    for path in filter(None, pictures):
         check_picture(path)
-    paths = [path for path in outputs + (pictures or []) if path]
-    for at, path in enumerate(paths):
+    sources = [source for source in inputs if source and os.path.exists(source)]
+    taken = set()
+    for path in filter(None, [*outputs, *pictures]):
         check_writable(path)
         is_stream = os.path.exists(path) and not os.path.isfile(path)
-        if not is_stream and os.path.realpath(path) in map(os.path.realpath, paths[:at]):
+        if is_stream:
+            continue
+        if os.path.realpath(path) in taken:
             raise InputError(f"cannot write {path} twice; give each output its own file")
-        if any(os.path.isfile(path) and os.path.exists(s) and os.path.samefile(path, s) for s in filter(None, inputs)):
+        taken.add(os.path.realpath(path))
+        if os.path.exists(path) and any(os.path.samefile(path, source) for source in sources):
             raise InputError(f"cannot write {path}: it is one of this command's inputs")
 
 
-def deliver(reply: Reply, solution: Any, output: str | None, plot: str | None = None) -> Reply:
-    """Save and draw the solution. Without one, an earlier file at that path is worth more than ours."""
+def _not_written(reply: Reply, paths: Paths) -> Reply:
+    """Without a solution, an earlier file at that path is worth more than ours."""
+    reply.warnings = [*reply.warnings, *(f"there is no solution, so {path} was not written" for path in paths if path)]
+    return reply
+
+
+def deliver(reply: Reply, solution: "Solution | None", output: str | None, plot: str | None = None) -> Reply:
+    """Save and draw the solution of a problem."""
     from .. import plots
 
     if solution is None or solution.classifier is None:
-        reply.warnings = [
-            *reply.warnings,
-            *(f"there is no solution, so {p} was not written" for p in (output, plot) if p),
-        ]
-        return reply
+        return _not_written(reply, [output, plot])
     return saving(reply, lambda: output and solution.save(output), lambda: plot and plots.plot(solution, plot))
 
 
+def deliver_values(reply: Reply, solution: "Solution | None", output: str | None) -> Reply:
+    """Save the solution of a model file: as JSON, or in a solver's format if the name ends in .sol."""
+    from ..writers.answers import solution_text
+
+    if solution is None or solution.objective is None:
+        return _not_written(reply, [output])
+    if output and output.lower().endswith(".sol"):
+        text = solution_text(solution.objective, solution.record["values"])
+        return saving(reply, lambda: write(output, text))
+    return saving(reply, lambda: output and solution.save(output))
+
+
 def solve(
-    model: o.Model,
-    data: o.Data,
-    parameters: o.ModelOptions,
-    reading: o.DataOptions,
+    target: Target,
     tuning: o.SolverOptions,
     formulation: o.Formulation = None,
     method: o.Method = None,
@@ -69,14 +88,20 @@ def solve(
         int | None, o.option("Prove the N best labellings, and show the rows in doubt.", metavar="N")
     ] = None,
 ) -> Reply:
-    """Solve a problem, and check the answer. Ctrl-C returns the best solution so far."""
-    from .. import api
+    """Solve a problem or a model file, and check the answer.
 
-    check_outputs([output, certificate, checkpoint], [data, reading.test, parameters.links], [plot])
-    problem = o.problem_from(model, data, parameters, reading)
+    Ctrl-C returns the best solution so far.
+    """
+    from .. import api
+    from ..writers.answers import values_of
+
+    if plot and target.is_file:
+        raise InputError("--plot draws a classifier on its data, so it needs MODEL DATA and not a model file")
+    check_outputs([output, certificate, checkpoint], target.files, [plot])
     with terminal.activity(quiet=log) as say:
+        subject = target.load()
         found = api.solve(
-            problem,
+            subject,
             formulation,
             method=method,
             solver=solver,
@@ -84,7 +109,7 @@ def solve(
             heuristic=heuristic,
             time_limit=time_limit,
             log=log,
-            seed=reading.seed or 0,
+            seed=target.reading.seed or 0,
             certificate=certificate,
             progress=say,
             best=best,
@@ -92,25 +117,26 @@ def solve(
             scheduler=scheduler,
             **tuning.arguments(),
         )
-    found.data["options"] = reading.given()
+    found.data["options"] = target.reading.given()
+    if target.is_file and found.objective is not None:
+        found.record["values"] = values_of(subject)
     solved = found.objective is not None or (relax and found.model_objective is not None)
-    return deliver(
-        Reply(found.summary(), lambda: terminal.solution(found), solved, found.warnings), found, output, plot
-    )
+    reply = Reply(found.summary(), lambda: terminal.solution(found), solved, found.warnings)
+    return deliver_values(reply, found, output) if target.is_file else deliver(reply, found, output, plot)
 
 
 def export(
-    model: o.Model,
-    data: o.Data,
-    parameters: o.ModelOptions,
-    reading: o.DataOptions,
+    target: Target,
     output: Annotated[str, o.option("The file: .lp, .nl, .mps or .dat-s.", "--output", "-o", metavar="FILE")],
     formulation: o.Formulation = None,
     relax: o.Relax = False,
-    on: Annotated[list[str] | None, o.option("Force a technique of `strong` on.", metavar="TECHNIQUE")] = None,
-    off: Annotated[list[str] | None, o.option("Switch a technique of `strong` off.", metavar="TECHNIQUE")] = None,
+    on: Annotated[list[str] | None, o.option("Force a technique on, such as tighten.", metavar="TECHNIQUE")] = None,
+    off: Annotated[list[str] | None, o.option("Switch a technique off.", metavar="TECHNIQUE")] = None,
 ) -> Reply:
-    """Write a model file, with a manifest from which `check` rebuilds the same model."""
+    """Write a model file for other solvers, or convert one.
+
+    Beside the model of a problem goes a manifest, from which `check` rebuilds it.
+    """
     from ..api import build, family_of
     from ..api.building import warnings_of
     from ..api.exporting import write_model
@@ -118,22 +144,30 @@ def export(
     from ..writers import format_of
 
     suffix = format_of(Path(output))
-    check_outputs([output], [data, reading.test, parameters.links])
-    problem = o.problem_from(model, data, parameters, reading)
+    check_outputs([output], target.files)
+    techniques = o.switches(on, off)
+    described: dict[str, object] = {}
     with terminal.activity():
-        formulation = family_of(problem).formulation(formulation, purpose=suffix).name
-        built = build(problem, formulation, techniques=o.switches(on, off))
-        form = extract(built).relaxed() if relax else extract(built)
-        files = write_model(form, output, relax, reading.given())
-    warnings = warnings_of(built)
-    record: dict[str, Any] = {"model": model, "formulation": formulation, "class": form.kind}
-    record |= {"variables": form.size, "constraints": len(form.rows)}
-    lines = {
-        "data": problem.data,
-        "read as": "; ".join(problem.data.notes),
-        **record,
-        "files": ", ".join(map(str, files)),
+        if target.is_file:
+            if techniques:
+                raise InputError("--on and --off need MODEL DATA; a model file is converted as it stands")
+            model = target.built(formulation)
+        else:
+            problem = target.problem()
+            described = {"data": problem.data, "read as": "; ".join(problem.data.notes)}
+            formulation = family_of(problem).formulation(formulation, purpose=suffix).name
+            model = build(problem, formulation, techniques=techniques)
+        form = extract(model).relaxed() if relax else extract(model)
+        files = write_model(form, output, relax, target.reading.given())
+    warnings = warnings_of(model)
+    record = {
+        "model": target.model,
+        "formulation": formulation,
+        "class": form.kind,
+        "variables": form.size,
+        "constraints": len(form.rows),
     }
+    lines = described | record | {"files": ", ".join(map(str, files))}
     return Reply(record | {"files": files, "warnings": warnings}, lambda: terminal.facts(lines), warnings=warnings)
 
 
@@ -146,7 +180,10 @@ def predict(
     sheet: o.Sheet = None,
     output: Annotated[str | None, o.option("Save the labels as CSV.", "--output", "-o", metavar="FILE")] = None,
 ) -> Reply:
-    """Label every row of DATA with a saved solution. Columns are matched by name where there are names."""
+    """Label every row of DATA with a saved solution.
+
+    Columns are matched by name where there are names.
+    """
     from ..core.problem import sign
     from ..core.solution import Solution, accuracy
 
@@ -155,7 +192,8 @@ def predict(
     rows = saved.encode(data, header=header, decimal=decimal, encoding=encoding, sheet=sheet)
     assert saved.classifier is not None
     scores = saved.classifier(rows.x)
-    labels, right = saved.names(sign(scores)).tolist(), accuracy(sign(scores), rows.truth)
+    labels = saved.names(sign(scores)).tolist()
+    right = accuracy(sign(scores), rows.truth)
 
     def show() -> None:
         if not output:

@@ -12,7 +12,9 @@ from ..text import printable
 from . import options as o
 from . import terminal
 from .command import Reply, saving
+from .model_options import ModelOptions
 from .solving import Plot, check_outputs, deliver
+from .target import Target
 
 SHOWN_POINTS = 5  # of a tuning grid
 Journal = Annotated[
@@ -21,10 +23,7 @@ Journal = Annotated[
 
 
 def inspect(
-    model: o.Model,
-    data: o.Data,
-    parameters: o.ModelOptions,
-    reading: o.DataOptions,
+    target: Target,
     formulation: o.Formulation = None,
     latex: Annotated[bool, o.option("Print the formulation's mathematics instead.", "--latex")] = False,
     plot: Annotated[str | None, o.option("Draw the matrix's sparsity pattern.", metavar="FILE")] = None,
@@ -36,15 +35,18 @@ def inspect(
     from .. import plots, study
     from ..study.inspecting import group_of
 
-    check_outputs([], [data], [plot])
-    problem = o.problem_from(model, data, parameters, reading)
+    if latex and target.is_file:
+        raise InputError("--latex shows the mathematics of a formulation, so it needs MODEL DATA and not a model file")
+    check_outputs([], target.files, [plot])
     with terminal.activity():
-        found = study.inspect(problem, formulation, time_limit=0 if latex else time_limit)
+        subject = target.built(formulation) if target.is_file else target.problem()
+        found = study.inspect(subject, formulation, time_limit=0 if latex else time_limit)
+    data = None if target.is_file else subject.data
     form = found.form
     assert form is not None
 
     def show() -> None:
-        print(found.latex) if latex else terminal.facts({"model": found.title, "data": problem.data, **found.lines()})
+        print(found.latex) if latex else terminal.facts({"model": found.title, "data": data, **found.lines()})
 
     def draw() -> None:
         plots.sparsity(form.matrix, [*map(group_of, form.rows)], [*map(group_of, form.variables)], found.title, plot)
@@ -53,7 +55,7 @@ def inspect(
 
 
 def _swept_problem(
-    model: str, source: str, parameters: o.ModelOptions, reading: o.DataOptions, axes: dict, **sample: int
+    model: str, source: str, parameters: ModelOptions, reading: o.DataOptions, axes: dict, **sample: int
 ) -> Any:
     """The problem on one `sample` of the data, at the first point of the sweep that is allowed."""
     from ..api import parameters_of
@@ -63,24 +65,24 @@ def _swept_problem(
     *others, last = grid_of({name: values for name, values in axes.items() if name in parameters_of(model)}, {})
     for point in others:
         try:
-            return o.problem_from(model, source, parameters, reading, **point)
+            return Target(model, source, parameters, reading).problem(**point)
         except UnboundedError:
             continue
-    return o.problem_from(model, source, parameters, reading, **last)
+    return Target(model, source, parameters, reading).problem(**last)
 
 
-def _taken_by(model: str, models: list[str], parameters: o.ModelOptions) -> o.ModelOptions:
+def _taken_by(model: str, models: list[str], parameters: ModelOptions) -> ModelOptions:
     """Each of several models gets the options that it has. One that none has is left to be refused."""
     from ..api import parameters_of
 
     foreign = {name for other in models for name in parameters_of(other)} - set(parameters_of(model))
-    return replace(parameters, **{name: value for name, value in vars(type(parameters)()).items() if name in foreign})
+    return parameters.without(foreign)
 
 
 def compare(
     model: Annotated[str, typer.Argument(help="A model, or several, as in svm,s3vm.", metavar="MODEL")],
     data: Annotated[list[str], typer.Argument(help="Files, or names from `mkm instances`.", metavar="DATA...")],
-    parameters: o.ModelOptions,
+    parameters: ModelOptions,
     reading: o.DataOptions,
     tuning: o.SolverOptions,
     running: o.RunnerOptions,
@@ -186,7 +188,7 @@ def compare(
 def tune(
     model: o.Model,
     data: o.Data,
-    parameters: o.ModelOptions,
+    parameters: ModelOptions,
     reading: o.DataOptions,
     running: o.RunnerOptions,
     grid: Annotated[list[str] | None, o.option("Values to try for an option; repeatable.", metavar="NAME=V,V")] = None,

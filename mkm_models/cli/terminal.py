@@ -7,16 +7,27 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..text import listing, number, printable
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..core.solution import Solution
+    from ..verify.report import Report
+
+STANDARD_OUTPUT = 1
+STANDARD_ERROR = 2
 _STYLES = {"optimal": "green", "ok": "green", "FAILED": "bold red", "skipped": "dim", "feasible": "yellow"}
-HEARTBEAT = 10.0
+HEARTBEAT = 10.0  # seconds between two lines of progress, where there is no terminal
 C_LIBRARY = "ucrtbase" if os.name == "nt" else None
-WIDTH_OF_PIPE, BETWEEN_COLUMNS = 240, 3  # characters
+WIDTH_OF_PIPE = 240  # characters
+BETWEEN_COLUMNS = 3
+KEY_COLUMNS = 2  # those that say which row it is
 
 SHOWN_ROWS = 20
+SHOWN_VALUES = 20
 NOISE_DIGITS = 10  # decimals beyond which a term of the objective is rounding error
 
 
@@ -28,14 +39,14 @@ def complain(kind: str, message: object) -> None:
 def only_our_output() -> Iterator[None]:
     """Send whatever solvers print, from Python or from C, to standard error."""
     sys.stdout.flush()
-    kept = os.dup(1)
-    os.dup2(2, 1)
+    kept = os.dup(STANDARD_OUTPUT)
+    os.dup2(STANDARD_ERROR, STANDARD_OUTPUT)
     try:
         with contextlib.redirect_stdout(sys.stderr):
             yield
     finally:
         ctypes.CDLL(C_LIBRARY).fflush(None)  # or what a solver has buffered would follow our JSON
-        os.dup2(kept, 1)
+        os.dup2(kept, STANDARD_OUTPUT)
         os.close(kept)
 
 
@@ -48,20 +59,26 @@ def activity(quiet: bool = False) -> Iterator[Callable[[str], None]]:
         from rich.console import Console
         from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-        columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+        columns = [SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()]
         with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
             task = progress.add_task("preparing", total=None)
             yield lambda text: progress.update(task, description=printable(text))
     else:
-        latest, done, began = ["preparing"], threading.Event(), time.monotonic()
+        latest = "preparing"
+        done = threading.Event()
+        began = time.monotonic()
+
+        def say(text: str) -> None:
+            nonlocal latest
+            latest = text
 
         def beat() -> None:
             while not done.wait(HEARTBEAT):
-                complain(f"{time.monotonic() - began:.0f} s", latest[0])
+                complain(f"{time.monotonic() - began:.0f} s", latest)
 
         threading.Thread(target=beat, daemon=True).start()
         try:
-            yield lambda text: latest.__setitem__(0, text)
+            yield say
         finally:
             done.set()
 
@@ -82,7 +99,7 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
+def table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -92,7 +109,8 @@ def table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
     titles = [printable(title).replace("_", " ") for title in header] if header else [""] * len(cells[0])
     console = Console(width=None if sys.stdout.isatty() else WIDTH_OF_PIPE)
     longest_words = [max(map(len, " ".join(column).split()), default=0) for column in zip(titles, *cells)]
-    for part, columns in enumerate(_side_by_side(longest_words, console.width) if header else [range(len(titles))]):
+    parts = _side_by_side(longest_words, console.width) if header else [list(range(len(titles)))]
+    for part, columns in enumerate(parts):
         grid = Table(box=box.SIMPLE_HEAD if header else None, show_header=bool(header), show_edge=False, pad_edge=False)
         for at in columns:
             grid.add_column(Text(titles[at]), overflow="fold", min_width=longest_words[at] if header else None)
@@ -100,24 +118,27 @@ def table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
             grid.add_row(*(Text(row[at], style=_STYLES.get(row[at], "")) for at in columns))
         with console.capture() as captured:
             console.print(grid, crop=False)
-        print("\n" * bool(part) + "\n".join(line.rstrip() for line in captured.get().splitlines()))
+        if part:
+            print()
+        print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 def _side_by_side(widths: list[int], room: int) -> list[list[int]]:
     """The columns in groups that fit the screen with no word split. Each group repeats the first two."""
-    groups = [list(range(min(2, len(widths))))]
-    for at in range(2, len(widths)):
-        if sum(widths[column] + BETWEEN_COLUMNS for column in [*groups[-1], at]) > room and len(groups[-1]) > 2:
-            groups.append([0, 1])
+    groups = [list(range(min(KEY_COLUMNS, len(widths))))]
+    for at in range(KEY_COLUMNS, len(widths)):
+        needed = sum(widths[column] + BETWEEN_COLUMNS for column in [*groups[-1], at])
+        if needed > room and len(groups[-1]) > KEY_COLUMNS:
+            groups.append(list(range(KEY_COLUMNS)))
         groups[-1].append(at)
     return groups
 
 
-def facts(lines: Mapping[str, Any]) -> None:
+def facts(lines: Mapping[str, object]) -> None:
     table(None, [(name, value) for name, value in lines.items() if value not in (None, "")])
 
 
-def frame(data: Any) -> None:
+def frame(data: "pd.DataFrame") -> None:
     from ..study.tables import cells
 
     table([str(name) for name in data.columns], cells(data))
@@ -127,26 +148,40 @@ def _percent(share: float | None) -> str | None:
     return None if share is None else f"{100 * share:.1f}%"
 
 
-def solution(found: Any) -> None:
+def _subject(found: "Solution") -> dict[str, object]:
     problem = found.problem
+    if problem is None:
+        return {"model": found.model.name, "class": found.record.get("class"), "solved by": found.solver}
     parameters = ", ".join(
         f"{len(value)} links" if name == "links" else f"{name}={number(value)}"
         for name, value in found.parameters.items()
         if _matters(found, name)
     )
-    lines = {
+    return {
         "data": problem.data,
         "read as": "; ".join(problem.data.notes),
         "model": f"{problem.name} ({parameters})",
         "solved by": f"{found.formulation} on {found.solver}" if found.method == "model" else found.method,
+    }
+
+
+def _non_zero(values: Mapping[str, float]) -> str:
+    shown = [f"{name} {value:.6g}" for name, value in values.items() if round(value, NOISE_DIGITS)]
+    more = f", and {len(shown) - SHOWN_VALUES:,} more, which -o saves" if len(shown) > SHOWN_VALUES else ""
+    return ", ".join(shown[:SHOWN_VALUES]) + more
+
+
+def solution(found: "Solution") -> None:
+    terms = (found.terms or {}).items()
+    lines = {
+        **_subject(found),
         "status": found.status,
         "objective": found.objective and f"{found.objective:.8g}",
-        "made of": ", ".join(
-            f"{name} {round(value, NOISE_DIGITS) + 0:.6g}" for name, value in (found.terms or {}).items()
-        ),
+        "made of": ", ".join(f"{name} {round(value, NOISE_DIGITS) + 0:.6g}" for name, value in terms),
         "bound": found.bound and f"{found.bound:.8g}",
         "gap": None if found.gap is None else f"{found.gap:.2g}",
         "nodes": found.nodes,
+        "not zero": _non_zero(found.record.get("values", {})),
         "best labellings": ", ".join(f"{other.objective:.8g}" for other in found.alternatives),
         "rows in doubt": _rows(found.in_doubt) if found.alternatives else None,
         "rows given up": None if found.outliers is None else _rows(found.outliers),
@@ -163,35 +198,40 @@ def _rows(rows: list[int]) -> str:
     return f"{len(rows)}: {listing((row + 1 for row in rows), SHOWN_ROWS)} (counted from 1)" if rows else "none"
 
 
-def _matters(found: Any, name: str) -> bool:
-    value, kernel = found.parameters[name], found.parameters.get("kernel")
-    kernels = {"gamma": ("rbf", "poly"), "degree": ("poly",), "neighbours": ("knn",)}
-    return (
-        value is not None
-        and value is not False
-        and value not in ((), "lazy", "best")
-        and kernel in kernels.get(name, [kernel])
-    )
+def _matters(found: "Solution", name: str) -> bool:
+    """Whether a parameter is worth showing: it is set, and is not for another kernel."""
+    value = found.parameters[name]
+    if value is None or value is False or value in ((), "lazy", "best"):
+        return False
+    kernels_with = {"gamma": ("rbf", "poly"), "degree": ("poly",), "neighbours": ("knn",)}
+    return name not in kernels_with or found.parameters.get("kernel") in kernels_with[name]
 
 
-def report(found: Any) -> None:
+def report(found: "Report") -> None:
     from ..verify.report import COLUMNS
 
     table(COLUMNS, [check.cells() for check in found.checks])
-    counts = [sum(check.ok is state for check in found.checks) for state in (True, False, None)]
+    outcomes = [check.ok for check in found.checks]
+    counts = f"{outcomes.count(True)} passed, {outcomes.count(False)} failed, {outcomes.count(None)} skipped"
     value = "" if found.value is None else f"; value {found.value:.10g}"
-    print(f"\n{'ok' if found.ok else 'NOT ok'}: {counts[0]} passed, {counts[1]} failed, {counts[2]} skipped{value}")
+    print(f"\n{'ok' if found.ok else 'NOT ok'}: {counts}{value}")
     if found.ok and found.conclusion:
         print(found.conclusion)
 
 
 def _counting(title: str, say: Callable[[str], None]) -> Callable[[int, int], None]:
     """The time left is judged by the pace since the first report, which may count results from a journal."""
-    began, counts = time.monotonic(), list[int]()
+    began = time.monotonic()
+    done_at_first = None
 
     def report(done: int, total: int) -> None:
-        counts.append(done)
-        pace = (time.monotonic() - began) / max(1, done - counts[0])
-        say(f"{title}: {done} of {total}" + f", about {pace * (total - done):.0f} s left" * (done > counts[0]))
+        nonlocal done_at_first
+        if done_at_first is None:
+            done_at_first = done
+        text = f"{title}: {done} of {total}"
+        if done > done_at_first:
+            pace = (time.monotonic() - began) / (done - done_at_first)
+            text += f", about {pace * (total - done):.0f} s left"
+        say(text)
 
     return report

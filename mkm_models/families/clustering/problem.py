@@ -9,7 +9,7 @@ import numpy as np
 
 from ...clock import Clock
 from ...core.gram import Gram, require_moderate
-from ...core.problem import Classifier, Point
+from ...core.problem import Classifier, Point, parameter
 from ...data import Dataset
 from ...data.similarity import Kernel
 from ...errors import InputError
@@ -63,9 +63,9 @@ class MMC(ChoosingLabels):
     gamma: float | str | None = None
     degree: int = 3
     balance: float | str | None = None
-    triangles: str = "lazy"
-    without: Sequence[str] | str = ()
-    rounding: str = "best"
+    triangles: str = parameter("lazy", "which triangle rows the model starts with: lazy or all")
+    without: Sequence[str] | str = parameter((), "families of rows to leave out, such as L1,L2")
+    rounding: str = parameter("best", "the rounding: best, or the paper's plain")
 
     def __post_init__(self) -> None:
         if isinstance(self.data, Dataset) and self.data.y.all():

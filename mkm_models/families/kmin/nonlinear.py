@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ...core.kernels import similarity_of
-from ...core.problem import Classifier, Point, sign
+from ...core.problem import Classifier, Point, parameter, sign
 from ...data import Similarity
 from ...data.similarity import Kernel
 from ...spelling import option
@@ -38,11 +38,13 @@ class NMKM(MaximumKMin):
     dense = True
     keeps_weightless_rows = True  # a weight is on the loss alone, and the point still has its a_i
 
-    kernel: Kernel = "rbf"
-    gamma: float | str | None = None
-    degree: int = 3
-    neighbours: int = 5
-    nonnegative: bool = False
+    kernel: Kernel = parameter("rbf", "the kernel: rbf, linear, poly, knn, graph or precomputed")
+    gamma: float | str | None = parameter(
+        None, "the kernel's width: a number, scale or median; by default 1/features, and for mmc median"
+    )
+    degree: int = parameter(3, "the degree of poly")
+    neighbours: int = parameter(5, "the neighbours of knn and graph")
+    nonnegative: bool = parameter(False, "require a >= 0")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -36,7 +36,7 @@ class RSVM(KernelProblem):
     supervised = True
 
     c: float = 1.0
-    loss: str = parameter("ramp", "ramp or step")
+    loss: str = parameter("ramp", "the loss: ramp or step")
     kernel: Kernel = "linear"
     gamma: float | str | None = None
     degree: int = 3

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.problem import Point
+from ...core.problem import Point, parameter
 from ...data.similarity import Kernel
 from ...errors import InputError
 from ...methods.losses import hinge
@@ -36,11 +36,11 @@ class S3VM(SemiSupervised):
     name = "s3vm"
     in_ball = False
     m_rule = "1 + max |f_j|"
-    c1: float = 1.0
-    c2: float = 1.0
-    balance: float | str | None = None
-    big_m: float | str | None = None
-    norm: int = 2
+    c1: float = parameter(1.0, "the weight of the labelled points")
+    c2: float = parameter(1.0, "the weight of the unlabelled points; without a default it is C1 L / 5U")
+    balance: float | str | None = parameter(None, "the imbalance allowed: a number, a share such as 10%, or mean")
+    big_m: float | str | None = parameter(None, "the big M: global, per-row or a number")
+    norm: int = parameter(2, "the norm of w: 1 or 2")
     kernel: Kernel = "linear"
     gamma: float | str | None = None
     degree: int = 3

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from ...core.gram import Gram
-from ...core.problem import Classifier, Point, sign
+from ...core.problem import Classifier, Point, parameter, sign
 from ...data.similarity import Kernel
 from ...errors import InputError
 from ...methods.cuts.signed_qp import SignedQP
@@ -47,7 +47,7 @@ class L2S3VM(ChoosingLabels):
     kernel: Kernel = "rbf"
     gamma: float | str | None = None
     degree: int = 3
-    no_balance: bool = False
+    no_balance: bool = parameter(False, "drop the balance")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ...core.kernels import KernelProblem
-from ...core.problem import SLACK, Point
+from ...core.problem import SLACK, Point, parameter
 from ...data.similarity import Kernel
 from ...limits import TINY
 from ...methods.losses import hinge, point_of_balance
@@ -32,7 +32,7 @@ class SVM(KernelProblem):
     name = "svm"
     supervised = True
     mathematics = r"\min_{w,\, b} \; \tfrac12 w^\top w + C \sum_n \max\big(0,\, 1 - t_n (w^\top \phi_n + b)\big)"
-    c: float = 1.0
+    c: float = parameter(1.0, "C, the weight in the objective; inf is the hard margin of svm and mmc")
     kernel: Kernel = "rbf"
     gamma: float | str | None = None
     degree: int = 3

@@ -1,44 +1,20 @@
-"""Reading the solution files that solvers write for our model files."""
+"""A reader for each solver's solution file."""
 
 import csv
+import json
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from ..errors import InputError
-from ..standard import Form, worst_violations
-from ..text import listing
-from .names import names
-from .nl import Layout
+from ...errors import InputError
+from ...standard import Form, worst_violations
+from ..nl import Layout
+from .answer import ADVICE, Answer, by_name, finite_number
 
-# Variables that a reader adds to a model, or that we add to a file, and that a solution then lists.
-_HELPERS = re.compile(r"quadobjvar|qmatrixvar|nlobjvar|objconstant|objvar|ind(slack|lin)_.*|.*_neg|MPS_Rg.*|Constant")
-_ADVICE = "Give the export's manifest, or the same options and formulation."
 SIX_DIGITS = 1e-4  # how far a row can be off when each of its values is rounded so
-
-
-@dataclass(frozen=True)
-class Answer:
-    """A point in the order of the Form's variables, and what its file claims."""
-
-    source: str
-    x: np.ndarray
-    objective: float | None = None
-    duals: np.ndarray | None = None
-    code: int | None = None  # AMPL's solve result
-    message: str = ""
-    precision: float = 0.0  # relative, of a file that rounds its numbers
-
-
-def _number(text: str) -> float:
-    try:
-        if np.isfinite(value := float(text)):
-            return value
-    except ValueError:
-        pass
-    raise InputError(f"the solution file has {text[:40]!r} where a finite number should be")
+MOST_PLAIN_OPTIONS = 4  # in AMPL's header; a larger count is two too large, and announces a tolerance after the sizes
 
 
 def read_ampl(text: str, form: Form) -> Answer:
@@ -46,51 +22,45 @@ def read_ampl(text: str, form: Form) -> Answer:
     message, _, rest = re.split(r"^(Options)\s*$", text, maxsplit=1, flags=re.MULTILINE)
     words = rest.split()
     try:
-        options = int(words[0])
-        at = 1 + (options - 2 if options > 4 else options)
-        rows, duals, columns, values = map(int, words[at : at + 4])
+        option_count = int(words[0])
+        has_tolerance = option_count > MOST_PLAIN_OPTIONS
+        words = words[1 + option_count - 2 * has_tolerance :]
+        row_count, dual_count, column_count, value_count = map(int, words[:4])
     except (ValueError, IndexError):
         raise InputError("the AMPL solution file has a damaged header") from None
-    if not values:
+    if not value_count:
         raise InputError(f"the solution file holds no values. Its message: {message.strip()[:200]}")
-    if (rows, columns, values) != (len(form.rows), form.size, form.size):
+    if (row_count, column_count, value_count) != (len(form.rows), form.size, form.size):
         raise InputError(
-            f"the solution is for a model with {columns} variables and {rows} rows, but this one has {form.size} and "
-            f"{len(form.rows)}. Give the export's manifest, or the same options and formulation."
+            f"the solution is for a model with {column_count} variables and {row_count} rows, but this one has "
+            f"{form.size} and {len(form.rows)}. {ADVICE}"
         )
-    at += 4 + (options > 4)
-    if len(words) < at + duals + values:
+    words = words[4 + has_tolerance :]
+    if len(words) < dual_count + value_count:
         raise InputError("the solution file is cut short")
-    numbers = np.array([_number(word) for word in words[at : at + duals + values]])
+    numbers = np.array([finite_number(word) for word in words[: dual_count + value_count]])
     layout = Layout(form)
     code = re.search(r"^objno\s+\d+\s+(\d+)", rest, re.MULTILINE)
     claim = re.search(r"objective\s+([-+]?[\d.]+(?:[eE][-+]?\d+)?)", message)
     return Answer(
-        "AMPL",
-        numbers[duals:][layout.place],
-        _number(claim[1]) if claim else None,
-        numbers[:duals][np.argsort(layout.rows).astype(int)] if duals == rows else None,
-        int(code[1]) if code else None,
-        message.strip(),
+        source="AMPL",
+        x=numbers[dual_count:][layout.place],
+        objective=finite_number(claim[1]) if claim else None,
+        duals=numbers[:dual_count][np.argsort(layout.rows).astype(int)] if dual_count == row_count else None,
+        code=int(code[1]) if code else None,
+        message=message.strip(),
     )
 
 
-def _by_name(source: str, pairs: Iterable[Sequence[str]], form: Form, claim: str | None, complete: bool) -> Answer:
-    """`complete` says that the format lists the zeros too."""
-    column, values = {name: index for index, name in enumerate(names(form).columns)}, {}
-    for pair in pairs:
-        if len(pair) < 2:
-            raise InputError(f"the solution file has a line that is not a name and a value: {pair[0][:40]!r}")
-        values[pair[0]] = _number(pair[1])
-    if complete and not values:
-        raise InputError(f"the {source} solution file holds no values")
-    if unknown := [name for name in values if name not in column and not _HELPERS.fullmatch(name)]:
-        raise InputError(f"the solution has variables that this model lacks: {listing(unknown, 4)}. {_ADVICE}")
-    if complete and (absent := [name for name in column if name not in values]):
-        raise InputError(f"the solution lacks the variables {listing(absent, 4)}. {_ADVICE}")
-    return Answer(
-        source, np.array([values.get(name, 0.0) for name in column]), None if claim is None else _number(claim)
-    )
+def _ours(text: str, form: Form) -> Answer:
+    """What `mkm solve` saved for a model file."""
+    try:
+        saved = json.loads(text)
+        pairs = [(name, str(value)) for name, value in saved["record"]["values"].items()]
+        claim = str(saved["objective"])
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise InputError("it is damaged, or is the solution of MODEL DATA and not of a model file") from None
+    return by_name("mkm", pairs, form, claim, complete=True)
 
 
 def _first(pattern: str, text: str) -> str | None:
@@ -107,7 +77,7 @@ def _highs(text: str, form: Form) -> Answer:
     block = re.search(r"^# Columns (-?\d+)[^\n]*\n(.*?)(?=^#|\Z)", primal, re.MULTILINE | re.DOTALL)
     if block is None:
         raise InputError("the HiGHS solution file holds no values")
-    return _by_name("HiGHS", _words(block[2]), form, _first(r"^Objective (\S+)", text), complete=int(block[1]) > 0)
+    return by_name("HiGHS", _words(block[2]), form, _first(r"^Objective (\S+)", text), complete=int(block[1]) > 0)
 
 
 def _scip(text: str, form: Form) -> Answer:
@@ -116,12 +86,12 @@ def _scip(text: str, form: Form) -> Answer:
     pairs = [
         words for words in _words(text) if words[0] not in ("objective", "solution", "=obj=") and words[0][0] != "#"
     ]
-    return _by_name("SCIP", pairs, form, _first(r"^(?:objective value:|=obj=)\s*(\S+)", text), complete=False)
+    return by_name("SCIP", pairs, form, _first(r"^(?:objective value:|=obj=)\s*(\S+)", text), complete=False)
 
 
 def _gurobi(text: str, form: Form) -> Answer:
     pairs = [words for words in _words(text) if not words[0].startswith("#")]
-    return _by_name("Gurobi", pairs, form, _first(r"^#\s*objective value\s*[=:]\s*(\S+)", text), complete=True)
+    return by_name("Gurobi", pairs, form, _first(r"^#\s*objective value\s*[=:]\s*(\S+)", text), complete=True)
 
 
 def _cplex(text: str, form: Form) -> Answer:
@@ -131,22 +101,22 @@ def _cplex(text: str, form: Form) -> Answer:
     pairs = [(found.get("name", ""), found.get("value", "")) for found in attributes]
     if not pairs:
         raise InputError("the CPLEX solution file holds no values")
-    return _by_name("CPLEX", pairs, form, _first(r'objectiveValue="([^"]*)"', first), complete=False)
+    return by_name("CPLEX", pairs, form, _first(r'objectiveValue="([^"]*)"', first), complete=False)
 
 
 def _xpress_slx(text: str, form: Form) -> Answer:
-    return _by_name("Xpress", [words[1:] for words in _words(text) if words[0] == "C"], form, None, complete=True)
+    return by_name("Xpress", [words[1:] for words in _words(text) if words[0] == "C"], form, None, complete=True)
 
 
 def _xpress_asc(text: str, form: Form) -> Answer:
     rows = [[cell.strip() for cell in row] for row in csv.reader(text.splitlines()) if len(row) > 4]
-    answer = _by_name("Xpress", [(row[1], row[4]) for row in rows if row[2] == "C"], form, None, complete=True)
+    answer = by_name("Xpress", [(row[1], row[4]) for row in rows if row[2] == "C"], form, None, complete=True)
     return replace(answer, precision=SIX_DIGITS)
 
 
 def _xpress_report(text: str, form: Form) -> Answer:
     pairs = [(words[2], words[4]) for words in _words(text.partition("Columns Section")[2]) if words[0] == "C"]
-    answer = _by_name("Xpress", pairs, form, _first(r"^Objective function value is\s+(\S+)", text), complete=True)
+    answer = by_name("Xpress", pairs, form, _first(r"^Objective function value is\s+(\S+)", text), complete=True)
     return replace(answer, precision=SIX_DIGITS)
 
 
@@ -156,10 +126,10 @@ def _cbc(text: str, form: Form) -> Answer:
     if re.search("infeasible|unbounded|no integer solution", status, re.IGNORECASE):
         raise InputError(f"the CBC solution file holds no solution: {status[:100]}")
     lines = _words(body.replace("**", ""))
-    first = max((at for at in range(1, len(lines)) if _number(lines[at][0]) <= _number(lines[at - 1][0])), default=0)
-    return _by_name(
-        "CBC", [words[1:] for words in lines[first:]], form, _first(r"objective value\s+(\S+)", status), False
-    )
+    numbers = [finite_number(words[0]) for words in lines]
+    first_column = max((at for at in range(1, len(lines)) if numbers[at] <= numbers[at - 1]), default=0)
+    pairs = [words[1:] for words in lines[first_column:]]
+    return by_name("CBC", pairs, form, _first(r"objective value\s+(\S+)", status), complete=False)
 
 
 def _glpk_status(text: str) -> None:
@@ -173,7 +143,7 @@ def _glpk_report(text: str, form: Form) -> Answer:
     _glpk_status(text)
     table = text.partition("Column name")[2].split("\n\n")[0]
     pairs = re.findall(r"^\s*\d+ (\S+)\s+(?:(?:\*|B|N[LUFS])\s+)?(\S+)", table, re.MULTILINE)
-    answer = _by_name("GLPK", pairs, form, _first(r"^Objective:.*=\s*(\S+)", text), complete=True)
+    answer = by_name("GLPK", pairs, form, _first(r"^Objective:.*=\s*(\S+)", text), complete=True)
     return replace(answer, precision=SIX_DIGITS)
 
 
@@ -182,26 +152,25 @@ def _glpk_raw(text: str, form: Form) -> Answer:
     _glpk_status(text)
     lines = _words(text)
     summary = next(words for words in lines if words[0] == "s")
-    values = np.array([_number(words[3 if summary[1] == "bas" else 2]) for words in lines if words[0] == "j"])
+    values = np.array([finite_number(words[3 if summary[1] == "bas" else 2]) for words in lines if words[0] == "j"])
     if len(values) != form.size + bool(form.constant):
-        raise InputError(f"the solution has {len(values)} variables, but this model has {form.size}. {_ADVICE}")
+        raise InputError(f"the solution has {len(values)} variables, but this model has {form.size}. {ADVICE}")
     values = values[1:] if form.constant else values  # both of our formats begin with the variable for the constant
     mentions = [*np.flatnonzero(form.cost).tolist(), *form.matrix.indices.tolist(), *range(form.size)]
     if not form.cost.any():
         mentions.insert(0, 0)  # an empty objective is written as 0 times the first variable
     from_lp = values[np.argsort(list(dict.fromkeys(mentions)))]
-    x = min(
-        values,
-        from_lp,
-        key=lambda x: (
-            max(worst_violations(form, x).values()).amount + abs(abs(form.value(x)) - abs(_number(summary[-1])))
-        ),
-    )
-    return Answer("GLPK", x, _number(summary[-1]))
+    claim = finite_number(summary[-1])
+
+    def misfit(x: np.ndarray) -> float:
+        return max(worst_violations(form, x).values()).amount + abs(abs(form.value(x)) - abs(claim))
+
+    return Answer("GLPK", min(values, from_lp, key=misfit), claim)
 
 
 # What tells each format from the others, and its reader.
 _READERS: list[tuple[str, Callable[[str, Form], Answer]]] = [
+    (r'\A\{\s*"format":\s*"mkm-solution"', _ours),
     (r"^Options\s*$", read_ampl),
     (r"\AModel status", _highs),
     (r"<CPLEXSolutions?\b", _cplex),
