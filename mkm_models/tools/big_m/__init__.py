@@ -1,0 +1,1 @@
+"""The big Ms of a model: whether they are large enough, and how small they may be."""

@@ -1,0 +1,1 @@
+"""The convex hull of the integer points, in exact arithmetic."""

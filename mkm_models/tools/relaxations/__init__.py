@@ -1,0 +1,1 @@
+"""The continuous relaxation: which rows it implies, and whether it lies inside another."""

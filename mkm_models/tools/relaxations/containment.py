@@ -1,0 +1,185 @@
+"""Whether one relaxation lies inside another, in some of their variables."""
+
+import contextlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ...errors import LimitError
+from ...standard import Cone
+from ..inequality import Inequality
+from ..snapshot import Named, sum_of, with_variables
+from ..work import UndecidedError, Work
+from .projection import has_affine_map, projected_rows
+from .region import ACCURATE, Point, Region, scaled, tolerance
+
+FIRST_DIRECTIONS, MORE_DIRECTIONS = 4, 200  # in which a witness is sought before the longer proofs, and after them
+SHARE_OF_PROOF = 0.3  # of the time left, for each way to a proof
+NEGLIGIBLE = 1e-7  # a multiplier
+MARGIN = 10  # times the tolerance: how far outside a point must be, where its row comes from a solver's multipliers
+
+
+class Witness(dict[str, float]):
+    """A point of one relaxation, by variable name, that violates an `inequality` which holds on the other."""
+
+    def __init__(self, point: Mapping[str, float], inequality: Inequality) -> None:
+        super().__init__(point)
+        self.inequality = inequality
+        self.row = inequality.row  # of the other model, or the rows that the inequality follows from
+        self.violation = inequality.violation(point)
+        self.inside = ""  # the model whose relaxation has the point
+        self.outside = ""
+
+
+class Containment(NamedTuple):
+    inside: bool | None
+    reason: str
+    witness: Witness | None = None
+
+
+def containment(inner: Region, outer: Region, shared: Sequence[str], work: Work) -> Containment:
+    """Each way either decides, or gives up with its reason. They are tried from the cheapest."""
+    common = [name for name in outer.names if name in inner.column]
+    random = np.random.default_rng(0)
+    has_own = len(outer.names) > len(shared)
+    ways = [lambda: _by_rows(inner, outer, shared, work.share(SHARE_OF_PROOF) if has_own else work)]
+    if len(common) > len(shared):
+        ways.insert(0, lambda: _by_rows_in_more(inner, outer, common, work.share(SHARE_OF_PROOF)))
+    if has_own:
+        ways.insert(0, lambda: _by_directions(inner, outer, shared, FIRST_DIRECTIONS, random, work))
+        ways.append(lambda: _by_map(inner, outer, shared, work.share(SHARE_OF_PROOF)))
+    ways.append(lambda: _by_directions(inner, outer, shared, MORE_DIRECTIONS, random, work))
+    reasons = []
+    try:
+        if inner.inner_point(work) is None:
+            return Containment(True, "its relaxation is empty")
+        for way in ways:
+            work.keep_time()
+            try:
+                return way()
+            except (UndecidedError, LimitError) as error:
+                reasons.append(str(error).partition(";")[0])
+    except UndecidedError as error:
+        reasons.append(str(error))
+    return Containment(None, "; ".join(dict.fromkeys(reason for reason in reasons if reason)))
+
+
+def _outside(point: Point, inequality: Inequality) -> Containment:
+    return Containment(False, f"a point violates {inequality.row}", Witness(point, inequality))
+
+
+def _by_rows(inner: Region, outer: Region, shared: Collection[str], work: Work) -> Containment:
+    """One solve for each row of the outer set's projection."""
+    doubt = _unprojected(inner, outer, shared)
+    count = 0
+    for count, inequality in enumerate(projected_rows(outer, shared, work), 1):
+        work.say(f"row {count:,} of the other relaxation")
+        try:
+            point = inner.violator(inequality, work)
+        except UndecidedError as error:
+            work.keep_time()
+            doubt = str(error)
+        else:
+            if point is not None:
+                return _outside(point, inequality)
+    if doubt:
+        raise UndecidedError(doubt)
+    whose = "the other's projection" if len(outer.names) > len(shared) else "the other"
+    return Containment(True, f"no point violates any of the {count:,} rows and bounds of {whose}")
+
+
+def _by_rows_in_more(inner: Region, outer: Region, common: Collection[str], work: Work) -> Containment:
+    """What lies inside in more variables does so in fewer. A witness there shows nothing."""
+    with contextlib.suppress(UndecidedError, LimitError):
+        found = _by_rows(inner, outer, common, work)
+        if found.inside:
+            return found._replace(reason=f"{found.reason}, even in all variables of the same name")
+    raise UndecidedError("")
+
+
+def _by_map(inner: Region, outer: Region, shared: Collection[str], work: Work) -> Containment:
+    if _unprojected(inner, outer, shared) or not has_affine_map(inner, outer, shared, work):
+        raise UndecidedError("no affine map was found")
+    return Containment(True, "an affine map takes each of its points to a point of the other")
+
+
+def _unprojected(inner: Region, outer: Region, shared: Collection[str]) -> str | None:
+    """What the outer set has that the rows of its polyhedron do not say, and that the inner set may lack."""
+    for pair in outer.product_column:
+        if not set(pair) <= set(shared):
+            return f"the product {'*'.join(pair)} is not in the compared variables, and cannot be projected away"
+    for cone in outer.form.cones:
+        entries = _entries(cone, outer)
+        is_shared = all(name in shared for _, name in entries if name)
+        if not (is_shared and any(entries == _entries(other, inner) for other in inner.form.cones)):
+            return f"the semidefinite constraint {cone.name} is not the same in both"
+    return None
+
+
+def _entries(cone: Cone, region: Region) -> dict[tuple[int, str], float]:
+    terms = sparse.coo_matrix(cone.matrix)
+    entries = {(row, region.names[column]): value for row, column, value in zip(terms.row, terms.col, terms.data)}
+    return entries | {(row, ""): value for row, value in enumerate(cone.constant)}
+
+
+def _by_directions(
+    inner: Region, outer: Region, shared: Sequence[str], count: int, random: np.random.Generator, work: Work
+) -> Containment:
+    """Go far in the inner set, in directions of every scale and sparsity, and ask whether the outer has that point."""
+    columns = [inner.column[name] for name in shared]
+    for trial in range(count):
+        work.keep_time()
+        work.say(f"looking for a witness: direction {trial + 1} of {count}")
+        direction = np.zeros(inner.form.size)
+        is_used = random.random(len(columns)) < random.choice([0.3, 1.0])
+        direction[columns] = is_used * random.normal(size=len(columns)) * 10 ** random.uniform(-2, 1)
+        if inner.epigraph is not None:
+            direction *= trial > 0  # the first direction is the objective's own
+            direction[inner.column[inner.epigraph]] = -inner.source.sense
+        x = inner.extreme(direction, work)
+        if x is not None and inner.contains(x):
+            point = inner.named(x)
+            inequality = _separating(outer, {name: point[name] for name in shared}, work)
+            if inequality is not None:
+                return _outside(point, inequality)
+    raise UndecidedError(f"no witness in {count} directions" if count > FIRST_DIRECTIONS else "")
+
+
+def _separating(outer: Region, point: Point, work: Work) -> Inequality | None:
+    """An inequality that the point violates, and that a second solve confirms on the outer set.
+
+    The distance d(p) = min {‖x - p‖₁: x in the set} is convex, and the multipliers g are its gradient at p. So each x
+    of the set has 0 = d(x) ≥ d(p) + gᵀ(x - p).
+    """
+    size, count = outer.form.size, len(point)
+    target = np.array(list(point.values()))
+    form = with_variables(outer.form, [f"distance {at}" for at in range(2 * count)], lower=0.0)
+    picks = sparse.identity(size, format="csr")[[outer.column[name] for name in point]]
+    ties = replace(
+        form,
+        rows=[Named(name) for name in point],
+        matrix=sparse.hstack([picks, sparse.identity(count), -sparse.identity(count)], format="csr"),
+        row_lower=target,
+        row_upper=target,
+        quadratic={},
+    )
+    program = replace(form.plus_rows(ties), cost=np.concatenate([np.zeros(size), np.ones(2 * count)]), sense=1)
+    result = work.solve(program, settings=ACCURATE)
+    duals = result.outcome.duals
+    if result.status != "optimal" or result.objective is None or duals is None:
+        return None
+    gradient = duals[-count:]
+    coefficients = {name: float(value) for name, value in zip(point, gradient) if abs(value) > NEGLIGIBLE}
+    used = [row.name for row, dual in zip(outer.form.rows, duals) if abs(dual) > NEGLIGIBLE]
+    source = sum_of(used) if used else "the bounds"
+    rhs = sum(value * point[name] for name, value in coefficients.items()) - result.objective
+    inequality = scaled(Inequality(coefficients, rhs, row=source))
+    if not coefficients or inequality.violation(point) <= MARGIN * tolerance(inequality):
+        return None
+    with contextlib.suppress(UndecidedError):
+        if outer.violator(inequality, work) is None:
+            return inequality
+    return None
