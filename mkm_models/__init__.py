@@ -11,6 +11,7 @@ from ._version import __version__
 
 _HOMES = {
     "api": ["build", "export", "register_formulation", "solve", "solve_path"],
+    "api.formulation_tools": ["audit", "hull", "strength", "tighten"],
     "blocks": ["ranked_range", "sum_largest"],
     "core.problem": ["Point"],
     "core.solution": ["Solution"],
@@ -37,6 +38,7 @@ __all__ = ["__version__", *sorted(_HOME_OF)]
 
 if TYPE_CHECKING:
     from .api import *  # noqa: F403
+    from .api.formulation_tools import *  # noqa: F403
     from .blocks import ranked_range as ranked_range
     from .blocks import sum_largest as sum_largest
     from .core.problem import Point as Point
