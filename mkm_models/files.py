@@ -1,6 +1,7 @@
 """Writing files without ever leaving half of one, and reading back our versioned JSON."""
 
 import contextlib
+import hashlib
 import json
 import math
 import os
@@ -12,17 +13,49 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import psutil
+
 from .errors import InputError
 
 PathLike = str | os.PathLike[str]
 Content = str | bytes | Iterable[str] | Iterable[bytes]
+Json = Any  # what a file holds, before it is checked
+Record = dict[str, Json]
+
+_in_use: set[Path] = set()  # the temporary files of this process
 
 
-def _temporary(path: Path) -> Path:
-    return path.with_name(f".{secrets.token_hex(6)}.tmp")
+def _prefix(target: Path) -> str:
+    """Of the names of this file's temporary files. It is short, however long the file's own name is."""
+    return f".mkm-{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:12]}-"
 
 
-def _is_stream(path: Path) -> bool:
+def _new_temporary(target: Path) -> Path:
+    """A hidden name beside the target, which says what it is for and which process writes it."""
+    temporary = target.with_name(f"{_prefix(target)}{os.getpid()}-{secrets.token_hex(4)}.tmp")
+    _in_use.add(temporary)
+    return temporary
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+    except psutil.Error as error:
+        return not isinstance(error, psutil.NoSuchProcess)
+
+
+def _remove_orphans(target: Path) -> None:
+    """Remove what a killed process left of its attempt to write this file."""
+    prefix = _prefix(target)
+    with contextlib.suppress(OSError, ValueError):
+        for temporary in target.parent.glob(f"{prefix}*.tmp"):
+            writer = int(temporary.name.removeprefix(prefix).partition("-")[0])
+            is_in_use = temporary in _in_use if writer == os.getpid() else _is_running(writer)
+            if not is_in_use:
+                temporary.unlink(missing_ok=True)
+
+
+def is_stream(path: Path) -> bool:
     """A device or a pipe must be written to, not replaced."""
     return path.exists() and not path.is_file() and not path.is_dir()
 
@@ -45,9 +78,11 @@ def check_writable(path: PathLike) -> None:
             raise InputError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
         if target.exists() and not os.access(target, os.W_OK):
             raise InputError(f"cannot write {path}: the file is read-only")
-        if not _is_stream(Path(path)):
+        if not is_stream(Path(path)):
+            _remove_orphans(target)
             with _staging() as staged:
-                staged.setdefault(target, _temporary(target)).touch()
+                staged[target] = _new_temporary(target)
+                staged[target].touch()
 
 
 def make_folder(path: PathLike) -> Path:
@@ -63,8 +98,9 @@ def _staging() -> Iterator[dict[Path, Path]]:
     staged: dict[Path, Path] = {}
 
     def tidy() -> None:
-        for where in staged.values():
-            where.unlink(missing_ok=True)
+        for temporary in staged.values():
+            temporary.unlink(missing_ok=True)
+            _in_use.discard(temporary)
 
     def terminated(number: int, frame: object) -> None:
         tidy()
@@ -82,25 +118,31 @@ def _staging() -> Iterator[dict[Path, Path]]:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
+def _pour(content: Content, file: BinaryIO) -> None:
+    for piece in [content] if isinstance(content, str | bytes) else content:
+        file.write(piece.encode() if isinstance(piece, str) else piece)
+    file.flush()
+
+
 def write_all(contents: Mapping[Path, Content]) -> None:
     """Write files that belong together. None is replaced until all are safely on disk."""
     with _staging() as staged:
         for path, content in contents.items():
             check_writable(path)
             with _explained(path):
-                stream = _is_stream(path)
-                where = path if stream else staged.setdefault(path, _temporary(path.resolve()))
-                with open(where, "wb") as file:
-                    for piece in [content] if isinstance(content, str | bytes) else content:
-                        file.write(piece.encode() if isinstance(piece, str) else piece)
-                    file.flush()
-                    if not stream:
-                        os.fsync(file.fileno())
-                if not stream and path.exists():
-                    shutil.copymode(path, where)
-        for path, where in staged.items():
+                if is_stream(path):
+                    with open(path, "wb") as stream:
+                        _pour(content, stream)
+                    continue
+                staged[path] = _new_temporary(path.resolve())
+                with open(staged[path], "wb") as file:
+                    _pour(content, file)
+                    os.fsync(file.fileno())
+                if path.exists():
+                    shutil.copymode(path, staged[path])
+        for path, temporary in staged.items():
             with _explained(path):
-                os.replace(where, path.resolve())
+                os.replace(temporary, path.resolve())
 
 
 def write(path: PathLike, content: Content) -> None:
@@ -119,7 +161,7 @@ def append_line(path: PathLike, line: str) -> None:
         os.fsync(file.fileno())
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Json:
     """`value` in the types of strict JSON: infinity becomes "inf", NaN becomes null."""
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
@@ -132,7 +174,7 @@ def plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def to_json(value: Any, indent: int | None = None) -> str:
+def to_json(value: object, indent: int | None = None) -> str:
     return json.dumps(plain(value), indent=indent, allow_nan=False) + "\n"
 
 
@@ -151,7 +193,18 @@ def read_bytes(path: PathLike) -> bytes:
 
 
 @contextlib.contextmanager
-def stored(path: PathLike, kind: str, newest: int, raw: bytes | None = None) -> Iterator[dict[str, Any]]:
+def reading_damage(path: PathLike) -> Iterator[None]:
+    """Report a missing or ill-typed field, met inside the `with`, as damage to this file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        raise InputError(f"{path} is damaged: {type(error).__name__}: {error}") from None
+
+
+@contextlib.contextmanager
+def stored(path: PathLike, kind: str, newest: int, raw: bytes | None = None) -> Iterator[Record]:
     """Open one of our JSON formats. A missing or ill-typed field inside the `with` is reported as damage."""
     raw = read_bytes(path) if raw is None else raw
     try:
@@ -163,9 +216,5 @@ def stored(path: PathLike, kind: str, newest: int, raw: bytes | None = None) -> 
     version = record.get("version")
     if not isinstance(version, int) or not 1 <= version <= newest:
         raise InputError(f"{path} has format version {version}; this release reads up to {newest}. Upgrade mkm-models.")
-    try:
+    with reading_damage(path):
         yield record
-    except InputError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-        raise InputError(f"{path} is damaged: {type(error).__name__}: {error}") from None

@@ -17,6 +17,7 @@ DEFAULTS = {
     "MKM_MAX_NONZEROS": 30_000_000,  # coefficients in a Pyomo model
     "MKM_MAX_SUBSETS": 200_000,  # the C(N, K) rows of Eq. 10
     "MKM_MAX_TRIANGLES": 2_500_000,  # the 4 C(N, 3) rows of L1 and L2
+    "MKM_MAX_CERTIFICATE": 500_000_000,  # bytes of a certificate, compressed
     "MKM_MAX_PSD": 600,  # points in a semidefinite relaxation
     "MKM_MAX_HULL_VARIABLES": 500,  # on which a hull is taken
     "MKM_MAX_HULL_POINTS": 20_000,  # that a hull lists

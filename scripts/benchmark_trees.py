@@ -24,7 +24,7 @@ from sklearn.datasets import load_digits, make_moons
 
 import mkm_models as mkm
 from mkm_models.api import family_of
-from mkm_models.core.solving import driving
+from mkm_models.methods.driver import terms
 from mkm_models.methods.driver.workers import Threads
 
 LATENCY = 0.01  # seconds for a job's way to a simulated worker and back
@@ -77,9 +77,9 @@ class SimulatedCluster(Threads):
     def busy(self) -> int:
         return len(self._running)
 
-    def start(self, subtrees: Any, objective: float, limit: Any, budget: float, report: Any, ticket: Any) -> None:
+    def start(self, job: Any, report: Any, ticket: Any) -> None:
         began = time.perf_counter()
-        found = self._explore(subtrees, objective, limit, budget)
+        found = self._explore(job)
         spent = time.perf_counter() - began
         heapq.heappush(self._running, (began - self.saved + spent + LATENCY, next(self._order), found, ticket))
         SimulatedCluster.saved += spent
@@ -97,7 +97,7 @@ def simulation() -> Rows:
         row, one = [name], proof_seconds(problem, method)
         for workers in SIMULATED_WORKERS:
             SimulatedCluster.saved, SimulatedCluster.workers = 0.0, workers
-            with mock.patch.object(driving, "Threads", SimulatedCluster):
+            with mock.patch.object(terms, "Threads", SimulatedCluster):
                 seconds = proof_seconds(problem, method, threads=2) - SimulatedCluster.saved
             row.append(f"{one / seconds:.1f}×")
         yield row

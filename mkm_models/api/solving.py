@@ -20,14 +20,14 @@ from ..core.solution import Solution
 from ..core.solving.by_model import solve_by_model
 from ..core.solving.check import conclude
 from ..core.solving.default import solve_by_default, steps_among
-from ..core.stored.certificate import Leaves
-from ..core.stored.checkpoint import Checkpoint, leaves_beside
+from ..core.stored.subject import subject_of
 from ..core.trace import Trace
 from ..data.dataset import generator
 from ..errors import InputError
 from ..files import PathLike
 from ..limits import within_memory
-from ..methods.driver.workers import connect
+from ..methods.driver.certificate import CertificateWriter
+from ..methods.driver.terms import open_terms
 from ..spelling import option
 
 # For each option that only some methods honour: the `Method`'s flag, and the words for a refusal.
@@ -138,21 +138,23 @@ def solve(
         method = "heuristic" if heuristic else method
         wishes = {"certificate": certificate, "best": best, "checkpoint": checkpoint, "scheduler": scheduler}
         able = _able_methods(family, method, run, [name for name, value in wishes.items() if value is not None])
-        if checkpoint is not None:
-            run = replace(run, checkpoint=Checkpoint(checkpoint, target, run.settings.target))
-        if certificate is not None:
-            leaves = Leaves(certificate, None if checkpoint is None else leaves_beside(checkpoint))
-            run = replace(run, leaves=stack.enter_context(contextlib.closing(leaves)))
-            if run.checkpoint is not None:
-                run.checkpoint.keep(leaves)
-        if scheduler is not None:
-            run = replace(run, client=stack.enter_context(connect(scheduler)))
+        terms = stack.enter_context(
+            open_terms(
+                subject_of(target),
+                run.settings.target,
+                scheduler=scheduler,
+                checkpoint=checkpoint,
+                certificate=certificate,
+                threads=threads,
+                clock=clock,
+            )
+        )
+        run = replace(run, terms=terms)
         attempt = _attempt(family, target, method, run, able)
-        if run.checkpoint is not None and run.checkpoint.failure:
-            attempt.warnings.append(run.checkpoint.failure)
+        attempt.warnings += terms.warnings
         solution = conclude(attempt, run)
-        if run.leaves is not None:
-            _write_proof(attempt, solution, run.leaves, run.settings.target)
+        if terms.certificate is not None:
+            _write_proof(attempt, solution, terms.certificate)
         return solution
 
 
@@ -181,9 +183,9 @@ def _able_methods(family: Family, method: str | None, run: Run, wishes: list[str
 
 
 def _attempt(family: Family, problem: Problem, method: str | None, run: Run, able: list[str] | None) -> Attempt:
-    saved = None if run.checkpoint is None else run.checkpoint.method
-    if saved is not None and saved not in ([method] if method else able or ()):
-        raise InputError(f"the checkpoint is of the method {saved}; name that, or choose another file")
+    saved = [] if run.terms.checkpoint is None else run.terms.checkpoint.methods
+    if saved and not set(saved) & set([method] if method else able or ()):
+        raise InputError(f"the checkpoint is of the method {saved[-1]}; name that, or choose another file")
     if method == "model" or (method is None and run.asks_for_model):
         return solve_by_model(problem, run)
     if method is None:
@@ -195,13 +197,13 @@ def _attempt(family: Family, problem: Problem, method: str | None, run: Run, abl
     return chosen.attempt(problem, run)
 
 
-def _write_proof(attempt: Attempt, solution: Solution, leaves: Leaves, gap: float) -> None:
+def _write_proof(attempt: Attempt, solution: Solution, certificate: CertificateWriter) -> None:
     """A file that cannot be written must not cost the answer."""
     if not attempt.certified or solution.status != "optimal" or solution.problem is None or solution.point is None:
-        solution.warnings.append(f"there is no proof, so {leaves.path} was not written")
+        solution.warnings.append(f"there is no proof, so {certificate.path} was not written")
         return
     try:
-        leaves.save(solution.problem, solution.point, gap)
+        certificate.save(solution.problem.objective(solution.point), vars(solution.point))
     except InputError as error:
         solution.warnings.append(f"the proof is lost: {error}")
 

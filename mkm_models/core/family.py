@@ -46,7 +46,7 @@ class Method(Generic[P]):
         return None if self.reduction is None else self.reduction(problem).unfit()
 
     def attempt(self, problem: P, run: Run) -> Attempt:
-        if self.reduction is None and any(term is not None for term in (run.leaves, run.checkpoint, run.client)):
+        if self.reduction is None and run.terms.needs_driver:
             raise UnsupportedError(
                 f"the method {self.name} does not run on the driver of our searches, so it takes no certificate, "
                 "checkpoint or cluster"

@@ -10,13 +10,12 @@ from typing import Any
 from .. import solvers
 from ..clock import Clock
 from ..limits import DEFAULT_GAP
+from ..methods.driver.terms import Terms
 from ..spelling import option
 from ..standard import Form, extract
 from .formulation import Formulation, built_block, origin_of
 from .problem import Point, Problem
 from .solution import relative_gap
-from .stored.certificate import Leaves
-from .stored.checkpoint import Checkpoint
 from .trace import Trace
 
 BUILTIN = "builtin"  # the `solver` of a method of our own
@@ -42,9 +41,7 @@ class Run:
     techniques: Mapping[str, bool] = field(default_factory=dict)  # forced on or off; the rest is left to the method
     start: Point | None = None
     separate: Callable[[Any], Any] | None = None
-    leaves: Leaves | None = None  # where a search writes its tree, if a certificate is wanted
-    checkpoint: Checkpoint | None = None
-    client: Any = None  # of the Dask cluster that is to explore a search's subtrees
+    terms: Terms = field(default_factory=Terms)  # a search's cluster, checkpoint and certificate
     clock: Clock = field(default_factory=Clock)
     trace: Trace = field(default_factory=lambda: Trace(Clock()))
     best: int = 0  # how many of the best labellings are wanted, if any
@@ -64,7 +61,7 @@ class Run:
 
     def alone(self) -> "Run":
         """This run for a short search on the side, which needs no cluster and must not touch the files."""
-        return replace(self, leaves=None, checkpoint=None, client=None)
+        return replace(self, terms=self.terms.alone())
 
     def say(self, stage: str) -> None:
         self.trace.say(stage)
@@ -116,7 +113,7 @@ class Attempt:
     warnings: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # warnings that matter only if there is no proof in the end
     record: dict[str, Any] = field(default_factory=dict)
-    certified: bool = False  # the run's `leaves` prove it
+    certified: bool = False  # the tree that the run's certificate holds proves it
     mirrored: str = ""  # the formulation's warning, if the classifier is to be reported negated
     ranked: list[tuple[Point, float]] = field(default_factory=list)  # the best points, each with a bound on all later
     # If a solver ran:

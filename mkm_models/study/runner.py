@@ -20,7 +20,7 @@ import cloudpickle
 
 from ..errors import InputError
 from ..files import PathLike, append_line, check_writable, plain, read_bytes
-from ..methods.driver.workers import connect
+from ..methods.driver.cluster import connect
 from ..spelling import COMMAND_LINE, option
 from .worker import Worker
 

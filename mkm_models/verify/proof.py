@@ -1,11 +1,6 @@
 """Checking a method's certificate from the data alone: no solver runs, and no code of the method."""
 
-import contextlib
 import math
-from collections.abc import Iterable, Iterator
-from typing import Any
-
-import orjson
 
 from ..core.problem import Point, Problem
 from ..core.reduction import Reduction
@@ -13,42 +8,25 @@ from ..core.registry import family_of
 from ..core.run import Attempt, Run
 from ..core.solution import Solution
 from ..core.solving.check import conclude
-from ..core.stored.certificate import FIRST_KIND, FORMAT, TREE_BEGINS, VERSION
 from ..core.stored.numbers import stored_point
 from ..errors import InputError
-from ..files import PathLike, opened, plain, stored
-from ..methods.checking.walk import MISSING, Broken, Node, Walk
+from ..files import PathLike, Record, plain
+from ..methods.checking.certificate_file import read_certificate
+from ..methods.checking.walk import MISSING, Broken, Walk
 from ..solvers import Settings
 from ..spelling import option
 from ..standard.checks import TOLERANCE
 from .report import Report
 
 
-def _nodes(lines: Iterable[bytes]) -> Iterator[Node]:
-    for line in lines:
-        if line.strip() == b"]}":
-            return
-        yield orjson.loads(line.rstrip().removesuffix(b","))
-    raise ValueError("it ends in the middle of its tree")
-
-
-@contextlib.contextmanager
-def _certificate(path: PathLike) -> Iterator[dict[str, Any]]:
-    """As we write it, with a node on each line, its tree is read as it is used. Any other JSON is read whole."""
-    with opened(path) as file:
-        is_by_lines = (first := file.readline()).rstrip().endswith(TREE_BEGINS)
-        with stored(path, FORMAT, VERSION, first + (b"]}" if is_by_lines else file.read())) as record:
-            yield record | ({"tree": _nodes(file)} if is_by_lines else {})
-
-
-def recorded_parameters(path: PathLike, model: str) -> dict[str, Any]:
-    with _certificate(path) as record:
+def recorded_parameters(path: PathLike, model: str) -> Record:
+    with read_certificate(path) as record:
         return dict(record["parameters"]) if record["model"] == model else {}
 
 
-def _reduction(problem: Problem, record: dict[str, Any], incumbent: Point) -> Reduction:
+def _reduction(problem: Problem, record: Record, incumbent: Point) -> Reduction:
     """The one that the method used, with the choices that the certificate states."""
-    kind = record.get("kind", FIRST_KIND)
+    kind = record["kind"]
     for method in family_of(problem).methods.values():
         if method.reduction is not None and method.reduction.kind == kind:
             reduction = method.reduction(problem, incumbent, choices=record)
@@ -57,7 +35,7 @@ def _reduction(problem: Problem, record: dict[str, Any], incumbent: Point) -> Re
     raise InputError(f"{problem.name} has no certificate of the kind {kind!r}")
 
 
-def _walk(problem: Problem, record: dict[str, Any], objective: float, needed: float, attempt: Attempt) -> Walk:
+def _walk(problem: Problem, record: Record, objective: float, needed: float, attempt: Attempt) -> Walk:
     """Go through the tree, and give the attempt the bound that it proves."""
     assert attempt.point is not None
     reduction = _reduction(problem, record, attempt.point)
@@ -66,7 +44,7 @@ def _walk(problem: Problem, record: dict[str, Any], objective: float, needed: fl
     return walk
 
 
-def _same_problem(report: Report, problem: Problem, record: dict[str, Any]) -> None:
+def _same_problem(report: Report, problem: Problem, record: Record) -> None:
     same = record["data"]["sha256"] == problem.data.digest
     report.add("same data", same, detail="" if same else "the certificate was made for other rows, labels or scaling")
     differing = {
@@ -78,7 +56,7 @@ def _same_problem(report: Report, problem: Problem, record: dict[str, Any]) -> N
     report.add("same parameters", not differing, detail=made_for and f"the certificate was made for {made_for}")
 
 
-def _check_tree(report: Report, problem: Problem, record: dict[str, Any], attempt: Attempt, gap: float) -> None:
+def _check_tree(report: Report, problem: Problem, record: Record, attempt: Attempt, gap: float) -> None:
     objective = float(report.value or 0)
     needed = objective - gap * max(1, abs(objective))
     try:
@@ -101,7 +79,7 @@ def check_proof(problem: Problem, path: PathLike, solution: PathLike | None, gap
     """Prove the certificate's own solution optimal, or else the saved `solution`. Only the caller sets the `gap`."""
     report = Report()
     run, attempt = Run(settings=Settings(gap)), Attempt(problem, "search", "search", "certificate")
-    with _certificate(path) as record:
+    with read_certificate(path) as record:
         if record["model"] != problem.name:
             raise InputError(f"{path} is a certificate of {record['model']}, not of {problem.name}")
         _same_problem(report, problem, record)

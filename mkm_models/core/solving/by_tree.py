@@ -56,8 +56,7 @@ def tree_method(name: str, reduction: type[R], strategy: Strategy[R] = plain_sea
     """
 
     def solve(problem: Problem, run: Run) -> Attempt:
-        choices = {} if run.checkpoint is None else run.checkpoint.preamble
-        reduced = reduction(problem, choices=choices, seed=run.seed)
+        reduced = reduction(problem, choices=run.terms.saved_preamble(name), seed=run.seed)
         if not ready(run, reduction.load):
             return quick_attempt(problem, run, COMPILING)
         attempt = strategy(reduced, Attempt.by_method(problem, name, None, lazy_model=True), run)

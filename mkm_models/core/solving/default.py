@@ -25,7 +25,7 @@ def steps_among(methods: list[str], problem: Problem, run: Run) -> list[Step]:
     """
     family = family_of(problem)
     steps = [step for step in family.default if step.method in methods and _applies(step, family, problem, run, None)]
-    saved = None if run.checkpoint is None else run.checkpoint.method
+    saved = None if run.terms.checkpoint is None else run.terms.checkpoint.method
     if saved is not None and saved in methods:
         names = [step.method for step in steps]
         steps = steps[names.index(saved) :] if saved in names else [Step(saved)]
@@ -36,7 +36,7 @@ def steps_among(methods: list[str], problem: Problem, run: Run) -> list[Step]:
     if last.method != "model":
         family.method(last.method).require_fit(problem)
     budgets = [work for work in (PATIENCE, last.work, last.patience) if math.isfinite(work)]
-    is_long_run = run.checkpoint is not None or run.client is not None
+    is_long_run = run.terms.checkpoint is not None or run.terms.cluster is not None
     return [*earlier, Step(last.method, last.when, patience=math.inf if is_long_run else max(budgets))]
 
 

@@ -1,14 +1,14 @@
 """A proof that no clustering has a hard margin."""
 
-import json
 import math
+from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
 from ...clock import Clock
 from ...core.run import Attempt, Run
+from ...methods.checking.certificate_file import Node, unpacked
 from ...methods.driver.loop import Driver
 from ...methods.numerics.separation import MOST_FOR_FRACTIONS, rows_cancel
 from ...spelling import option
@@ -19,14 +19,14 @@ from .reductions import ClusterLabels
 class _Tree:
     """Keeps the nodes of one pass on one thread, which come in preorder."""
 
-    def begin(self, kind: str, preamble: dict[str, Any]) -> None:
-        self.lines = bytearray()
+    def begin(self, kind: str, preamble: Mapping[str, object]) -> None:
+        self.nodes: list[Node] = []
 
-    def add(self, key: tuple[int, ...], lines: bytes) -> None:
-        self.lines += lines
+    def add(self, key: tuple[int, ...], piece: bytes) -> None:
+        self.nodes += unpacked(piece)
 
 
-def _every_leaf_cancels(reduction: ClusterLabels, tree: list[dict[str, Any]], clock: Clock) -> bool:
+def _every_leaf_cancels(reduction: ClusterLabels, tree: list[Node], clock: Clock) -> bool:
     """The leaves cover all labellings. One has no margin if the y_i φ_i of its support cancel, about the mean of φ."""
     problem = reduction.problem
     if (coordinates := exact_coordinates(problem)) is None:
@@ -60,7 +60,7 @@ def settle(reduction: ClusterLabels, attempt: Attempt, run: Run) -> Attempt:
     driver = Driver[None](LabelSearch(reduction.task, lambda fit: (math.inf, None)), 0.0, log=(tree := _Tree()))
     if problem.size <= MOST_FOR_FRACTIONS**2:
         driver.dive(2 * attempt.record["work"], run.clock)
-    if driver.progress.finished and _every_leaf_cancels(reduction, json.loads(b"[" + tree.lines[1:] + b"]"), run.clock):
+    if driver.progress.finished and _every_leaf_cancels(reduction, tree.nodes, run.clock):
         attempt.verdict, attempt.bound, cause = "infeasible", None, "no clustering has a hard margin"
     else:
         cause = "no labelling with a hard margin was found, and no proof that there is none"

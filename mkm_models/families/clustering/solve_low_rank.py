@@ -82,8 +82,8 @@ def low_rank(problem: MMC, run: Run) -> Attempt:
             _round_off(problem, attempt, fitter, v @ direction, seen)
         if (bound := task.bound(**(proof := relaxed.proof()))) > best:
             attempt.prove(best := bound)
-            if run.leaves is not None:
-                run.leaves.hold("pairs", [proof])
+            if run.terms.certificate is not None:
+                run.terms.certificate.hold("pairs", [proof])
         objective = math.inf if attempt.point is None else problem.objective(attempt.point)
         run.report(objective, best, rounds, "low-rank")
         left = abs(relaxed.value - best)

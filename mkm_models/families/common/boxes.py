@@ -107,8 +107,9 @@ def search_boxes(rough: Heuristic[P], good: Heuristic[P], reduction: Boxes[P], a
     attempt.offer(rough(reduction.problem, run))
     if run.start is not None:
         attempt.offer(reduction.point_near(run.start.weights, run.start.bias))
-    if run.checkpoint is None:
-        _search_around_incumbent(reduction, attempt, replace(run, work=min(run.work, FIRST_WORK), client=None))
+    if run.terms.checkpoint is None:
+        brief = replace(run, work=min(run.work, FIRST_WORK), terms=run.terms.without_cluster())
+        _search_around_incumbent(reduction, attempt, brief)
         if attempt.exhausted or run.work <= FIRST_WORK or run.clock.expired:
             return attempt
     if run.uses("start"):

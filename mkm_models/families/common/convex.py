@@ -90,8 +90,8 @@ class Convex(Models[P], abc.ABC):
         self.certify(problem, found, run, run.start)
         attempt = Attempt.by_method(problem, "dual", found.point, record={"iterations": found.steps})
         attempt.prove(found.bound)
-        if run.leaves is not None and found.multipliers is not None:
-            run.leaves.hold("dual", [{"multipliers": found.multipliers.tolist()}])
+        if run.terms.certificate is not None and found.multipliers is not None:
+            run.terms.certificate.hold("dual", [{"multipliers": found.multipliers.tolist()}])
             attempt.certified = True
         return attempt
 

@@ -64,6 +64,7 @@ class BranchAndCut(Search[T]):
 
     def __init__(self, problem: SignedQP, cutoff: float, answer: Callable[[np.ndarray], T], seed: int = 0) -> None:
         self.problem, self.cutoff, self.answer, self.seed = problem, cutoff, answer, seed
+        self.task = problem
 
     def root(self) -> State:
         """vᵀQv / 2 ≤ cutoff bounds each v_j."""

@@ -1,150 +1,83 @@
-"""Who explores the subtrees: this thread, several threads, or the workers of a Dask cluster."""
+"""Who explores the subtrees on this machine: the caller's thread, or several threads."""
 
-import concurrent.futures
 import queue
-import threading
-import uuid
-from collections.abc import Callable
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Generic
 
 from threadpoolctl import threadpool_limits
 
-from ...errors import InputError, UnsupportedError
-from .trees import Explored, Explorer, Limit, Search, Subtree, explore
+from .trees import Explored, Explorer, Job, Report, Search, T, explore
 
-POLL_SECONDS, CONNECT_SECONDS = 0.02, 10
-Report = Callable[[Explored[Any]], bool]
-Ticket = Any  # the caller's own record of a job, which comes back with its result
+POLL_SECONDS = 0.02
+Ended = tuple[Explored[T], Explored[T]]  # a job's result, and the ticket that it was started with
 
 
-class Workers:
+class Workers(Generic[T]):
     """One thread: the caller's own. A job is done by the time that `start` returns, so a run is repeatable."""
 
-    size = 1
+    size = 1  # how many jobs may be under way
     is_remote = False  # then a job cannot be reached while it runs, so its budget is kept short
 
-    def __init__(self, search: Search[Any], logs_nodes: bool) -> None:
-        self.search, self.logs_nodes = search, logs_nodes
-        self._explorers: queue.SimpleQueue[Explorer] = queue.SimpleQueue()
-        self._jobs: dict[Any, Ticket] = {}  # by their futures
-        self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    def __init__(self, search: Search[T], logs_nodes: bool) -> None:
+        self.search = search
+        self.logs_nodes = logs_nodes
+        self._idle_explorers: queue.SimpleQueue[Explorer] = queue.SimpleQueue()
+        self._tickets: dict[Future[Explored[T]], Explored[T]] = {}
+        self._done: queue.SimpleQueue[Future[Explored[T]]] = queue.SimpleQueue()
 
     @property
     def busy(self) -> int:
-        return len(self._jobs)
+        return len(self._tickets)
 
-    def _explore(self, *job: Any) -> Explored[Any]:
+    @property
+    def has_failed(self) -> bool:
+        """Whether they can take no more jobs, so that the search must stop as at a limit."""
+        return False
+
+    def _explore(self, job: Job, report: Report[T] | None = None) -> Explored[T]:
         try:
-            explorer = self._explorers.get_nowait()
+            explorer = self._idle_explorers.get_nowait()
         except queue.Empty:
             explorer = self.search.explorer(self.logs_nodes)
-        found = explore(self.search, explorer, *job)
-        self._explorers.put(explorer)
+        found = explore(self.search, explorer, job, report)
+        self._idle_explorers.put(explorer)
         return found
 
-    def _submit(self, job: tuple[Any, ...], report: Report) -> Any:
-        future: concurrent.futures.Future[Explored[Any]] = concurrent.futures.Future()
-        future.set_result(self._explore(*job, report))
+    def _submit(self, job: Job, report: Report[T]) -> Future[Explored[T]]:
+        future: Future[Explored[T]] = Future()
+        future.set_result(self._explore(job, report))
         return future
 
-    def start(
-        self, subtrees: list[Subtree], objective: float, limit: Limit, budget: float, report: Report, ticket: Ticket
-    ) -> None:
-        future = self._submit((subtrees, objective, limit, budget), report)
-        self._jobs[future] = ticket
+    def start(self, job: Job, report: Report[T], ticket: Explored[T]) -> None:
+        """The `ticket` is the caller's own record of the job, which comes back with the result."""
+        future = self._submit(job, report)
+        self._tickets[future] = ticket
         future.add_done_callback(self._done.put)
 
-    def _result(self, future: Any) -> Explored[Any]:
-        return future.result()
-
-    def ended(self, abandoning: bool) -> list[tuple[Any, ...]]:
-        """The result and the ticket of a job that ends within a moment, if any. `abandoning` asks not to wait."""
+    def ended(self, abandoning: bool) -> list[Ended[T]]:
+        """The jobs that end within a moment. `abandoning` asks not to wait for those that cannot be told to stop."""
         try:
             future = self._done.get(timeout=POLL_SECONDS)
         except queue.Empty:
             return []
-        return [(self._result(future), self._jobs.pop(future))] if future in self._jobs else []
+        return [(future.result(), self._tickets.pop(future))]
 
     def close(self) -> None:
         """Release the threads, or the cluster."""
 
 
-class Threads(Workers):
+class Threads(Workers[T]):
     """The explorers are compiled, and hold no lock on the interpreter while they work."""
 
-    def __init__(self, search: Search[Any], logs_nodes: bool, size: int) -> None:
+    def __init__(self, search: Search[T], logs_nodes: bool, size: int) -> None:
         super().__init__(search, logs_nodes)
-        self.size, self._pool = size, concurrent.futures.ThreadPoolExecutor(size)
+        self.size = size
+        self._pool = ThreadPoolExecutor(size)
         self._limits = threadpool_limits(1)  # each core has its own subtree already
 
-    def _submit(self, job: tuple[Any, ...], report: Report) -> Any:
-        return self._pool.submit(self._explore, *job, report)
+    def _submit(self, job: Job, report: Report[T]) -> Future[Explored[T]]:
+        return self._pool.submit(self._explore, job, report)
 
     def close(self) -> None:
         self._pool.shutdown(wait=False)
         self._limits.restore_original_limits()
-
-
-def connect(scheduler: str) -> Any:
-    """A Dask client, which the caller must close."""
-    try:
-        import distributed
-    except ImportError:
-        raise UnsupportedError('a scheduler needs the `dask` extra: pip install ".[dask]" in a clone') from None
-    try:
-        return distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
-
-
-_on_this_worker = threading.local()
-
-
-def _explore_remotely(name: str, search: Search[Any], logs_nodes: bool, job: Callable[[], Any]) -> Explored[Any]:
-    if getattr(_on_this_worker, "name", None) != name:
-        _on_this_worker.name, _on_this_worker.explorer = name, search.explorer(logs_nodes)
-    return explore(search, _on_this_worker.explorer, *job())
-
-
-class Cluster(Workers):
-    """The search's data goes to each worker once. Dask runs a lost worker's job again on another."""
-
-    is_remote = True
-    JOBS_A_THREAD = 2  # so that a worker has its next job while the last one's result is on its way
-
-    def __init__(self, search: Search[Any], logs_nodes: bool, client: Any) -> None:
-        super().__init__(search, logs_nodes)
-        self._client, self._name, self._subtrees = client, uuid.uuid4().hex, dict[Any, list[Subtree]]()
-        if not client.nthreads():
-            raise InputError("the Dask scheduler has no worker; start one with `dask worker ADDRESS`")
-        self._send()
-
-    def _send(self) -> None:
-        self._data = self._client.scatter([self.search], broadcast=True, hash=False)[0]
-        self.size = self.JOBS_A_THREAD * max(1, sum(self._client.nthreads().values()))
-
-    def _submit(self, job: tuple[Any, ...], report: Report) -> Any:
-        if self._data.status != "finished":  # every worker that held it is gone
-            self._send()
-        future = self._client.submit(
-            _explore_remotely, self._name, self._data, self.logs_nodes, lambda: job, pure=False
-        )
-        self._subtrees[future] = job[0]
-        return future
-
-    def _result(self, future: Any) -> Explored[Any]:
-        from distributed import KilledWorker
-
-        untouched = Explored[Any](float("inf"), open=self._subtrees.pop(future))
-        try:
-            return future.result() if future.done() else untouched
-        except (KilledWorker, concurrent.futures.CancelledError):
-            return untouched
-
-    def ended(self, abandoning: bool) -> list[tuple[Any, ...]]:
-        if not abandoning:
-            return super().ended(abandoning)
-        return [(self._result(future), self._jobs.pop(future)) for future in list(self._jobs)]
-
-    def close(self) -> None:
-        self._client.cancel(list(self._jobs))
