@@ -57,6 +57,7 @@ def registrations_are_forgotten(monkeypatch):
     ours = dict(FAMILIES)
     for family in ours.values():
         monkeypatch.setattr(family, "formulations", dict(family.formulations))
+        monkeypatch.setattr(family, "methods", dict(family.methods))
     yield
     FAMILIES.clear()
     FAMILIES.update(ours)

@@ -6,17 +6,20 @@ run which heuristic, and for how long to search, so it can make a proof faster o
 
 import contextlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from ...methods.driver.loop import Driver
+from ...methods.driver.terms import drive
 from ...spelling import option
 from ..family import Method
 from ..problem import Point, Problem
 from ..reduction import TreeReduction
 from ..run import Attempt, Run
+from ..stored.numbers import stored_point
 from .by_model import quick_attempt
 from .compiler import COMPILING, ready
-from .driving import driving
 
 R = TypeVar("R", bound=TreeReduction)
 Strategy = Callable[[R, Attempt, Run], Attempt]  # it fills in the attempt, which comes with no point and no bound
@@ -24,17 +27,29 @@ Strategy = Callable[[R, Attempt, Run], Attempt]  # it fills in the attempt, whic
 
 @contextlib.contextmanager
 def searching(reduction: TreeReduction, attempt: Attempt, run: Run) -> Iterator[Driver[Point]]:
-    """The driver of the reduction's tree. Afterwards the attempt has the best point, and the bound that is proven."""
+    """The driver of the reduction's tree, under the run's terms.
+
+    It starts from the attempt's point. Afterwards the attempt has the best point, and the bound that is proven.
+    """
     run.say(reduction.stage)
-    with driving(reduction.search(), attempt, run, reduction.share_of_gap) as driver:
+    gap = reduction.share_of_gap * run.settings.target
+    terms = replace(run.terms, threads=run.settings.threads or 1, watch=partial(run.report, method=attempt.method))
+    with drive(reduction.search(), gap, terms, attempt.method, stored_point) as driver:
+        if attempt.point is not None:
+            driver.offer(reduction.problem.objective(attempt.point), attempt.point)
         yield driver
-    attempt.exhausted = driver.progress.finished
-    bound = reduction.corrected(driver.bound, driver.progress.objective)
-    attempt.prove(bound, reduction.on_features)
+    progress = driver.progress
+    attempt.offer(progress.answer)
+    attempt.prove(reduction.corrected(driver.bound, progress.objective), reduction.on_features)
+    attempt.nodes = progress.nodes
+    attempt.record["work"] = progress.earlier_work + progress.work
+    attempt.exhausted = progress.finished
+    attempt.certified = progress.finished
+    attempt.cut_short = not progress.finished
 
 
 def plain_search(reduction: TreeReduction, attempt: Attempt, run: Run) -> Attempt:
-    """The strategy with no heuristic: one pass of the tree, from the user's start if there is one."""
+    """The strategy with no heuristic: it searches the tree, from the user's start if there is one."""
     attempt.offer(run.start)
     with searching(reduction, attempt, run) as driver:
         driver.dive(run.work, run.clock)

@@ -20,8 +20,7 @@ def _applies(step: Step, family: Family, problem: Problem, run: Run, so_far: Att
 def steps_among(methods: list[str], problem: Problem, run: Run) -> list[Step]:
     """The default's steps with these methods, from that of the checkpoint on.
 
-    The last has no successor to leave time for. It gives up as a default does, unless a checkpoint or a cluster shows
-    that a long run is wanted.
+    The last has no successor to leave time for, so it goes on for as long as any default does.
     """
     family = family_of(problem)
     steps = [step for step in family.default if step.method in methods and _applies(step, family, problem, run, None)]
@@ -36,8 +35,7 @@ def steps_among(methods: list[str], problem: Problem, run: Run) -> list[Step]:
     if last.method != "model":
         family.method(last.method).require_fit(problem)
     budgets = [work for work in (PATIENCE, last.work, last.patience) if math.isfinite(work)]
-    is_long_run = run.terms.checkpoint is not None or run.terms.cluster is not None
-    return [*earlier, Step(last.method, last.when, patience=math.inf if is_long_run else max(budgets))]
+    return [*earlier, Step(last.method, last.when, patience=max(budgets))]
 
 
 def _stage(step: Step, run: Run, so_far: Attempt | None) -> Run:
@@ -76,9 +74,10 @@ def solve_by_default(problem: Problem, run: Run, steps: list[Step] | None = None
         return solve_by_model(problem, run)
     if so_far.closes(run):
         return so_far
+    has_lost_cluster = run.terms.cluster is not None and run.terms.cluster.failure
     if out_of_time:
         run.clock.give_up()
-    elif stalled and not run.clock.expired:
+    elif stalled and not run.clock.expired and not has_lost_cluster:
         so_far.warnings.append(
             f"the proof stalled, so the default stopped after a fixed amount of work. To go on, give "
             f"{option('method', stalled)} and a {option('time_limit')}, or a looser {option('gap')}."
