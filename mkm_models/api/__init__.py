@@ -4,7 +4,8 @@ from .. import families as _families  # noqa: F401
 from ..core.registry import family_named, family_of, make_problem, parameters_of, register_family, register_formulation
 from .building import build
 from .exporting import export
-from .solving import solve, solve_path
+from .path import solve_path
+from .solving import solve
 
 __all__ = [
     "build",

@@ -1,19 +1,19 @@
 """From a problem to a Pyomo model."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from ..core.formulation import Formulation, built_block, current_problem, origin_of
+from ..core.formulation import Formulation, Model
 from ..core.problem import Problem
-from ..core.registry import family_of, require_techniques
+from ..core.registry import family_of
 from ..core.run import Run
 from ..core.solving.by_model import build_model
 from ..limits import within_memory
+from .techniques import build_tightened, needs_tightening, require_for_building
 
 
 def build(
     problem: Problem, formulation: str | Formulation | None = None, *, techniques: Mapping[str, bool] | None = None
-) -> Any:
+) -> Model:
     """A plain Pyomo ConcreteModel of `problem`, by default in the paper's own formulation.
 
     Where the model's constants rest on a good solution, this runs the heuristic first. The model's `origin` attribute
@@ -35,20 +35,8 @@ def build(
         model.margin.pprint()
         ```
     """
-    family = family_of(problem)
-    require_techniques(techniques or {})
+    chosen = family_of(problem).formulation(formulation)
+    run = Run(formulation=chosen, techniques=techniques or {})
+    require_for_building(problem, chosen, run)
     with within_memory():
-        return build_model(problem, family.formulation(formulation), Run(techniques=techniques or {}))
-
-
-def warnings_of(model: Any) -> list[str]:
-    """What someone should know before they hand a built model to a solver."""
-    if (block := built_block(model)) is None:
-        return []
-    problem = current_problem(block)
-    found = list(problem.warnings)
-    if (doubt := family_of(problem).constants.doubt(problem, block)) is not None:
-        found.append(doubt)
-    if mirrored := origin_of(block).formulation.mirrored:
-        found.append(mirrored)
-    return found
+        return build_tightened(problem, run) if needs_tightening(problem, run) else build_model(problem, chosen, run)

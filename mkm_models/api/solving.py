@@ -2,66 +2,58 @@
 
 import contextlib
 import numbers
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from .. import solvers
 from ..clock import Clock
-from ..core.edited.as_given import solve_model
-from ..core.family import Family
-from ..core.formulation import Formulation, built_block, is_model, origin_of
-from ..core.problem import Point, Problem
-from ..core.registry import family_of, parameters_of, require_techniques
+from ..core.formulation import Formulation, Model, Separator, is_model
+from ..core.problem import Problem
+from ..core.registry import family_of
 from ..core.run import Attempt, Run
 from ..core.solution import Solution
+from ..core.solving.as_given import solve_model
 from ..core.solving.by_model import solve_by_model
-from ..core.solving.check import conclude
 from ..core.solving.default import solve_by_default, steps_among
-from ..core.stored.subject import subject_of
+from ..core.solving.lazy_rows import require_cuts
 from ..core.trace import Trace
 from ..data.dataset import generator
 from ..errors import InputError
 from ..files import PathLike
 from ..limits import within_memory
-from ..methods.driver.certificate import CertificateWriter
-from ..methods.driver.terms import open_terms
 from ..spelling import option
-
-# For each option that only some methods honour: the `Method`'s flag, and the words for a refusal.
-_WISHES = {
-    "certificate": ("certifies", "a proof to keep", "writes one"),
-    "best": ("ranks", "the best labellings", "finds them"),
-    "checkpoint": ("is_tree", "a search that can go on later", "is one"),
-    "scheduler": ("is_tree", "a search on a cluster", "is one"),
-}
+from .starts import Start, start_of_model, start_of_problem
+from .techniques import method_for, needs_tightening, solve_tightened
+from .wishes import Wishes
 
 
 def solve(
-    target: Any,
+    target: Problem | Model,
     formulation: str | Formulation | None = None,
     *,
     method: str | None = None,
-    solver: Any = None,
+    solver: object = None,
     relax: bool = False,
     heuristic: bool = False,
     time_limit: float | None = None,
     gap: float | None = None,
     threads: int | None = None,
     log: bool = False,
-    options: Mapping[str, Any] | None = None,
+    options: Mapping[str, object] | None = None,
     seed: int = 0,
     solver_seed: int | None = None,
     techniques: Mapping[str, bool] | None = None,
-    start: Solution | None = None,
-    separate: Callable[[Any], Any] | None = None,
+    start: Start = None,
+    separate: Separator | None = None,
     certificate: PathLike | None = None,
     progress: Callable[[str], None] | None = None,
     best: int | None = None,
     checkpoint: PathLike | None = None,
     scheduler: str | None = None,
+    cuts: Mapping[str, Separator] | None = None,
+    node_limit: int | None = None,
 ) -> Solution:
     """Solve a problem by the fastest method, or any Pyomo model as it stands, and check the answer.
 
@@ -82,13 +74,17 @@ def solve(
         seed: That of the heuristics.
         solver_seed: That of the solver.
         techniques: Speed techniques to force on or off, by name.
-        start: A solution on the same data to begin from.
+        start: A solution on the same data to begin from. For a model also a dict of values by the names of its
+            variables, or True for the values that they hold.
         separate: `separate(model)` returns the lazy rows that a model's current values violate.
-        certificate: A file for the proof of one of our own methods.
+        certificate: A file for the proof of one of our own methods, or of the solver `switch`.
         progress: Called with a few words at each stage.
         best: How many of the best labellings to prove, as `solution.alternatives`.
         checkpoint: A file that a tree search saves itself to, and goes on from.
         scheduler: The address of a Dask scheduler for a tree search to run on.
+        cuts: Functions by name, each like `separate`. Their rows must cut off no solution, and are added at
+            fractional points in the tree of SCIP or Gurobi.
+        node_limit: The number of nodes after which a solver stops.
 
     Returns:
         The answer, with its status, objective, bound and classifier.
@@ -105,134 +101,76 @@ def solve(
         raise InputError(f"the time limit must be at least 0 seconds; got {time_limit}")
     if heuristic and method not in (None, "heuristic"):
         raise InputError(f"give {option('heuristic')} or {option('method', method)}, not both")
-    if best is not None and not (isinstance(best, numbers.Integral) and best >= 1):
-        raise InputError(f"{option('best')} must be a whole number of at least 1; got {best}")
+    _require_count("best", best)
+    _require_count("node_limit", node_limit)
     generator(seed)
-    require_techniques(techniques or {})
+    require_cuts(cuts or {})
     clock = Clock(time_limit)
+    settings = solvers.Settings(
+        gap=gap, threads=threads, log=log, seed=solver_seed, options=options or {}, node_limit=node_limit
+    )
     run = Run(
         solver=None if solver is None else solvers.solver_named(solver),
-        settings=solvers.Settings(gap, threads, log, solver_seed, options or {}),
+        settings=settings,
         relax=relax,
         seed=seed,
         techniques=techniques or {},
-        start=None if start is None else _start_of(start, target),
         separate=separate,
+        cuts=cuts or {},
         best=best or 0,
         clock=clock,
         trace=Trace(clock, progress),
     )
-    with within_memory(), clock.catching_ctrl_c(), contextlib.ExitStack() as stack:
-        if threads:
-            stack.enter_context(threadpool_limits(threads))
-        if is_model(target):
-            if checkpoint or scheduler:
-                raise InputError(f"{option('checkpoint')} and {option('scheduler')} are for our searches, not a model")
-            if formulation or heuristic or techniques or certificate or best or method not in (None, "model"):
-                raise InputError("a model is solved as it stands; a formulation, method or technique needs a problem")
-            return conclude(solve_model(target, run), run)
-        family = family_of(target)
-        if separate is not None:
-            raise InputError("`separate` needs a model, from `build`, or a registered formulation that carries it")
-        run = replace(run, formulation=None if formulation is None else family.formulation(formulation))
-        method = "heuristic" if heuristic else method
-        wishes = {"certificate": certificate, "best": best, "checkpoint": checkpoint, "scheduler": scheduler}
-        able = _able_methods(family, method, run, [name for name, value in wishes.items() if value is not None])
-        terms = stack.enter_context(
-            open_terms(
-                subject_of(target),
-                run.settings.target,
-                scheduler=scheduler,
-                checkpoint=checkpoint,
-                certificate=certificate,
-                threads=threads,
-                clock=clock,
-            )
-        )
-        run = replace(run, terms=terms)
-        attempt = _attempt(family, target, method, run, able)
-        attempt.warnings += terms.warnings
-        solution = conclude(attempt, run)
-        if terms.certificate is not None:
-            _write_proof(attempt, solution, terms.certificate)
-        return solution
+    method = "heuristic" if heuristic else method
+    wishes = Wishes(certificate, checkpoint, scheduler, best)
+    threads_held = threadpool_limits(threads) if threads else contextlib.nullcontext()
+    with threads_held, within_memory(), clock.catching_ctrl_c():
+        if not is_model(target):
+            return _solve_problem(target, formulation, method, start, run, wishes)
+        if formulation or techniques or best or method not in (None, "model"):
+            raise InputError("a model is solved as it stands; a formulation, method or technique needs a problem")
+        return _solve_model(target, start, run, wishes)
 
 
-def _start_of(start: Solution, target: Any) -> Point | None:
-    problem = target
-    if is_model(target):
-        if (block := built_block(target)) is None:
-            raise InputError("`start` needs a model from `build`; in a model of your own, give the variables values")
-        problem = origin_of(block).problem
-    if (start.model_name, start.data.get("sha256")) != (family_of(problem).name, problem.data.digest):
-        raise InputError("`start` must be a solution of the same model on the same data")
-    mirrored = start.point is not None and start.record.get("mirrored")
-    return start.point.mirrored() if mirrored and start.point else start.point
+def _require_count(name: str, value: object) -> None:
+    if value is not None and not (isinstance(value, numbers.Integral) and value >= 1):
+        raise InputError(f"{option(name)} must be a whole number of at least 1; got {value}")
 
 
-def _able_methods(family: Family, method: str | None, run: Run, wishes: list[str]) -> list[str] | None:
-    """The methods that can honour all of these options, or None if there is no such option."""
-    able = list(family.methods)
-    for wish in wishes:
-        ability, asked, does = _WISHES[wish]
-        able = [name for name in able if getattr(family.methods[name], ability)]
-        if not able or method not in (None, *able) or run.asks_for_model:
-            who = f"only the method {' or '.join(able)}" if able else f"no method of {family.name}"
-            raise InputError(f"{option(wish)} asks for {asked}, and {who} {does}")
-    return able if wishes else None
+def _solve_model(model: Model, start: Start, run: Run, wishes: Wishes) -> Solution:
+    point, values = start_of_model(start, model)
+    run = wishes.on_switch(replace(run, start=point))
+    return wishes.grant(None, run, lambda run: solve_model(model, run, values))
 
 
-def _attempt(family: Family, problem: Problem, method: str | None, run: Run, able: list[str] | None) -> Attempt:
+def _solve_problem(
+    problem: Problem, formulation: str | Formulation | None, method: str | None, start: Start, run: Run, wishes: Wishes
+) -> Solution:
+    family = family_of(problem)
+    if run.separate is not None:
+        raise InputError("`separate` needs a model, from `build`, or a registered formulation that carries it")
+    named = None if formulation is None else family.formulation(formulation)
+    run = replace(run, formulation=named, start=start_of_problem(start, problem))
+    method = method_for(problem, method, run)
+    if method not in (None, "model") and run.asks_for_model:
+        others = ", ".join(map(option, ["formulation", "solver", "option", "relax", "cuts", "node_limit"]))
+        raise InputError(f"the method {family.method(method).name} runs no solver, so it takes none of {others}")
+    if wishes.need_switch(family, method, run):
+        return wishes.grant(None, wishes.on_switch(run), lambda run: _by_model(problem, run))
+    able = wishes.able_methods(family, method, run)
+    return wishes.grant(problem, run, lambda run: _attempt(problem, method, run, able))
+
+
+def _by_model(problem: Problem, run: Run) -> Attempt:
+    return solve_tightened(problem, run) if needs_tightening(problem, run) else solve_by_model(problem, run)
+
+
+def _attempt(problem: Problem, method: str | None, run: Run, able: list[str] | None) -> Attempt:
     saved = [] if run.terms.checkpoint is None else run.terms.checkpoint.methods
     if saved and not set(saved) & set([method] if method else able or ()):
         raise InputError(f"the checkpoint is of the method {saved[-1]}; name that, or choose another file")
-    if method == "model" or (method is None and run.asks_for_model):
-        return solve_by_model(problem, run)
+    if method == "model" or run.asks_for_model:
+        return _by_model(problem, run)
     if method is None:
         return solve_by_default(problem, run, None if able is None else steps_among(able, problem, run))
-    chosen = family.method(method)
-    if run.asks_for_model:
-        others = ", ".join(map(option, ["formulation", "solver", "option", "relax"]))
-        raise InputError(f"the method {method} runs no solver, so it takes none of {others}")
-    return chosen.attempt(problem, run)
-
-
-def _write_proof(attempt: Attempt, solution: Solution, certificate: CertificateWriter) -> None:
-    """A file that cannot be written must not cost the answer."""
-    if not attempt.certified or solution.status != "optimal" or solution.problem is None or solution.point is None:
-        solution.warnings.append(f"there is no proof, so {certificate.path} was not written")
-        return
-    try:
-        certificate.save(solution.problem.objective(solution.point), vars(solution.point))
-    except InputError as error:
-        solution.warnings.append(f"the proof is lost: {error}")
-
-
-def solve_path(
-    problem: Problem, ks: Iterable[int] | None = None, *, cs: Iterable[float] | None = None, **options: Any
-) -> list[Solution]:
-    """Solve a problem for each value of one parameter. Each solve starts from the last one's solution.
-
-    Args:
-        problem: The problem.
-        ks: Values of K.
-        cs: Values of C. For a problem with two weights that is `c2`, the weight of the unlabelled points.
-        **options: Those of `solve`; or the values of another parameter under its own name, as in `c1=[1, 10]`.
-
-    Returns:
-        A solution for each value.
-    """
-    known = parameters_of(family_of(problem).name)
-    paths = {name: options.pop(name) for name in list(options) if name in known}
-    paths |= {} if ks is None else {"k": ks}
-    paths |= {} if cs is None else {"c2" if "c2" in known else "c": cs}
-    if len(paths) != 1:
-        raise InputError("a path needs the values of one parameter: give `ks` or `cs`")
-    ((name, values),) = paths.items()
-    if name not in known:
-        raise InputError(f"a path of {name.upper()} needs a problem that has a {name.upper()}; {problem.name} has none")
-    start, solutions = options.pop("start", None), list[Solution]()
-    for value in values:
-        problem = problem.with_parameters(**{name: value})
-        solutions.append(start := solve(problem, start=start, **options))
-    return solutions
+    return family_of(problem).method(method).attempt(problem, run)

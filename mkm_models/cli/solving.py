@@ -138,7 +138,6 @@ def export(
     Beside the model of a problem goes a manifest, from which `check` rebuilds it.
     """
     from ..api import build, family_of
-    from ..api.building import warnings_of
     from ..api.exporting import write_model
     from ..standard import extract
     from ..writers import format_of
@@ -158,8 +157,7 @@ def export(
             formulation = family_of(problem).formulation(formulation, purpose=suffix).name
             model = build(problem, formulation, techniques=techniques)
         form = extract(model).relaxed() if relax else extract(model)
-        files = write_model(form, output, relax, target.reading.given())
-    warnings = warnings_of(model)
+        files, warnings = write_model(form, output, relax, target.reading.given())
     record = {
         "model": target.model,
         "formulation": formulation,

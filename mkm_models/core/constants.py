@@ -10,7 +10,7 @@ from ..blocks.variables import values
 from ..limits import ROUNDING
 from ..spelling import option
 from ..text import listing
-from .formulation import Model, changed_params, origin_of
+from .formulation import Model, changed_params, has_constants, origin_of
 from .problem import LARGEST_WEIGHT, P, Point
 from .run import Run
 
@@ -27,6 +27,11 @@ class Constants(Generic[P, B]):
 
     #: The rows that can be removed without harm to the derivation.
     optional_rows: frozenset[str] = frozenset()
+    #: The Params that hold a big M. With any named, `loosened` must change every other derived number, and an edited
+    #: model is then proven with M infinite and without those numbers.
+    big_ms: frozenset[str] = frozenset()
+    #: The variables whose values move with M, so that a row of the user's on them is about M as it stands.
+    shifted: frozenset[str] = frozenset()
 
     def derive(self, problem: P, run: Run) -> B:
         """Bounds that hold an optimum."""
@@ -47,7 +52,7 @@ class Constants(Generic[P, B]):
     def doubt(self, problem: P, model: Model) -> str | None:
         """Why a solver's bound on this model would prove nothing, judged by the constants that it holds now."""
         changed = changed_params(model)
-        if not changed or not origin_of(model).formulation.rests_on_bounds:
+        if not changed or not has_constants(model):
             return None
         return (
             f"{listing(list(changed))} changed after the model was built, and {problem.name} does not say that its "
@@ -55,10 +60,14 @@ class Constants(Generic[P, B]):
         )
 
     def are_chosen(self, problem: P, model: Model) -> bool:
-        """Whether the user has set a constant, which we then never widen."""
+        """Whether the user has set a constant, which is then honoured."""
         return any(name.lower() not in problem.parameters() for name in changed_params(model))
 
-    # The rest lets a model be proven after an edit.
+    def loosened(self, bounds: B) -> B:
+        """Any bounds that are wider throughout. Comparing the two models shows which numbers are derived."""
+        return bounds
+
+    # The rest lets a solver's bound on an edited model stand as it is, which saves a second solve with M infinite.
 
     def plain_variables(self, bounds: B) -> frozenset[str]:
         """The variables whose meaning does not depend on what was derived. The user may add rows on these."""
@@ -70,10 +79,6 @@ class Constants(Generic[P, B]):
         `value` is the objective of a point that satisfies the edits, and `touched` names the variables that they limit.
         """
         return None
-
-    def loosened(self, bounds: B) -> B:
-        """Any bounds that are wider throughout. Comparing the two models shows which numbers are derived."""
-        return bounds
 
     def holds(self, problem: P, model: Model, needed: B) -> bool:
         """Whether the constants that the model holds now are at least as wide as `needed`."""
@@ -100,8 +105,9 @@ class Cutoff(Constants[P, float], abc.ABC):
     That suits an objective which bounds the variables by itself, as a norm does, whatever rows the user adds.
     """
 
+    big_ms = frozenset({"M"})
     rule = "a function of that"  # how M is derived, for `inspect`
-    variables: frozenset[str] = frozenset()  # those that the user may add rows on
+    variables: frozenset[str] = frozenset()  # those whose meaning does not depend on M
 
     @abc.abstractmethod
     def derive(self, problem: P, run: Run) -> float:
@@ -122,7 +128,7 @@ class Cutoff(Constants[P, float], abc.ABC):
 
     def doubt(self, problem: P, model: Model) -> str | None:
         unknown = [name for name in changed_params(model) if name != "M" and name.lower() not in problem.parameters()]
-        if unknown:
+        if unknown or origin_of(model).formulation.rests_on_bounds is None:
             return super().doubt(problem, model)
         if not _has_derived_m(model):
             return None
@@ -142,5 +148,4 @@ class Cutoff(Constants[P, float], abc.ABC):
 
 
 def _has_derived_m(model: Model) -> bool:
-    formulation = origin_of(model).formulation
-    return formulation.rests_on_bounds and not formulation.registered and hasattr(model, "M")
+    return bool(origin_of(model).formulation.rests_on_bounds) and hasattr(model, "M")

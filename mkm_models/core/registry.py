@@ -10,12 +10,12 @@ from ..data import Dataset
 from ..errors import InputError
 from ..spelling import option
 from .family import Family
-from .formulation import Formulation
+from .formulation import ByNames, Formulation, Model, Separator
 from .problem import P, Point, Problem
 from .run import COMMON_TECHNIQUES
 
 ENTRY_POINT = "mkm_models.families"
-FAMILIES: dict[str, Family[Any]] = {}
+FAMILIES: dict[str, Family] = {}
 
 
 def register_family(family: Family[P]) -> None:
@@ -43,7 +43,7 @@ def _load_installed(model: str) -> None:
             register_family(loaded)
 
 
-def family_named(model: str) -> Family[Any]:
+def family_named(model: str) -> Family:
     if model not in FAMILIES:
         _load_installed(model)
     if model not in FAMILIES:
@@ -72,7 +72,7 @@ def parameters_of(model: str) -> list[str]:
     return [field.name for field in fields(family_named(model).problem) if field.name != "data"]
 
 
-def make_problem(model: str, data: Dataset, **parameters: Any) -> Problem:
+def make_problem(model: str, data: Dataset, **parameters: object) -> Problem:
     """A problem by its name on the command line."""
     known = parameters_of(model)
     if unknown := [name for name in parameters if name not in known]:
@@ -92,20 +92,20 @@ class _WithoutProblem:
 
     function: Callable[..., Any]
 
-    def __call__(self, model: Any, problem: Problem, *point: Point) -> Any:
-        return self.function(model.model(), *point)
+    def __call__(self, model: Model, problem: Problem, *point: Point) -> Any:
+        return self.function(model, *point)
 
 
 def register_formulation(
     model: str,
     name: str,
-    build: Callable[..., Any],
+    build: Callable[..., Model],
     *,
-    decode: Callable[[Any], Point] | None = None,
+    decode: Callable[[Model], Point] | None = None,
     latex: str = "",
     exact: bool = True,
-    separate: Callable[[Any], Any] | None = None,
-    start: Callable[[Any, Point], None] | None = None,
+    separate: Separator | None = None,
+    start: Callable[[Model, Point], None] | None = None,
 ) -> None:
     """Add a formulation of your own, which `solve`, `export`, `verify` and `compare` then know by name.
 
@@ -120,20 +120,18 @@ def register_formulation(
         start: `start(model, point)` writes a point into the variables, so that the model can be warm-started.
     """
     family = family_named(model)
-    if name in family.methods or (name in family.formulations and not family.formulations[name].registered):
+    is_familys_own = name in family.formulations and family.formulations[name].rests_on_bounds is not None
+    if name in family.methods or is_familys_own:
         raise InputError(f"{model} already has a formulation or method {name!r}")
     if not re.fullmatch(r"\w[\w.+-]*", name) or not callable(build):
         raise InputError("a formulation needs a name of letters, digits and dashes, and a function that builds it")
-    first = family.formulation()
     family.formulations[name] = Formulation(
         name,
         build,
-        first.decode if decode is None else _WithoutProblem(decode),
+        ByNames(family.formulation().decode) if decode is None else _WithoutProblem(decode),
         None if start is None else _WithoutProblem(start),
         latex,
         exact=exact,
-        rests_on_bounds=any(other.rests_on_bounds for other in family.formulations.values()),
+        rests_on_bounds=None,
         separate=separate,
-        registered=True,
-        own_decode=decode is not None,
     )

@@ -3,9 +3,11 @@
 import contextlib
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from .. import solvers
 from ..clock import Clock
@@ -13,7 +15,7 @@ from ..limits import DEFAULT_GAP
 from ..methods.driver.terms import Terms
 from ..spelling import option
 from ..standard import Form, extract
-from .formulation import Formulation, built_block, origin_of
+from .formulation import Formulation, Model, Separator
 from .problem import Point, Problem
 from .solution import relative_gap
 from .trace import Trace
@@ -22,6 +24,7 @@ BUILTIN = "builtin"  # the `solver` of a method of our own
 LOG_SECONDS = 1.0  # the longest that a method's log stays silent
 COMMON_TECHNIQUES = {
     "start": "begin from a heuristic solution, and derive the bounds of `strong` from it",
+    "tighten": "shrink each M and each bound to what a good solution allows",
     "settings": "use solver settings tuned for the model",
 }
 
@@ -33,14 +36,15 @@ class Run:
     A stage that needs other settings or less time works on a copy, from `dataclasses.replace` or `within`.
     """
 
-    formulation: Formulation[Any] | None = None
+    formulation: Formulation | None = None
     solver: solvers.Solver | None = None
     settings: solvers.Settings = field(default_factory=solvers.Settings)
     relax: bool = False
     seed: int = 0
     techniques: Mapping[str, bool] = field(default_factory=dict)  # forced on or off; the rest is left to the method
     start: Point | None = None
-    separate: Callable[[Any], Any] | None = None
+    separate: Separator | None = None
+    cuts: Mapping[str, Separator] = field(default_factory=dict)
     terms: Terms = field(default_factory=Terms)  # a search's cluster, checkpoint and certificate
     clock: Clock = field(default_factory=Clock)
     trace: Trace = field(default_factory=lambda: Trace(Clock()))
@@ -50,7 +54,8 @@ class Run:
     @property
     def asks_for_model(self) -> bool:
         """Whether the request names something that only a formulation on a solver has."""
-        return bool(self.formulation or self.solver or self.relax or self.settings.options or self.separate)
+        for_solver = self.settings.options or self.settings.node_limit is not None or self.cuts
+        return bool(self.formulation or self.solver or self.relax or for_solver)
 
     def uses(self, technique: str, default: bool = True) -> bool:
         return self.techniques.get(technique, default)
@@ -80,20 +85,20 @@ class Run:
         yield
         self.trace.build_seconds += time.perf_counter() - began
 
-    def form_of(self, model: Any) -> Form:
+    def form_of(self, model: Model) -> Form:
         """The model's matrices, once it is known that a solver can take them."""
         with self.building():
             form = extract(model).relaxed() if self.relax else extract(model)
         solvers.choose(form, self.solver)
         return form
 
-    def call(self, form: Form, **changes: Any) -> solvers.Result:
+    def call(self, form: Form, **changes: object) -> solvers.Result:
         """Run the solver, with `changes` to the settings."""
         solver = solvers.choose(form, self.solver)
         self.say(f"{solver.name} is solving a {form.kind} with {form.size:,} variables and {len(form.rows):,} rows")
         if not self.uses("settings"):
             changes.pop("tuning", None)
-        return solvers.run(form, solver, replace(self.settings, **changes), self.clock)
+        return solvers.run(form, solver, replace(self.settings, **changes), self.clock)  # type: ignore[arg-type]
 
 
 @dataclass
@@ -114,11 +119,11 @@ class Attempt:
     doubts: list[str] = field(default_factory=list)  # warnings that matter only if there is no proof in the end
     record: dict[str, Any] = field(default_factory=dict)
     certified: bool = False  # the tree that the run's certificate holds proves it
-    mirrored: str = ""  # the formulation's warning, if the classifier is to be reported negated
     ranked: list[tuple[Point, float]] = field(default_factory=list)  # the best points, each with a bound on all later
     # If a solver ran:
     form: Form | None = None
     result: solvers.Result | None = None
+    values: np.ndarray | None = None  # of the form's columns, with whole integers
     # If the user gave a model, the answer is about that model, and `bound` is in its units:
     as_model: bool = False
     objective: float | None = None
@@ -135,10 +140,24 @@ class Attempt:
         """What the solver said, as yet with no point and no bound."""
         attempt = cls(problem, "model", None, result.solver, form=form, result=result, warnings=list(result.warnings))
         attempt.verdict = result.status if result.status in ("infeasible", "unbounded") else None
-        attempt.nodes, attempt.cut_short = result.outcome.nodes, result.outcome.stop.is_early
-        if problem is not None and (block := built_block(form.model)) is not None:
-            attempt.formulation, attempt.mirrored = origin_of(block).name, origin_of(block).formulation.mirrored
+        attempt.nodes = result.outcome.nodes
+        attempt.cut_short = result.outcome.stop.is_early
         return attempt
+
+    @classmethod
+    def of_model(cls, form: Form, result: solvers.Result) -> "Attempt":
+        """What the solver said, as an answer about the model itself."""
+        attempt = cls.by_solver(None, form, result)
+        attempt.as_model = True
+        attempt.bound = result.bound
+        attempt.hold(result.x)
+        return attempt
+
+    def hold(self, values: np.ndarray | None) -> None:
+        """Take this point of the model, or none."""
+        assert self.form is not None
+        self.values = values
+        self.objective = None if values is None else self.form.value(values)
 
     def offer(self, point: Point | None, margin: float = 0.0) -> None:
         """Take `point` if it is feasible, and better than the present one by more than `margin`."""
@@ -175,7 +194,8 @@ class Attempt:
         """Withdraw the bound, and a verdict of infeasible, since the model may lack some of the problem's points."""
         self.bound = None
         if self.verdict == "infeasible":
-            self.verdict, why = None, f"{self.solver} finds no solution, but {why}"
+            self.verdict = None
+            why = f"{self.solver} finds no solution, but {why}"
         self.warnings.append(why)
         return self
 

@@ -10,11 +10,13 @@ import numpy as np
 
 from .. import solvers
 from ..api import build
-from ..api.building import warnings_of
 from ..clock import Clock
-from ..core.edited.standing import Built
-from ..core.formulation import built_block, current_problem, is_model, origin_of
-from ..core.latex import latex_of
+from ..core.edited.latex import latex_of
+from ..core.edited.standing import Built, Standing
+from ..core.formulation import Model, built_block, is_model, origin_of
+from ..core.problem import Problem
+from ..core.run import Run
+from ..core.solving.lazy_rows import solve_with_lazy_rows
 from ..errors import MKMError
 from ..files import plain
 from ..standard import Form, extract
@@ -22,15 +24,18 @@ from ..text import html_maths, html_table, number, printable
 
 LARGE = 1e6  # a coefficient from which a solver's tolerances turn into real slack
 QUICK_NONZEROS = 200_000  # a continuous model with more is not solved just to be inspected
+FEWEST_TO_FOLD = 4  # components, so that L1 and L2 keep their names
 WIDEST_RANGE = 1e9  # of a matrix's coefficients; past it, a solver's tolerances swallow the smallest
 
 
-def relaxation_value(model: Any, time_limit: float = 60.0) -> float | None:
-    """The continuous relaxation's optimum: infinite if it is unbounded, None if it was not found in time."""
-    form = extract(model).relaxed()
+def relaxation_value(model: Model, time_limit: float = 60.0) -> float | None:
+    """The continuous relaxation's optimum, with any lazy rows: infinite if unbounded, None if not found in time."""
+    block = built_block(model)
+    separate = None if block is None else origin_of(block).outermost.formulation.separate
+    form = extract(model if separate is None else model.clone()).relaxed()
     values = form.point()
     try:
-        result = solvers.run(form, clock=Clock(time_limit))
+        _, result = solve_with_lazy_rows(form, Run(separate=separate, clock=Clock(time_limit)))
     except MKMError:
         return None
     finally:
@@ -60,10 +65,10 @@ class Inspection:
     form: Form | None = None
     equation: str | None = None
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         return plain({name: value for name, value in vars(self).items() if name != "form"})
 
-    def lines(self) -> dict[str, Any]:
+    def lines(self) -> dict[str, object]:
         def counted(counts: dict[str, int]) -> str:
             return f"{sum(counts.values()):,}: " + ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
@@ -94,7 +99,7 @@ class Inspection:
         return html_maths(self.latex) + html_table(self.title, self.lines() | notes)
 
 
-def group_of(component: Any) -> str:
+def group_of(component: Model) -> str:
     """The name of a variable's or row's indexed component, without the clutter of Pyomo's GDP transformations."""
     name = component.parent_component().name
     if not name.startswith("_pyomo_gdp"):
@@ -104,16 +109,34 @@ def group_of(component: Any) -> str:
     return "gdp.bounds" if "_bounds" in name else f"gdp.{name.rsplit('.')[-1]}"
 
 
-def _describe_origin(found: Inspection, built: Built) -> None:
-    origin, edits = origin_of(built.block), built.edits
-    found.title, found.equation = f"{built.problem.name}, {origin.name}", origin.formulation.equation or None
-    found.latex = latex_of(built.block, [*edits.added, *edits.altered] if origin.formulation.exact else [])
-    if (described := built.family.constants.describe(built.problem, built.block)) is not None:
+def _counted_groups(members: list[Model]) -> dict[str, int]:
+    """A model from a file has a component for each row. Several whose names differ only in digits count as one."""
+    counts = Counter(map(group_of, members))
+    patterns = {name: re.sub(r"\d+", "#", name) for name, count in counts.items() if count == 1}
+    alike = Counter(patterns.values())
+    folded: Counter[str] = Counter()
+    for name, count in counts.items():
+        folded[patterns[name] if alike[patterns.get(name, "")] >= FEWEST_TO_FOLD else name] += count
+    return dict(folded)
+
+
+def _describe_origin(found: Inspection, whole: Built, parts: list[Built]) -> None:
+    formulation = whole.origin.formulation
+    found.title = f"{whole.problem.name}, {formulation.name}"
+    found.equation = formulation.equation or None
+    found.latex = formulation.latex if isinstance(formulation.latex, str) else ""
+    if len(parts) != 1:
+        return
+    built = parts[0]
+    edited = [*built.edits.added, *built.edits.altered] if built.origin.formulation.exact else []
+    found.latex = found.latex or latex_of(built.block, edited)
+    described = built.family.constants.describe(built.problem, built.block)
+    if described is not None:
         values, source = described
         found.big_m = {"smallest": float(values.min()), "largest": float(values.max()), "source": source}
 
 
-def inspect(target: Any, formulation: str | None = None, *, time_limit: float = 60.0) -> Inspection:
+def inspect(target: Problem | Model, formulation: str | None = None, *, time_limit: float = 60.0) -> Inspection:
     """Describe a model without solving it: its class, size, scaling, big M and relaxation.
 
     Args:
@@ -126,7 +149,7 @@ def inspect(target: Any, formulation: str | None = None, *, time_limit: float = 
     """
     model = target if is_model(target) else build(target, formulation)
     form = extract(model)
-    rows = Counter(map(group_of, form.rows)) + Counter(sos.name.split("[")[0] + " (SOS)" for sos in form.sos)
+    rows = Counter(_counted_groups(form.rows)) + Counter(sos.name.split("[")[0] + " (SOS)" for sos in form.sos)
     rows += Counter(f"{cone.name} (PSD, order {cone.size})" for cone in form.cones)
     groups = {
         "matrix": [form.matrix.data, *(cone.matrix.data for cone in form.cones)],
@@ -140,7 +163,7 @@ def inspect(target: Any, formulation: str | None = None, *, time_limit: float = 
     found = Inspection(
         title=model.name,
         problem_class=form.kind,
-        variables=dict(Counter(map(group_of, form.variables))),
+        variables=_counted_groups(form.variables),
         integers=int(form.integer.sum()),
         rows=dict(rows),
         nonzeros=len(sizes["matrix"]),
@@ -152,10 +175,10 @@ def inspect(target: Any, formulation: str | None = None, *, time_limit: float = 
     for name, (low, high) in found.ranges.items():
         if high >= LARGE or (high > WIDEST_RANGE * low and name in ("matrix", "objective")):
             found.warnings.append(f"bad scaling: the {name} coefficients run from {low:.2g} to {high:.2g}")
-    if (block := built_block(model)) is not None:
-        problem = current_problem(block)
-        _describe_origin(found, (Built.of(form) if model is target else None) or Built.unedited(form, problem))
-        found.warnings += warnings_of(model)
+    standing = Standing.of(form, fresh=model is not target)
+    if standing.whole is not None:
+        _describe_origin(found, standing.whole, standing.parts)
+    found.warnings += standing.warnings()
     if time_limit > 0 and (form.discrete or form.cones or form.matrix.nnz < QUICK_NONZEROS):
         found.relaxation = relaxation_value(model, time_limit)
     return found

@@ -1,17 +1,15 @@
 """Checking an answer that was found elsewhere, and turning it into a classifier."""
 
-from typing import Any
-
 import numpy as np
 
 from ..api import build, family_of
 from ..api.exporting import rebuild
-from ..core.edited.as_given import read_edited
-from ..core.edited.standing import Built
+from ..core.edited.standing import Built, Standing
 from ..core.finding import AGREEMENT
-from ..core.formulation import decode, is_model, origin_of
+from ..core.formulation import Model, decode, is_model
 from ..core.problem import Problem
 from ..core.run import Attempt, Run
+from ..core.solving.as_given import read_edited
 from ..core.solving.check import conclude
 from ..data.formats import source
 from ..errors import InputError
@@ -29,7 +27,8 @@ from .saved import check_saved, is_saved_solution
 
 def _check_answer(form: Form, answer: Answer, who: str, relaxed: bool, built: Built | None) -> Report:
     """A point of a model, against the model and then against the data. A bound that comes with it is no proof."""
-    report, run = Report(), Run()
+    report = Report()
+    run = Run()
     room = max(TOLERANCE, answer.precision)
     report.violations(form, answer.x, room)
     x = inside_bounds(form, answer.x)
@@ -42,8 +41,8 @@ def _check_answer(form: Form, answer: Answer, who: str, relaxed: bool, built: Bu
     form.load(x)
     result = Result(who, "", "optimal", x, value, None, 0.0, [], Outcome(Stop.CONVERGED, "read"))
     if built is None or built.edits.any:
-        attempt = Attempt.by_solver(None, form, result)
-        attempt.as_model, attempt.objective = True, value if report.ok else None
+        attempt = Attempt.of_model(form, result)
+        attempt.hold(x if report.ok else None)
         attempt = attempt if built is None else read_edited(attempt, built, run)
     else:
         attempt = _against_the_data(report, built, form, result, relaxed)
@@ -55,7 +54,9 @@ def _check_answer(form: Form, answer: Answer, who: str, relaxed: bool, built: Bu
 
 
 def _against_the_data(report: Report, built: Built, form: Form, result: Result, relaxed: bool) -> Attempt:
-    problem, formulation, value = built.problem, origin_of(built.block).formulation, float(result.objective or 0)
+    problem = built.problem
+    formulation = built.origin.formulation
+    value = float(result.objective or 0)
     point = decode(built.block, problem)
     if relaxed or not formulation.exact or formulation.dual:
         report.skip("true objective", "the model is a dual or a relaxation, so its value is only a bound", value)
@@ -68,23 +69,24 @@ def _against_the_data(report: Report, built: Built, form: Form, result: Result, 
             detail += "; the model's slacks are not tight"
         report.add("true objective", value >= true - AGREEMENT * max(1, abs(true)), value, true, detail)
     attempt = Attempt.by_solver(problem, form, result)
+    attempt.formulation = formulation.name
     if report.ok:
         attempt.point = problem.presented(point)
         built.family.models.confirm(problem, attempt, Run())
     return attempt
 
 
-def _check_model(model: Any, relax: bool) -> Report:
+def _check_model(model: Model, relax: bool) -> Report:
     form = extract(model).relaxed() if relax else extract(model)
     x = form.point()
     if np.isnan(x).any():
         name = form.variables[int(np.isnan(x).argmax())].name
         raise InputError(f"the variable {name} has no value; solve the model, and load its solution, first")
-    return _check_answer(form, Answer("", x), "the model's values", relax, Built.of(form, relax))
+    return _check_answer(form, Answer("", x), "the model's values", relax, Standing.of(form, relax).whole)
 
 
 def check(
-    problem: Problem | Any,
+    problem: Problem | Model,
     solution: PathLike | None = None,
     *,
     formulation: str | None = None,
@@ -126,7 +128,7 @@ def check(
             return _check_model(problem, relax)
         model = problem
         form = extract(model).relaxed() if relax else extract(model)
-        return _check_file(form, solution, relax, Built.of(form, relax))
+        return _check_file(form, solution, relax, Standing.of(form, relax).whole)
     family_of(problem)  # refuses anything that is no problem
     if certificate is not None:
         return check_proof(problem, certificate, solution, gap)
@@ -139,7 +141,7 @@ def check(
     if manifest is None:
         form = extract(build(problem, formulation))
         form = form.relaxed() if relax else form
-    return _check_file(form, solution, relax, Built.unedited(form, problem))
+    return _check_file(form, solution, relax, Standing.of(form, relax, fresh=True).whole)
 
 
 def _check_file(form: Form, path: PathLike, relaxed: bool, built: Built | None) -> Report:

@@ -9,7 +9,7 @@ from ..api import family_of, solve
 from ..blocks import SumLargest
 from ..clock import Ending
 from ..core.finding import AGREEMENT
-from ..core.formulation import Formulation
+from ..core.formulation import Formulation, Mirrored
 from ..core.problem import Problem
 from ..core.solution import Solution, relative_gap
 from ..errors import InputError, SolverError
@@ -163,7 +163,11 @@ def verify_problem(
     ]
     report = work.report
     report.checks, skipped = [], report.checks
-    candidates = [default, *by_method, *(solution for formulation, solution in runs if not formulation.mirrored)]
+    candidates = [
+        default,
+        *by_method,
+        *(solution for formulation, solution in runs if not isinstance(formulation, Mirrored)),
+    ]
     if solved := [solution for solution in candidates if solution and solution.objective is not None]:
         reference = min(solved, key=lambda solution: (solution.objective or 0) - (TIE if solution is default else 0))
         report.value = best = float(reference.objective or 0)

@@ -8,7 +8,7 @@ import pyscipopt
 
 from ..api import build, export, family_of, solve
 from ..core.finding import AGREEMENT
-from ..core.formulation import Formulation, assemble, built_block, decode, origin_of
+from ..core.formulation import Formulation, assemble, decode, origin_of, set_param
 from ..core.problem import P, Point, Problem
 from ..core.solution import Solution
 from ..errors import MKMError
@@ -24,7 +24,7 @@ FILE_GAP = 1e-6
 
 def _in_variables(report: Report, problem: P, formulation: Formulation[P], point: Point) -> None:
     name, objective = formulation.name, problem.objective(point)
-    if formulation.encode is None or formulation.mirrored:
+    if formulation.encode is None:
         return
     model = assemble(problem, formulation, family_of(problem).constants.around(problem, point))
     formulation.encode(model, problem, point)
@@ -66,10 +66,10 @@ def _exported(report: Report, problem: P, formulation: Formulation[P], best: flo
 
 def _changed_params(report: Report, problem: P, formulation: Formulation[P], best: float, seconds: float) -> None:
     """After a Param is set, `optimal` must still mean the optimum: of the same problem if it was a constant."""
-    for name, built in origin_of(built_block(build(problem, formulation))).params.items():
+    for name, built in origin_of(build(problem, formulation)).outermost.params.items():
         model, title = build(problem, formulation), f"{formulation.name}: a changed {name}"
-        param, is_constant = built_block(model).find_component(name), name.lower() not in problem.parameters()
-        param.store_values(dict(zip(param, (built * SHRINK if is_constant else built + 1).tolist())))
+        is_constant = name.lower() not in problem.parameters()
+        set_param(model, name, built * SHRINK if is_constant else built + 1)
         try:
             found = solve(model, time_limit=seconds)
             optimum = (

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..api import family_of
-from ..core.formulation import CHECKS, assemble
+from ..core.formulation import CHECKS, Mirrored, assemble
 from ..core.problem import Point, Problem
 from ..core.run import Attempt, Run
 from ..core.solution import Solution
@@ -87,8 +87,7 @@ def check_saved(problem: Problem, path: PathLike, name: str | None) -> Report:
         detail = f"the solution was found with other {', '.join(map(option, other))}" if other else ""
         report.add("same knowledge", not other, detail=detail)
     used = family_of(problem).formulations.get(saved.formulation or "")
-    mirrored = "" if used is None else used.mirrored
-    point = saved.point.mirrored() if mirrored and saved.point else saved.point
+    point = saved.point.mirrored() if isinstance(used, Mirrored) and saved.point else saved.point
     try:
         true = None if point is None else problem.objective(point)
     except (ValueError, TypeError):
@@ -100,7 +99,7 @@ def check_saved(problem: Problem, path: PathLike, name: str | None) -> Report:
     if report.ok or point.labels is None or set(np.abs(point.labels)) == {1}:
         _in_a_model(report, problem, point, name)
     _claims(report, saved, true)
-    attempt = Attempt(problem, saved.method or "model", saved.formulation, "JSON file", point, mirrored=mirrored)
+    attempt = Attempt(problem, saved.method or "model", saved.formulation, "JSON file", point)
     report.solution = fresh = conclude(attempt, Run())
     if fresh.classifier is not None and same:
         _stored_classifier(report, saved, fresh, problem)

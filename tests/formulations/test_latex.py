@@ -8,7 +8,7 @@ import pytest
 from support import blobs
 
 import mkm_models as mkm
-from mkm_models.core.latex import lines_of
+from mkm_models.core.edited.latex import lines_of
 
 REWRITES = [
     (r"\\quad \(\\mathcal \w_\d\)", ""),

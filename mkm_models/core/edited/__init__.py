@@ -1,1 +1,1 @@
-"""Solving a Pyomo model as it stands: the user's own, or one of ours that they have edited."""
+"""What has become of a model since we built it, and so what a solver's word on it is worth. Nothing here solves."""

@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import pyomo.environ as pyo
 import pyomo.version
@@ -15,6 +14,9 @@ from ..._version import __version__
 from ...clock import Ending
 from ...limits import DEFAULT_GAP
 from ...standard import Form
+from ..formulation import Mirrored
+from ..problem import Point, Problem
+from ..registry import family_of
 from ..run import Attempt, Run
 from ..solution import Deferred, Solution, relative_gap
 from .by_model import model_at
@@ -36,10 +38,7 @@ def conclude(attempt: Attempt, run: Run) -> Solution:
     solution = _status(attempt, objective, run)
     _record(solution, attempt, run)
     if problem is not None:
-        solution.attach(problem, point, bool(attempt.mirrored))
-        if attempt.mirrored:
-            solution.record["mirrored"] = True
-            solution.warnings.append(attempt.mirrored)
+        _attach(solution, problem, point)
     solution.warnings = list(dict.fromkeys(solution.warnings))
     total, building = run.clock.elapsed, run.trace.build_seconds
     solution.seconds = {"build": building, "solve": max(0.0, total - building), "total": total}
@@ -47,6 +46,14 @@ def conclude(attempt: Attempt, run: Run) -> Solution:
     if run.best:
         _add_alternatives(solution, attempt, run)
     return solution
+
+
+def _attach(solution: Solution, problem: Problem, point: Point | None) -> None:
+    used = family_of(problem).formulations.get(solution.formulation or "")
+    solution.attach(problem, point, isinstance(used, Mirrored))
+    if isinstance(used, Mirrored):
+        solution.record["mirrored"] = True
+        solution.warnings.append(used.warning)
 
 
 def _add_alternatives(solution: Solution, attempt: Attempt, run: Run) -> None:
@@ -109,11 +116,13 @@ def _record(solution: Solution, attempt: Attempt, run: Run) -> None:
     solution.root_bound = result.outcome.root_bound
     solution.record |= {"version": result.version, "stop": result.outcome.message, "class": form.kind}
     solution.record |= {"options": _without_secrets(run.settings.options), "relaxed": run.relax}
+    if run.cuts:
+        solution.record["cuts"] = result.outcome.cuts_added
     if solution.status == "infeasible":
         solution.conflict = Deferred(partial(solvers.conflict, form))
 
 
-def _without_secrets(options: Mapping[str, Any]) -> dict[str, Any]:
+def _without_secrets(options: Mapping[str, object]) -> dict[str, object]:
     """A licence's credentials are options too, and a saved solution is meant to be shared."""
     return {key: "(not shown)" if _SECRET.search(key) else value for key, value in options.items()}
 

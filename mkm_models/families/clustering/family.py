@@ -7,11 +7,12 @@ import numpy as np
 
 from ...core.constants import Cutoff
 from ...core.family import Extras, Family, Grid, Method, Models, SolverOptions
-from ...core.formulation import CHECKS, LIBRARY, Formulation, built_block, origin_of
+from ...core.formulation import CHECKS, LIBRARY, built_block, origin_of
 from ...core.kernels import require_dense_model, width_grid
 from ...core.problem import Point
 from ...core.run import Attempt, Run
 from ...core.solution import Solution
+from ...core.solving.by_model import Staged
 from ...data import Dataset
 from ...errors import InputError
 from ...spelling import option
@@ -61,7 +62,7 @@ class _Models(Models[MMC]):
         return "sdp" if Feature.PSD in takes else "cuts"
 
     def solve(self, problem: MMC, run: Run, as_usual: Callable[[MMC, Run], Attempt]) -> Attempt:
-        if run.formulation is not None and run.formulation.registered and run.formulation.exact:
+        if run.formulation is not None and run.formulation.rests_on_bounds is None and run.formulation.exact:
             return solve_models.solve_exact(problem, run.formulation, run)
         return as_usual(problem, run)
 
@@ -98,9 +99,14 @@ def _pair_matrix(solution: Solution) -> tuple[np.ndarray, str]:
     return np.outer(solution.point.labels, solution.point.labels).astype(float), "$M = yy^\\top$"
 
 
-_exact = partial(Formulation[MMC], decode=margins.decode, check_size=require_dense_model)
+_exact = partial(Staged[MMC], decode=margins.decode, check_size=require_dense_model)
 _relaxation = partial(
-    Formulation[MMC], decode=sdp.decode, exact=False, rests_on_bounds=False, check_size=solve_models.require_pairs
+    Staged[MMC],
+    decode=sdp.decode,
+    exact=False,
+    rests_on_bounds=False,
+    check_size=solve_models.require_pairs,
+    techniques=frozenset(TECHNIQUES),
 )
 
 CLUSTERING = Family(
@@ -138,7 +144,6 @@ CLUSTERING = Family(
             equation="the relaxation of Xu et al., as an LP",
             prepare=solve_models.prepare_cuts,
             solve=partial(solve_models.solve_relaxation, solve_cuts, BRIEF_CUTS),
-            grown=True,
         ),
     ],
     [

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from ...core.formulation import Formulation, assemble
+from ...core.formulation import Formulation, Model, assemble
 from ...core.kernels import require_dense_model
 from ...core.run import Attempt, Run
 from ...core.solving.by_model import solve_built
@@ -36,17 +35,17 @@ def upper_bound(found: Candidates) -> float:
     return found.objective
 
 
-def _lazily(problem: MMC) -> dict[str, Any]:
+def _lazily(problem: MMC) -> dict[str, pairs.Triangles]:
     return {"triangles": pairs.NONE} if problem.triangles == "lazy" else {}
 
 
-def prepare_triangle(problem: MMC, formulation: Formulation, run: Run) -> Any:
+def prepare_triangle(problem: MMC, formulation: Formulation, run: Run) -> Model:
     require_pairs(problem)
     pairs.require_triangles(problem)  # refuse at once, before the search for a labelling
     return assemble(problem, formulation, upper_bound(searched(problem, run)))
 
 
-def prepare_cuts(problem: MMC, formulation: Formulation, run: Run) -> Any:
+def prepare_cuts(problem: MMC, formulation: Formulation, run: Run) -> Model:
     """The final LP, with all its triangles, so a solver runs."""
     require_pairs(problem)
     pairs.require_triangles(problem)
@@ -64,7 +63,7 @@ def solve_triangle(problem: MMC, formulation: Formulation, run: Run) -> Attempt:
     return solve_exact(problem, formulation, run)
 
 
-def solve_exact(problem: MMC, formulation: Formulation, run: Run, **options: Any) -> Attempt:
+def solve_exact(problem: MMC, formulation: Formulation, run: Run, **options: object) -> Attempt:
     require_dense_model(problem)
     found = searched(problem, run)
     with run.building():
@@ -93,6 +92,7 @@ def solve_relaxation(
     stage = run.within(RELAXATION_SHARE)
     found = loop(problem, model, stage, upper, brief[1]) if shortened else loop(problem, model, stage, upper)
     attempt = Attempt.by_solver(problem, found.form, found.result)
+    attempt.formulation = formulation.name
     attempt.prove(found.bound)
     attempt.cut_short = not found.converged
     attempt.record = {"rounds": found.rounds, "triangles": len(model.L1) + len(model.L2), "converged": found.converged}

@@ -104,7 +104,7 @@ class Convex(Models[P], abc.ABC):
         form = attempt.form
         result = attempt.result
         assert form is not None and result is not None
-        formulation = origin_of(built_block(form.model)).formulation
+        formulation = origin_of(built_block(form.model)).outermost.formulation
         if result.objective is None or attempt.point is None or not formulation.exact:
             return
         if result.status != "optimal" or run.clock.expired:

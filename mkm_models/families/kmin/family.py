@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from ...blocks.largest import count_subsets
+from ...core.constants import Constants
 from ...core.family import PATIENCE, SOLVER_PATIENCE, Extras, Family, Grid, SolverOptions, Step
 from ...core.finding import Check
-from ...core.formulation import Formulation
+from ...core.formulation import DualUnits, Formulation, Mirrored
 from ...core.kernels import width_grid
 from ...core.problem import Point
 from ...core.run import Attempt, Run
@@ -26,7 +27,7 @@ from ..common.convex import Certified, Convex
 from . import skipping
 from .dual_method import solve_dual
 from .formulations import dual, enumerated, paper
-from .formulations.variables import decode, encode
+from .formulations.variables import decode, decode_mirrored, encode, encode_mirrored
 from .nonlinear import NMKM
 from .problem import LMKM, MaximumKMin
 from .reductions import KMinDual
@@ -61,7 +62,7 @@ class _LinearModels(_Models):
     """With `skip` the problem is not convex, so it has no dual, and one model only."""
 
     def refuse(self, problem: MaximumKMin, formulation: Formulation[MaximumKMin]) -> None:
-        if problem.skipped and formulation.name != "paper" and not formulation.registered:
+        if problem.skipped and formulation.name in (_DUAL.name, _ENUMERATED.name):
             raise UnsupportedError(f"`{formulation.name}` takes no {option('skip')}; use `paper`")
 
     def choose(self, problem: MaximumKMin, run: Run) -> str:
@@ -81,6 +82,12 @@ class _LinearModels(_Models):
     def confirm(self, problem: MaximumKMin, attempt: Attempt, run: Run) -> None:
         if not problem.skipped:
             super().confirm(problem, attempt, run)
+
+
+class _RankedConstants(Constants[LMKM, None]):
+    """The model of `skip` derives one number, by which it lowers a loss that is left out."""
+
+    big_ms = frozenset({"worst.big"})
 
 
 def _checks(problem: MaximumKMin, solution: Solution, reference: Solution) -> Iterator[Check]:
@@ -144,13 +151,16 @@ def _needs_model(problem: LMKM, run: Run, so_far: Attempt | None) -> bool:
 _convex = partial(Formulation[MaximumKMin], rests_on_bounds=False, check_size=_dense)
 _PAPER = _convex("paper", paper.paper, decode, encode, paper.latex, "Eq. 20 of Dong et al.")
 _LINEAR = _convex("paper", paper.linear, decode, encode, paper.latex, "Eq. 20 of Dong et al., for a linear f")
-_LITERAL = replace(
-    _PAPER,
-    name="literal",
-    build=paper.literal,
-    latex=partial(paper.latex, sign="+"),
-    equation="Eq. 20 of Dong et al., as printed",
-    mirrored="this is Eq. 20 as printed, with the wrong sign: it predicts the opposite of `paper`. It is for study.",
+_LITERAL = Mirrored[MaximumKMin](
+    "literal",
+    paper.literal,
+    decode_mirrored,
+    encode_mirrored,
+    partial(paper.latex, sign="+"),
+    "Eq. 20 of Dong et al., as printed",
+    rests_on_bounds=False,
+    check_size=_dense,
+    warning="this is Eq. 20 as printed, with the wrong sign: it predicts the opposite of `paper`. It is for study.",
 )
 _DUAL = _convex(
     "dual",
@@ -158,9 +168,7 @@ _DUAL = _convex(
     dual.decode,
     latex=dual.latex,
     equation="the dual of Eq. 20 of Dong et al.",
-    dual=True,
-    to_problem=dual.to_problem,
-    to_model=dual.to_model,
+    dual=DualUnits(dual.to_problem, dual.to_model),
 )
 _ENUMERATED = _convex(
     "enumerated",
@@ -184,6 +192,7 @@ LINEAR_K_MIN = Family[Any](
         Step("boxes", _suits_boxes, patience=PATIENCE),
         Step("model", _needs_model, warm=False, patience=SOLVER_PATIENCE),
     ],
+    constants=_RankedConstants(),
     models=_linear_models,
     extras=_extras(_grid_of_k),
 )

@@ -103,7 +103,9 @@ def narrowed(problem: RSVM, ranges: Ranges, clock: Clock) -> Ranges:
 
 
 class RobustConstants(Constants[RSVM, Ranges]):
-    """A row of the user's may forbid the b that `ranges_for` relies on, so an edited model is never widened."""
+    """A row of the user's may forbid the b that `ranges_for` relies on, so only M infinite proves an edited model."""
+
+    big_ms = frozenset({"M"})
 
     def derive(self, problem: RSVM, run: Run) -> Ranges:
         return self.around(problem, problem.trivial_point())
@@ -112,6 +114,10 @@ class RobustConstants(Constants[RSVM, Ranges]):
         ranges = ranges_for(problem, problem.objective(point))
         reach = max(ranges.high[-1], abs(point.bias + problem.w_of(point) @ ranges.centre))
         return replace(ranges, low=np.append(ranges.low[:-1], -reach), high=np.append(ranges.high[:-1], reach))
+
+    def loosened(self, bounds: Ranges) -> Ranges:
+        reach = 2 * np.maximum(-bounds.low, bounds.high) + 1
+        return replace(bounds, cutoff=2 * bounds.cutoff + 1, low=-reach, high=reach)
 
     def from_json(self, stored: Any) -> Ranges:
         return Ranges(**stored | {name: np.array(value) for name, value in stored.items() if isinstance(value, list)})
@@ -124,6 +130,10 @@ class RobustConstants(Constants[RSVM, Ranges]):
 
     def doubt(self, problem: RSVM, model: Model) -> str | None:
         origin = origin_of(model)
-        if not hasattr(model, "M") or changed_params(model).keys() - {"M"} or origin.formulation.registered:
+        if (
+            not hasattr(model, "M")
+            or changed_params(model).keys() - {"M", "C"}
+            or origin.formulation.rests_on_bounds is None
+        ):
             return super().doubt(problem, model)
         return doubt_of_m(values(model.M), origin.bounds.valid_m(problem))

@@ -11,6 +11,7 @@ from ...core.formulation import Formulation, Model, assemble
 from ...core.kernels import require_dense_model, width_grid
 from ...core.problem import Point
 from ...core.run import Attempt, Run
+from ...core.solving.by_model import Staged
 from ...core.solving.compiler import ready
 from ...data import Dataset
 from ..common.labels import Labels
@@ -87,7 +88,7 @@ def _marks(problem: RSVM, point: Point) -> tuple[np.ndarray, str]:
 
 def _formulation(name: str, equation: str = "", **more: Any) -> Formulation[RSVM]:
     build, latex = getattr(formulations, name), partial(formulations.latex, name)
-    return Formulation(
+    return Staged(
         name, build, formulations.decode, formulations.encode, latex, equation, check_size=require_dense_model, **more
     )
 
@@ -96,7 +97,7 @@ ROBUST = Family(
     RSVM,
     [
         _formulation("paper", "SVMIP1 and SVMIP2 of Brooks"),
-        _formulation("strong", prepare=_prepare_strong),
+        _formulation("strong", prepare=_prepare_strong, techniques=frozenset({"start", "tighten"})),
         _formulation("indicator", rests_on_bounds=False),
         _formulation("gdp"),
     ],

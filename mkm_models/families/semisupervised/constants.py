@@ -10,7 +10,7 @@ import numpy as np
 from ...blocks.variables import values
 from ...core.constants import UNSAFE_M, Constants, doubt_of_m
 from ...core.finding import AGREEMENT, Check
-from ...core.formulation import Model, built_block, origin_of
+from ...core.formulation import Model, built_block, changed_params, origin_of
 from ...core.problem import Point
 from ...core.run import Run
 from ...core.solution import Solution
@@ -31,7 +31,10 @@ def _held_m(problem: SemiSupervised, model: Model) -> np.ndarray:
     return problem.valid_m(origin.bounds)
 
 
-class Region(Constants[Any, Bounds]):
+class Region(Constants[SemiSupervised, Bounds]):
+    big_ms = frozenset({"M"})
+    shifted = frozenset({"worst.s", "worst.beta", "worst.total"})  # in Eq. 22 and 23 they are about M
+
     def derive(self, problem: SemiSupervised, run: Run) -> Bounds:
         """Only `strong` rests on an incumbent and is centred; the others use closed-form bounds."""
         return problem.bounds()
@@ -50,7 +53,7 @@ class Region(Constants[Any, Bounds]):
             how = "given by you; the valid value is" if isinstance(problem.big_m, float) else "derived as"
             valid = problem.valid_m(origin.bounds).max()
             return _held_m(problem, model), f"{how} {problem.m_rule} = {valid:.6g}, since the {origin.bounds.source}"
-        if origin.formulation.rests_on_bounds and not origin.formulation.registered:
+        if origin.formulation.rests_on_bounds:
             return origin.bounds.reach, f"no single M; these are the bounds on |f_j|, since the {origin.bounds.source}"
         return None
 
@@ -58,9 +61,9 @@ class Region(Constants[Any, Bounds]):
         origin = origin_of(model)
         if not problem.bounded:
             return f"the problem is unbounded at this C and K, so the answer is an artefact of {option('big_m')}"
-        if origin.formulation.registered and (changed := super().doubt(problem, model)):
-            return changed
-        if origin.formulation.rests_on_bounds and not origin.formulation.registered:
+        if origin.formulation.rests_on_bounds is None and changed_params(model):
+            return super().doubt(problem, model)
+        if origin.formulation.rests_on_bounds:
             return doubt_of_m(_held_m(problem, model), problem.valid_m(origin.bounds))
         if np.abs(problem.features).max() >= UNSAFE_M:
             return f"the features are so large that solver tolerances make any bound unsafe; use {option('scale')}"
@@ -89,7 +92,7 @@ class Region(Constants[Any, Bounds]):
 
     def holds(self, problem: SemiSupervised, model: Model, needed: Bounds) -> bool:
         origin = origin_of(model)
-        if origin.formulation.name == "strong" or origin.formulation.registered:  # they assume more than bounds
+        if origin.formulation.name == "strong":  # it assumes more than bounds
             return False
         wide_enough = origin.bounds.reach >= needed.reach * (1 - ROUNDING)
         large_enough = _held_m(problem, model) >= problem.valid_m(needed) * (1 - ROUNDING)

@@ -14,6 +14,7 @@ from ...core.kernels import require_dense_model
 from ...core.problem import Point
 from ...core.registry import family_of
 from ...core.run import Attempt, Run
+from ...core.solving.by_model import Staged
 from ...errors import InputError
 from ...spelling import option
 from . import solve_strong
@@ -53,19 +54,19 @@ def polish(problem: SemiSupervised, point: Point, run: Run) -> Point:
     return fitted if problem.objective(fitted) <= problem.objective(point) + TIE else point
 
 
-class SemiSupervisedModels(Models[Any]):
+class SemiSupervisedModels(Models):
     def choose(self, problem: SemiSupervised, run: Run) -> str:
         if problem.big_m == "per-row":
             return "compact"
         return "paper" if problem.big_m or run.relax else "strong"
 
-    def refuse(self, problem: SemiSupervised, formulation: Formulation[Any]) -> None:
-        if problem.big_m is not None and formulation.name not in TAKE_M and not formulation.registered:
+    def refuse(self, problem: SemiSupervised, formulation: Formulation) -> None:
+        if problem.big_m is not None and formulation.name not in TAKE_M and formulation.rests_on_bounds is not None:
             takers = ", ".join(name for name in family_of(problem).formulations if name in TAKE_M)
             raise InputError(f"`{formulation.name}` takes no {option('big_m')}; the formulations that do are {takers}")
         require_dense_model(problem)
 
-    def solve(self, problem: SemiSupervised, run: Run, as_usual: Callable[[Any, Run], Attempt]) -> Attempt:
+    def solve(self, problem: SemiSupervised, run: Run, as_usual: Callable[[SemiSupervised, Run], Attempt]) -> Attempt:
         run = replace(run, start=run.start and problem.relabelled(run.start))  # for this balance
         wide = problem.linear and problem.norm == 2 and problem.data.x.shape[1] > len(problem.data)
         if run.formulation is not None or not wide:
@@ -83,7 +84,8 @@ class SemiSupervisedModels(Models[Any]):
         return heuristic(problem, run)
 
     def start(self, problem: SemiSupervised, run: Run) -> Point | None:
-        by_default = run.formulation is not None and run.formulation.registered and run.formulation.encode is not None
+        named = run.formulation
+        by_default = named is not None and named.rests_on_bounds is None and named.encode is not None  # the user's own
         if not (problem.bounded and run.uses("start", by_default)):
             return None
         run.say("searching for a good labelling")
@@ -97,17 +99,21 @@ class SemiSupervisedModels(Models[Any]):
         return polish(problem, point, run)
 
 
-def shared_formulations(loss: Loss[Any]) -> list[Formulation[Any]]:
+def shared_formulations(loss: Loss) -> list[Formulation]:
     """The ways to write a point's choice of class, each with the problem's own `loss`."""
 
-    def with_loss(name: str, build: Any, encode: Any, latex: Any, **more: Any) -> Formulation[Any]:
-        return Formulation(
-            name, partial(build, loss), parts.decode, partial(encode, loss), partial(latex, loss), **more
-        )
+    def with_loss(name: str, build: Callable, encode: Callable, latex: Callable, **more: Any) -> Formulation:
+        return Staged(name, partial(build, loss), parts.decode, partial(encode, loss), partial(latex, loss), **more)
 
     return [
         with_loss(
-            "strong", strong.strong, strong.encode, strong.latex, prepare=solve_strong.prepare, solve=solve_strong.solve
+            "strong",
+            strong.strong,
+            strong.encode,
+            strong.latex,
+            prepare=solve_strong.prepare,
+            solve=solve_strong.solve,
+            techniques=frozenset({"start", "tighten", *solve_strong.TECHNIQUES}),
         ),
         with_loss("gdp-bigm", gdp.big_m, gdp.encode, gdp.big_m_latex),
         with_loss("gdp-hull", gdp.hull, gdp.encode, gdp.hull_latex),

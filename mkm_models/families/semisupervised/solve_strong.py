@@ -33,7 +33,6 @@ LEAN_SCIP = {
 TUNING: dict[str, dict[str, Any]] = {"scip": LEAN_SCIP, "gurobi": {"Heuristics": 0.0}}
 TUNED_FOR = "scip"  # with these settings it beats HiGHS on the 1-norm's MILP too
 TECHNIQUES = {
-    "tighten": "shrink the bounds of `strong` by a small semidefinite relaxation",
     "centre": "centre the data on the unlabelled mean in `strong`",
     "split": "write the squared norm as a sum of separate squares in `strong`",
     "tangents": "write tangents of those squares as rows",
@@ -82,7 +81,9 @@ def _solve_once(
     problem: SemiSupervised, formulation: Formulation, run: Run, start: Point | None, nodes: int | None = None
 ) -> Attempt:
     model = prepare(problem, formulation, run, start)
-    changes: dict[str, Any] = {"tuning": {} if start is None else TUNING, "node_limit": nodes}
+    changes: dict[str, Any] = {"tuning": {} if start is None else TUNING}
+    if nodes is not None:
+        changes["node_limit"] = nodes
     if start is not None and problem.in_ball and run.uses("priorities", problem.by_sign):
         distance = np.abs(problem.margins(start)[1])
         changes["first"] = [d for d, far in zip(model.d.values(), distance > np.median(distance)) if far]
@@ -100,7 +101,13 @@ def solve(problem: SemiSupervised, formulation: Formulation, run: Run) -> Attemp
         return Attempt.by_method(problem, "heuristic", start)
     # If it is not clear that tightening pays, first give the solver about as long as tightening would take.
     undecided = "tighten" not in run.techniques and not _looks_hard(problem) and tighten.applies(problem)
-    probing = undecided and run.uses("settings") and not run.relax and not run.settings.options
+    probing = (
+        undecided
+        and run.uses("settings")
+        and not run.relax
+        and not run.settings.options
+        and run.settings.node_limit is None
+    )
     first = _solve_once(problem, formulation, run, start, PROBE_NODES[problem.name] if probing else None)
     if not probing or first.result is None or first.result.outcome.stop is not Stop.NODE_LIMIT:
         return first

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from ...core.family import Extras, Grid
-from ...core.formulation import Formulation
+from ...core.formulation import DualUnits, Formulation
 from ...core.kernels import require_dense_model, width_grid
 from ...core.problem import Point
 from ...core.run import Attempt, Run
@@ -76,7 +76,7 @@ SUPPORT_VECTORS = _Models().family(
     SVM,
     [
         _convex("primal", primal.primal, primal.decode, primal.encode, primal.latex, _PRIMAL_EQUATION),
-        _convex("dual", dual.dual, dual.decode, None, dual.latex, "Eq. 7 of Dong et al.", dual=True),
+        _convex("dual", dual.dual, dual.decode, None, dual.latex, "Eq. 7 of Dong et al.", dual=DualUnits()),
     ],
     Extras(_grid, marks=support_vectors, margin=unit_margin),
 )

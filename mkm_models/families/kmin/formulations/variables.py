@@ -1,16 +1,14 @@
 """The classifier's own variables in the primal models: a or w, and b."""
 
-from typing import Any
-
 from ....blocks import assign_largest
 from ....blocks.variables import assign, values
-from ....core.formulation import Model, origin_of
+from ....core.formulation import Model
 from ....core.problem import Point
 from ..nonlinear import NMKM
 from ..problem import MaximumKMin
 
 
-def _weights(m: Model) -> Any:
+def _weights(m: Model) -> Model:
     return m.a if hasattr(m, "a") else m.w
 
 
@@ -19,10 +17,20 @@ def decode(m: Model, problem: MaximumKMin) -> Point:
 
 
 def encode(m: Model, problem: MaximumKMin, point: Point) -> None:
-    held = point.mirrored() if origin_of(m).formulation.mirrored else point
-    assign(_weights(m), held.weights)
-    assign(m.b, held.bias)
+    assign(_weights(m), point.weights)
+    assign(m.b, point.bias)
     assign_largest(m.worst, problem.losses(point), problem.k)
+
+
+def decode_mirrored(m: Model, problem: MaximumKMin) -> Point:
+    """For Eq. 20 as printed, whose variables hold the classifier negated."""
+    return decode(m, problem).mirrored()
+
+
+def encode_mirrored(m: Model, problem: MaximumKMin, point: Point) -> None:
+    encode(m, problem, point)
+    assign(_weights(m), -point.weights)
+    assign(m.b, -point.bias)
 
 
 def latex_of_classifier(problem: MaximumKMin) -> dict[str, str]:

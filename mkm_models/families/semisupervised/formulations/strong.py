@@ -92,7 +92,7 @@ def _split_squares(m: Model, bounds: Bounds, near: np.ndarray | None) -> Any:
     """wᵀw as Σ q_k with w_k² ≤ q_k, and the tangents of each square around the weights `near` as rows."""
     m.q = pyo.Var(m.FEATURES, bounds=(0, bounds.radius**2), doc="upper bound on each w_k squared")
     m.square = pyo.Constraint(m.FEATURES, rule=lambda m, k: m.w[k] ** 2 <= m.q[k], doc="w_k^2 <= q_k")
-    if near is not None:
+    if near is not None and not bounds.any_labels:
         step = max(np.linalg.norm(near), LEAST_NORM * bounds.radius) / np.sqrt(len(near))
         at = (near[:, None] + step * np.array(TANGENTS)).tolist()
 

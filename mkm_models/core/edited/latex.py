@@ -1,32 +1,32 @@
 """A built model's mathematics: a line for each of its components that is there and active."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pyomo.environ as pyo
 
-from ..text import latex as escaped
-from .formulation import current_problem, origin_of
+from ...text import latex as escaped
+from ..formulation import Model, origin_of
 
 _BREAK = " \\\\\n"
 
 
-def lines_of(block: Any) -> dict[str, str]:
+def lines_of(block: Model) -> dict[str, str]:
     """The LaTeX of each component in force, by its name. The objective comes first."""
     origin = origin_of(block)
     source = origin.formulation.latex
-    lines = {} if isinstance(source, str) else source(current_problem(block), **origin.options)
+    lines = {} if isinstance(source, str) else source(origin.current_problem(block), **origin.options)
     found = {name: block.find_component(name) for name in lines}
     return {name: lines[name] for name, part in found.items() if part is not None and part.active}
 
 
-def latex_of(block: Any, edited: Sequence[str] = ()) -> str:
+def latex_of(block: Model, edited: Sequence[str] = ()) -> str:
     """`edited` names the components that the user added or changed, whose mathematics we do not know."""
-    origin = origin_of(block)
-    for formulation in (origin.wrapper, origin.formulation):
-        if formulation is not None and isinstance(formulation.latex, str) and formulation.latex:
-            return formulation.latex
-    objectives, rows, domains = [], [], []
+    given = origin_of(block).formulation.latex
+    if isinstance(given, str):
+        return given
+    objectives = []
+    rows = []
+    domains = []
     for name, line in lines_of(block).items():
         component = block.find_component(name)
         if component.ctype is pyo.Objective:

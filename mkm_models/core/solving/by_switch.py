@@ -1,0 +1,169 @@
+"""The solver `switch` when it is named, and its share of the time when no solver is.
+
+On some models `switch` is a hundred times as fast as SCIP, on others it stalls, and nothing tells which beforehand. So
+it has a short turn alone. If that gives no proof, SCIP starts from its incumbent, and `switch` goes on beside it for a
+quarter of the time. The first to finish ends the other.
+"""
+
+import sys
+import threading
+import time
+from dataclasses import replace
+from types import ModuleType
+
+from ... import solvers
+from ...clock import Clock
+from ...errors import InputError, MKMError
+from ...solvers.base import Outcome, Result, Stop
+from ...standard import Form
+from ..run import Attempt, Run
+from ..solution import relative_gap
+from ..trace import Trace
+from .compiler import COMPILING, ready
+from .one_solve import solve_form
+
+NAME = "switch"
+FIRST_TURN_SECONDS = 0.25
+FIRST_TURN_SHARE = 0.25  # of a time limit, at most
+SHARE = 0.25  # of the time in which the other solver runs
+BEFORE_LOADING_SECONDS = 0.2  # that the other solver has alone, if the machine code of `switch` is still on disk
+BEFORE_COMPILING_SECONDS = 3.0  # and if it has yet to be compiled
+NAP_SECONDS = 0.01
+
+
+def _backend() -> ModuleType:
+    return solvers.SOLVERS[NAME].backend
+
+
+def is_named(run: Run) -> bool:
+    return run.solver is not None and run.solver.name == NAME
+
+
+def has_a_share(form: Form, run: Run) -> bool:
+    """Not if the request has something that is meant for another solver."""
+    settings = run.settings
+    is_for_another = run.separate or run.cuts or settings.options or settings.node_limit is not None
+    return (
+        NAME in solvers.SOLVERS
+        and run.solver is None
+        and not is_for_another
+        and form.discrete
+        and _backend().unfit(form) is None
+    )
+
+
+def solve(form: Form, run: Run, **changes: object) -> Attempt:
+    """On the run's terms: with its certificate, checkpoint and cluster."""
+    solvers.choose(form, run.solver)
+    if run.terms.needs_driver and run.separate is not None:
+        raise InputError("with lazy rows `switch` solves many models, so there is no one search to keep or to prove")
+    if not ready(run, _backend().load):
+        run.clock.give_up()
+        outcome = Outcome(Stop.LIMIT, "not compiled in time")
+        return Attempt.of_model(form, Result(NAME, "", "unknown", None, None, None, 0.0, [COMPILING], outcome))
+    attempt = solve_form(form, run, terms=run.terms, **_own(changes))
+    attempt.certified = _is_decided(attempt, run)
+    return attempt
+
+
+def _own(changes: dict[str, object]) -> dict[str, object]:
+    """The rest is tuning for other solvers."""
+    return {name: value for name, value in changes.items() if name in ("start", "watch")}
+
+
+def _is_decided(attempt: Attempt, run: Run) -> bool:
+    if attempt.objective is None or attempt.bound is None:
+        return attempt.verdict is not None
+    return relative_gap(attempt.objective, attempt.bound) <= run.settings.target
+
+
+def solve_with_a_share(meant: Form, written: Form, run: Run, **changes: object) -> list[tuple[Attempt, Form]]:
+    """`switch` gets the form `meant`, and the usual solver gets `written`.
+
+    Returns the attempt that decided the model, or else all of them, each with the form that it is about.
+    """
+    on_switch = replace(run, solver=solvers.solver_named(NAME))
+    found: list[tuple[Attempt, Form]] = []
+    is_at_hand = "numba" in sys.modules and _backend().is_compiled()
+    if is_at_hand and ready(run, _backend().load):
+        turn = replace(on_switch, clock=run.clock.share(FIRST_TURN_SHARE, FIRST_TURN_SECONDS))
+        first = _tried(meant, turn, _own(changes))
+        if first is not None and (_is_decided(first, run) or run.clock.expired):
+            return [(first, meant)]
+        if first is not None:
+            found.append((first, meant))
+            changes |= {} if first.values is None else {"start": first.values}
+    delay = 0.0 if is_at_hand else BEFORE_LOADING_SECONDS if _backend().is_compiled() else BEFORE_COMPILING_SECONDS
+    race = _Race(run.clock)
+    beside = _Beside(meant, replace(on_switch, clock=race), changes.get("start"), delay)
+    beside.start()
+    try:
+        usual = solve_form(written, replace(run, clock=race), **changes)
+    finally:
+        last = beside.finish()
+    if last is not None and _is_decided(last, run):
+        return [(last, meant)]
+    if _is_decided(usual, run):
+        return [(usual, written)]
+    return [(usual, written), *found, *([] if last is None else [(last, meant)])]
+
+
+def _tried(form: Form, run: Run, changes: dict[str, object]) -> Attempt | None:
+    """The user did not ask for `switch`, so its failure must not cost them the other solver's answer."""
+    try:
+        return solve_form(form, run, **changes)
+    except (MKMError, MemoryError):
+        return None
+
+
+class _Race(Clock):
+    """The clock of two solvers. Once it is over, both stop as they would at Ctrl-C."""
+
+    def __init__(self, parent: Clock) -> None:
+        super().__init__(parent.remaining, parent)
+        self.is_over = threading.Event()
+
+    @property
+    def interrupted(self) -> bool:
+        return self.is_over.is_set() or super().interrupted
+
+
+class _Beside(threading.Thread):
+    """`switch` in a thread of its own, which sleeps whenever it has had more than its share."""
+
+    def __init__(self, form: Form, run: Run, start: object, delay: float) -> None:
+        super().__init__(daemon=True)
+        assert isinstance(run.clock, _Race)
+        self._race = run.clock
+        self._form = form
+        self._run = replace(run, settings=replace(run.settings, log=False), trace=Trace(run.clock))
+        self._changes = {"start": start, "watch": self._keep_to_share}
+        self._delay = delay
+        self._searching = threading.Lock()
+        self._slept = 0.0
+        self._attempt: Attempt | None = None
+
+    def run(self) -> None:
+        if self._race.is_over.wait(self._delay) or not ready(self._run, _backend().load):
+            return
+        with self._searching:
+            if self._race.expired:
+                return
+            self._slept = self._race.elapsed
+            self._attempt = _tried(self._form, self._run, self._changes)
+        if self._attempt is not None and _is_decided(self._attempt, self._run):
+            self._race.is_over.set()
+
+    def _keep_to_share(self, objective: float | None, bound: float | None, nodes: int | None) -> None:
+        race = self._race
+        allowance = FIRST_TURN_SECONDS if self._delay else 0.0
+        while race.elapsed - self._slept > allowance + SHARE * race.elapsed and not race.expired:
+            began = time.perf_counter()
+            race.is_over.wait(NAP_SECONDS)
+            self._slept += time.perf_counter() - began
+
+    def finish(self) -> Attempt | None:
+        """Stop it, and give what it has found. This waits for the search, and never for the compiler."""
+        self._race.is_over.set()
+        with self._searching:
+            return self._attempt
