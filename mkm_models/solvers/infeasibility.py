@@ -1,16 +1,20 @@
 """Why a model is infeasible: an irreducible set of its rows and bounds."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ..errors import SolverError
 from ..standard import Form
-from .dispatch import choose, run
+from .choosing import choose
+from .dispatch import run
 
-ROW, LOWER, UPPER, SOS, CONE = "row", "lower bound", "upper bound", "SOS", "PSD"
-Member = tuple[str, int]
+ROW = "row"
+LOWER = "lower bound"
+UPPER = "upper bound"
+SOS = "SOS"
+CONE = "PSD"
+Member = tuple[str, int]  # its kind, and its place among those of that kind
 
 
 def _members(form: Form) -> list[Member]:
@@ -26,7 +30,8 @@ def _members(form: Form) -> list[Member]:
 
 
 def _only(form: Form, everything: list[Member], kept: list[Member]) -> Form:
-    lower, upper = form.lower.copy(), form.upper.copy()
+    lower = form.lower.copy()
+    upper = form.upper.copy()
     for kind, column in set(everything) - set(kept):
         if kind == LOWER:
             lower[column] = -np.inf
@@ -42,7 +47,7 @@ def _name(form: Form, member: Member) -> str:
     kind, at = member
     if kind in (LOWER, UPPER):
         return f"{kind} of {form.variables[at].name}"
-    holders: dict[str, Any] = {ROW: form.rows, SOS: form.sos, CONE: form.cones}
+    holders: dict[str, list] = {ROW: form.rows, SOS: form.sos, CONE: form.cones}
     return holders[kind][at].name
 
 
@@ -52,8 +57,10 @@ def conflict(form: Form) -> list[str]:
     This is Junker's QuickXplain, which needs about k log(n / k) solves for k members among n. The solvers' own routines
     each leave out some of what our models hold, such as quadratic rows, indicators or cones, or need a licence.
     """
-    form, values = form.without_objective(), form.point()
-    everything, solver = _members(form), choose(form)
+    values = form.point()
+    form = form.without_objective()
+    everything = _members(form)
+    solver = choose(form)
 
     def infeasible(kept: list[Member]) -> bool:
         result = run(_only(form, everything, kept), solver)
@@ -66,7 +73,8 @@ def conflict(form: Form) -> list[str]:
             return []
         if len(candidates) <= 1:
             return candidates
-        first, second = candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :]
+        first = candidates[: len(candidates) // 2]
+        second = candidates[len(candidates) // 2 :]
         from_second = needed(background + first, second, True)
         return needed(background + from_second, first, bool(from_second)) + from_second
 

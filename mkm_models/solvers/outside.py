@@ -3,17 +3,18 @@
 import contextlib
 import importlib.util
 import logging
-import math
 import shutil
 import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import pyomo.environ as pyo
 
 from ..errors import InputError, UnsupportedError
 from ..standard import Feature
 
-Options = Callable[[float | None, float, int | None], dict[str, Any]]  # from the seconds, the gap and the threads
+Interface = Any  # Pyomo's three generations of solver interfaces have no base in common
 
 _LINEAR = frozenset({Feature.INTEGER})
 _QUADRATIC = frozenset({Feature.QUADRATIC_OBJECTIVE, Feature.QUADRATIC_ROWS})
@@ -34,26 +35,30 @@ def quiet() -> Iterator[None]:
         logger.setLevel(level)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Outside:
-    """`interface` is a name for Pyomo's SolverFactory, or a solver object."""
+    """`interface` is a name for Pyomo's SolverFactory, or a solver object.
+
+    `spelling` has the solver's own options for our `seconds`, `gap`, `threads`, `seed` and `nodes`.
+    """
 
     name: str
-    interface: Any
+    interface: Interface
     takes: frozenset[Feature]
     classes: str = "whatever its Pyomo interface declares"
     install: str = "see Pyomo's documentation of it"
-    options: Options = lambda seconds, gap, threads: {}
-    known: bool = False  # `options` carries our settings
+    spelling: Mapping[str, list[str]] = field(default_factory=dict)
     package: str | None = None  # if that is installed, `interface` uses it; otherwise Pyomo looks for an executable
     program: str | None = None
     duals: bool = False
     stops_as_feasible: bool = False  # at the gap limit
-    single_threaded: bool = False
 
-    def create(self) -> Any:
-        import pyomo.environ as pyo
+    @property
+    def known(self) -> bool:
+        """Whether we know how to pass our settings to it."""
+        return bool(self.spelling)
 
+    def create(self) -> Interface:
         if not isinstance(self.interface, str):
             return self.interface
         by_executable = self.package is not None and not importlib.util.find_spec(self.package)
@@ -78,81 +83,85 @@ class Outside:
         return f"{self.name} {'.'.join(map(str, numbers)) or 'of unknown version'} (through Pyomo)"
 
 
-def _cplex(seconds: float | None, gap: float, threads: int | None) -> dict[str, Any]:
-    return {"timelimit": seconds, "mip_tolerances_mipgap": gap, "mip_tolerances_absmipgap": gap, "threads": threads}
-
-
-def _xpress(seconds: float | None, gap: float, threads: int | None) -> dict[str, Any]:
-    return {"timelimit": seconds, "miprelstop": gap, "mipabsstop": gap, "threads": threads}
-
-
-def _cbc(seconds: float | None, gap: float, threads: int | None) -> dict[str, Any]:
-    parallel = threads if threads and threads > 1 else None  # 1 would start its thread pool
-    return {"timeMode": "elapsed", "seconds": seconds, "ratioGap": gap, "allowableGap": gap, "threads": parallel}
-
-
-def _glpk(seconds: float | None, gap: float, threads: int | None) -> dict[str, Any]:
-    return {"tmlim": None if seconds is None else math.ceil(seconds), "mipgap": gap}
-
-
-def _bonmin(seconds: float | None, gap: float, threads: int | None) -> dict[str, Any]:
-    return {"bonmin.time_limit": seconds, "bonmin.allowable_fraction_gap": gap, "bonmin.allowable_gap": gap}
-
-
 _MIQCP = "LP, convex QP and QCP, each with integers and SOS"
-_SERIAL: dict[str, Any] = {"known": True, "single_threaded": True}
-KNOWN = {
-    who.name: who
-    for who in [
-        Outside(
-            "cplex",
-            "cplex_direct",
-            _MIXED | {Feature.SOS},
-            _MIQCP,
-            "pip install cplex",
-            _cplex,
-            True,
-            "cplex",
-            "cplex",
-            True,
-        ),
-        Outside(
-            "xpress",
-            "xpress_direct",
-            _MIXED | {Feature.SOS},
-            _MIQCP,
-            "pip install xpress",
-            _xpress,
-            True,
-            "xpress",
-            "xpress",
-            True,
-        ),
-        Outside("cbc", "cbc", _LINEAR, "LP and MILP", "put cbc on PATH", _cbc, known=True, program="cbc", duals=True),
-        Outside(
-            "glpk",
-            "glpk",
-            _LINEAR,
-            "LP and MILP",
-            "put glpsol on PATH",
-            _glpk,
-            program="glpsol",
-            duals=True,
-            stops_as_feasible=True,
-            **_SERIAL,
-        ),
-        Outside(
-            "bonmin",
-            "bonmin",
-            _MIXED | _LOCAL,
-            "QP, QCP and NLP with integers (a local optimum if not convex)",
-            "put bonmin on PATH",
-            _bonmin,
-            program="bonmin",
-            **_SERIAL,
-        ),
-    ]
-}
+_WELL_KNOWN = [
+    Outside(
+        name="cplex",
+        interface="cplex_direct",
+        takes=_MIXED | {Feature.SOS},
+        classes=_MIQCP,
+        install="pip install cplex",
+        spelling={
+            "seconds": ["timelimit"],
+            "gap": ["mip_tolerances_mipgap", "mip_tolerances_absmipgap"],
+            "threads": ["threads"],
+            "seed": ["randomseed"],
+            "nodes": ["mip_limits_nodes"],
+        },
+        package="cplex",
+        program="cplex",
+        duals=True,
+    ),
+    Outside(
+        name="xpress",
+        interface="xpress_direct",
+        takes=_MIXED | {Feature.SOS},
+        classes=_MIQCP,
+        install="pip install xpress",
+        spelling={
+            "seconds": ["timelimit"],
+            "gap": ["miprelstop", "mipabsstop"],
+            "threads": ["threads"],
+            "seed": ["randomseed"],
+            "nodes": ["maxnode"],
+        },
+        package="xpress",
+        program="xpress",
+        duals=True,
+    ),
+    Outside(
+        name="cbc",
+        interface="cbc",
+        takes=_LINEAR,
+        classes="LP and MILP",
+        install="put cbc on PATH",
+        spelling={
+            "seconds": ["seconds"],
+            "gap": ["ratioGap", "allowableGap"],
+            "threads": ["threads"],
+            "seed": ["randomCbcSeed"],
+            "nodes": ["maxNodes"],
+        },
+        program="cbc",
+        duals=True,
+    ),
+    Outside(
+        name="glpk",
+        interface="glpk",
+        takes=_LINEAR,
+        classes="LP and MILP",
+        install="put glpsol on PATH",
+        spelling={"seconds": ["tmlim"], "gap": ["mipgap"]},
+        program="glpsol",
+        duals=True,
+        stops_as_feasible=True,
+    ),
+    Outside(
+        name="bonmin",
+        interface="bonmin",
+        takes=_MIXED | _LOCAL,
+        classes="QP, QCP and NLP with integers (a local optimum if not convex)",
+        install="put bonmin on PATH",
+        spelling={
+            "seconds": ["bonmin.time_limit"],
+            "gap": ["bonmin.allowable_fraction_gap", "bonmin.allowable_gap"],
+            "seed": ["bonmin.random_generator_seed"],
+            "nodes": ["bonmin.node_limit"],
+        },
+        program="bonmin",
+    ),
+]
+KNOWN = {who.name: who for who in _WELL_KNOWN}
 # Interfaces that declare nothing, or too much, by a word in their name. Ipopt ignores integrality and SOS unasked.
 _TAKES = {
     "ipopt": _QUADRATIC | _LOCAL,
@@ -169,23 +178,24 @@ _DECLARED = {
 }
 
 
-def _takes(name: str, interface: Any) -> frozenset[Feature]:
+def _takes(name: str, interface: Interface) -> frozenset[Feature]:
     """What is not declared is tried: an interface refuses what it cannot write, and our check what it then ignores."""
-    if found := [takes for word, takes in _TAKES.items() if word in f"{name} {type(interface).__name__}".lower()]:
-        return found[0]
+    for word, takes in _TAKES.items():
+        if word in f"{name} {type(interface).__name__}".lower():
+            return takes
     if not hasattr(interface, "has_capability"):
         return _MIXED | _LOCAL
     return _LOCAL.union(*(features for word, features in _DECLARED.items() if interface.has_capability(word)))
 
 
-def described(solver: Any) -> Outside:
+def described(solver: object) -> Outside:
     """A solver by its name in Pyomo, or as an object."""
     from pyomo.contrib.solver.common.base import SolverBase
     from pyomo.opt.base.solvers import UnknownSolver
 
     if isinstance(solver, str) and solver in KNOWN:
         return KNOWN[solver]
-    interface = Outside("", solver, frozenset()).create()
+    interface = Outside(name="", interface=solver, takes=frozenset()).create()
     if isinstance(interface, UnknownSolver):
         raise UnsupportedError(f"Pyomo knows no solver {solver!r}, and no program of that name is on PATH")
     if not (isinstance(interface, SolverBase) or (hasattr(interface, "solve") and hasattr(interface, "options"))):
@@ -194,4 +204,4 @@ def described(solver: Any) -> Outside:
     for who in KNOWN.values():
         if name in (who.interface, f"{who.name}_persistent") or (name == who.name and who.package is None):
             return replace(who, name=f"pyomo:{name}", interface=solver, package=None, program=None)
-    return Outside(f"pyomo:{name}", solver, _takes(name, interface))
+    return Outside(name=f"pyomo:{name}", interface=solver, takes=_takes(name, interface))

@@ -75,6 +75,10 @@ class Form:
         """The column of a variable, by its `id`."""
         return {id(variable): index for index, variable in enumerate(self.variables)}
 
+    def sides(self) -> list[tuple[float, float]]:
+        """The lower and the upper side of each row."""
+        return list(zip(self.row_lower.tolist(), self.row_upper.tolist()))
+
     def linear_terms(self, row: int) -> tuple[list[int], list[float]]:
         """The columns and coefficients of a row, or of the OBJECTIVE."""
         if row == OBJECTIVE:

@@ -12,7 +12,7 @@ from pyomo.core.base.matrix_constraint import MatrixConstraint
 from support import ALL_SOLVERS, near, scip_reading
 
 import mkm_models as mkm
-from mkm_models.solvers import gurobi
+from mkm_models.solvers.backends import gurobi
 
 
 def tiny(domain=pyo.Reals):

@@ -5,13 +5,14 @@ import math
 import clarabel
 import numpy as np
 
-from ..clock import Clock
-from ..limits import require
-from ..standard import Form
-from .base import Outcome, Settings, Stop, bad_option, typed
-from .conic import Conic
+from ...clock import Clock
+from ...limits import require
+from ...standard import Form
+from ..base import Outcome, Settings, Stop, bad_option, typed
+from ..conic import Conic
 
 ROOM_OF_ENTRY = 6  # cells, for each entry of the dense Hessian of a semidefinite block, with its factors
+FINEST_TOLERANCE = 1e-8  # of the gap, which is Clarabel's own default
 _STOPS = {
     "Solved": Stop.CONVERGED,
     "AlmostSolved": Stop.CONVERGED,  # to the reduced tolerances, which are tightened below
@@ -27,7 +28,7 @@ def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
     require("MKM_MAX_CELLS", ROOM_OF_ENTRY * entries, what, "Use scs, or fewer rows")
     conic = Conic(form, by_columns=True)
     chosen = clarabel.DefaultSettings()
-    gap = max(settings.gap / 2, 1e-8) if settings.gap else None
+    gap = max(settings.solver_gap, FINEST_TOLERANCE) if settings.gap else None
     ours = {
         "verbose": settings.log,
         "time_limit": float(clock.remaining),

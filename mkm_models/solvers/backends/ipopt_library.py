@@ -2,17 +2,16 @@
 
 import contextlib
 import io
-from typing import Any
 
 import casadi
 import numpy as np
 from scipy import sparse
 
-from ..clock import Clock
-from ..standard import Form
-from ..standard.form import OBJECTIVE
-from ..standard.translate import translate
-from .base import Outcome, Stop, bad_option, typed
+from ...clock import Clock
+from ...standard import Form
+from ...standard.form import OBJECTIVE
+from ...standard.translate import translate
+from ..base import Options, Outcome, Stop, bad_option, typed
 
 _STOPS = {
     "Solve_Succeeded": Stop.CONVERGED,
@@ -35,20 +34,20 @@ class _Watch(casadi.Callback):
     def get_n_in(self) -> int:
         return casadi.nlpsol_n_out()
 
-    def get_sparsity_in(self, index: int) -> Any:
+    def get_sparsity_in(self, index: int) -> casadi.Sparsity:
         return casadi.Sparsity(0, 0)
 
-    def eval(self, arguments: Any) -> list[int]:
+    def eval(self, arguments: object) -> list[int]:
         return [int(self.clock.expired)]
 
 
-def _constant(matrix: Any) -> Any:
+def _constant(matrix: sparse.spmatrix) -> casadi.DM:
     matrix = sparse.csc_matrix(matrix)
     matrix.sort_indices()
     return casadi.DM(casadi.Sparsity(*matrix.shape, matrix.indptr.tolist(), matrix.indices.tolist()), matrix.data)
 
 
-def _curved(form: Form, x: Any) -> Any:
+def _curved(form: Form, x: casadi.MX) -> casadi.MX:
     """The quadratic and nonlinear part of every row, and last of the objective."""
     total = casadi.MX(len(form.rows) + 1, 1)
     for row, terms in form.quadratic.items():
@@ -60,7 +59,7 @@ def _curved(form: Form, x: Any) -> Any:
     return total
 
 
-def _check_options(options: dict[str, Any]) -> None:
+def _check_options(options: Options) -> None:
     """CasADi meets a bad value only when it starts to solve, so try each option on a problem of one variable."""
     x = casadi.SX.sym("x")
     for key, value in options.items():
@@ -72,17 +71,19 @@ def _check_options(options: dict[str, Any]) -> None:
             raise bad_option("ipopt", key, value) from None
 
 
-def solve(form: Form, options: dict[str, Any], start: np.ndarray, clock: Clock) -> Outcome:
+def solve(form: Form, options: Options, start: np.ndarray, clock: Clock) -> Outcome:
     options = {key: typed(value) for key, value in options.items()}
-    x, none = casadi.MX.sym("x", form.size), casadi.MX.sym("p", 0)
-    curved, matrix = _curved(form, x), _constant(form.matrix)
+    x = casadi.MX.sym("x", form.size)
+    no_parameters = casadi.MX.sym("p", 0)
+    curved = _curved(form, x)
+    matrix = _constant(form.matrix)
     cost = form.sense * (casadi.dot(casadi.DM(form.cost), x) + curved[OBJECTIVE])
     rest = curved[: len(form.rows), 0]
     rows = casadi.densify(casadi.mtimes(matrix, x) + rest)
     watch = _Watch(clock)
     settings = {"ipopt": options, "print_time": False, "iteration_callback": watch, "show_eval_warnings": False}
     if form.rows:  # differentiating a dense constant matrix would cost a pass per column
-        settings["jac_g"] = casadi.Function("jac_g", [x, none], [rows, matrix + casadi.jacobian(rest, x)])
+        settings["jac_g"] = casadi.Function("jac_g", [x, no_parameters], [rows, matrix + casadi.jacobian(rest, x)])
     try:
         solver = casadi.nlpsol("mkm", "ipopt", {"x": x, "f": casadi.densify(cost), "g": rows}, settings)
         found = solver(x0=start, lbx=form.lower, ubx=form.upper, lbg=form.row_lower, ubg=form.row_upper)
