@@ -8,7 +8,7 @@ from scipy import linalg
 
 from ..data import Similarity
 from ..errors import InputError
-from ..limits import EPSILON
+from ..limits import EPSILON, TINY
 from ..spelling import option
 
 NOISE = 1e-11  # an eigenvalue below this share of the largest gets no feature
@@ -16,6 +16,7 @@ ASYMMETRY = 1e-6  # by how much, relative to its largest entry, a user's kernel 
 FEW_DIGITS = 1e-2  # a miss below this share of the largest entry is what writing few digits does
 EXHAUSTED = 1e-8  # a point with less of the largest squared length left unexplained is no new landmark
 DECOMPOSITION_ROUNDINGS = 8  # of the largest eigenvalue, by which a computed eigenvalue may be off
+TILE = 512  # the side of a block of a matrix that stays in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,8 @@ class Gram:
 
         An entry is then made of four, with their errors.
         """
-        matrix, means = self.matrix, self.matrix.mean(axis=0) if shares is None else shares @ self.matrix
+        matrix = self.matrix
+        means = matrix.mean(axis=0) if shares is None else shares @ matrix
         overall = np.average(means, weights=shares)
         for row, mean in zip(matrix, means):
             row -= (mean + means) - overall
@@ -71,14 +73,14 @@ class Gram:
     def _spectrum(self) -> tuple[np.ndarray, float]:
         """The features, and the largest eigenvalue of what they leave out."""
         values, vectors = np.linalg.eigh(self.matrix)
-        is_kept = values > NOISE * max(values[-1], 1e-300)
+        is_kept = values > NOISE * max(values[-1], TINY)
         dropped = float(values[~is_kept].max(initial=0) + DECOMPOSITION_ROUNDINGS * EPSILON * abs(values[-1]))
         kept = np.flatnonzero(is_kept)[::-1]
         if not len(kept):
             return np.zeros((len(values), 1)), dropped
         vectors = vectors[:, kept]
-        vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(kept))])
-        return vectors * np.sqrt(values[kept]), dropped
+        largest_entries = vectors[np.abs(vectors).argmax(axis=0), np.arange(len(kept))]
+        return vectors * np.sign(largest_entries) * np.sqrt(values[kept]), dropped
 
     @property
     def features(self) -> np.ndarray:
@@ -87,7 +89,8 @@ class Gram:
 
     def expansion(self, w: np.ndarray) -> np.ndarray:
         """The α with Φᵀα = w. The columns of Φ are orthogonal."""
-        return self.features @ (w / np.maximum((self.features**2).sum(axis=0), np.finfo(float).tiny))
+        eigenvalues = (self.features**2).sum(axis=0)
+        return self.features @ (w / np.maximum(eigenvalues, TINY))
 
     def form_error(self, total: float, each: float, on_features: bool) -> float:
         """The most by which aᵀKa can exceed what we compute, if Σ|a_i| ≤ `total` and every |a_i| ≤ `each`."""
@@ -100,12 +103,16 @@ class Gram:
 
         They cost no N³ work. A classifier on them is exactly a classifier of the kernel, so it serves a heuristic.
         """
-        left = self.matrix.diagonal().copy()
-        rows, pivots, least = np.zeros((min(most, len(left)), len(left))), list[int](), EXHAUSTED * left.max()
-        while len(pivots) < len(rows) and left.max() > least:
-            pivot, count = int(left.argmax()), len(pivots)
-            rows[count] = (self.matrix[pivot] - rows[:count, pivot] @ rows[:count]) / np.sqrt(left[pivot])
-            left -= rows[count] ** 2
+        size = len(self.matrix)
+        unexplained = self.matrix.diagonal().copy()  # of each point's squared length
+        negligible = EXHAUSTED * unexplained.max()
+        rows = np.zeros((min(most, size), size))
+        pivots: list[int] = []
+        while len(pivots) < len(rows) and unexplained.max() > negligible:
+            pivot = int(unexplained.argmax())
+            count = len(pivots)
+            rows[count] = (self.matrix[pivot] - rows[:count, pivot] @ rows[:count]) / np.sqrt(unexplained[pivot])
+            unexplained -= rows[count] ** 2
             pivots.append(pivot)
         rows = rows[: max(1, len(pivots))]
         lift = np.zeros(rows.T.shape)
@@ -116,20 +123,22 @@ class Gram:
 
 def _symmetrised(matrix: np.ndarray) -> np.ndarray:
     """The mean of the matrix and its transpose, in place, since a copy of a large kernel may not fit."""
-    side = 512  # of a tile, which stays in the processor's cache
-    for down in range(0, len(matrix), side):
-        for across in range(down, len(matrix), side):
-            rows, columns = slice(down, down + side), slice(across, across + side)
+    for down in range(0, len(matrix), TILE):
+        for across in range(down, len(matrix), TILE):
+            rows = slice(down, down + TILE)
+            columns = slice(across, across + TILE)
             tile = (matrix[rows, columns] + matrix[columns, rows].T) / 2
-            matrix[rows, columns], matrix[columns, rows] = tile, tile.T
+            matrix[rows, columns] = tile
+            matrix[columns, rows] = tile.T
     return matrix
 
 
 def _least_eigenvalue(matrix: np.ndarray, noise: float) -> float:
     """0 if no eigenvalue is below -`noise`, which a factorisation shows at a tenth of the cost of the eigenvalues."""
     shifted = matrix.copy()
-    shifted.flat[:: len(matrix) + 1] += noise
-    if not linalg.lapack.dpotrf(shifted.T, overwrite_a=True, clean=False)[1]:
+    shifted[np.diag_indices_from(shifted)] += noise
+    _, failed = linalg.lapack.dpotrf(shifted.T, overwrite_a=True, clean=False)
+    if not failed:
         return 0.0
     return min(0.0, float(np.linalg.eigvalsh(matrix)[0]))
 

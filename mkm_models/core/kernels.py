@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,28 +19,39 @@ from .weights import Weighted
 
 WIDTH_SAMPLE = 2000  # rows that the median is taken from
 MEDIAN_WIDTH = 2.0  # gamma times the median squared distance
+WIDTH_DIGITS = 10  # that a computed gamma keeps, so that it is the same on every machine
 WIDTH_FACTORS = (0.25, 1.0, 4.0, 16.0, 64.0)  # times the default gamma of 1 / features
+
+
+def _total_variance(x: np.ndarray, weights: np.ndarray) -> float:
+    """The number of features times the variance of all entries."""
+    mean = np.average(x.mean(axis=1), weights=weights)
+    return float(np.average(((x - mean) ** 2).sum(axis=1), weights=weights))
+
+
+def _median_squared_distance(x: np.ndarray, weights: np.ndarray | None) -> float:
+    """Between rows that differ, in an evenly spaced sample. It is 0 if no rows differ."""
+    step = 1 + len(x) // WIDTH_SAMPLE
+    sample = x[::step]
+    distances = squared_distances(sample, sample)
+    distinct = distances > ROUNDING * distances.max()
+    if not distinct.any():
+        return 0.0
+    if weights is None:
+        return float(np.median(distances[distinct]))
+    pair_weights = np.outer(weights[::step], weights[::step])[distinct]
+    return point_of_balance(distances[distinct], pair_weights, pair_weights.sum() / 2)
 
 
 def _named_width(data: Dataset, name: str) -> float:
     """`scale` is scikit-learn's 1 / (features · variance). `median` suits the distances between the rows."""
-    weights = np.ones(len(data)) if data.sample_weight is None else data.sample_weight
     if name == "scale":
-        mean = np.average(data.x.mean(axis=1), weights=weights)
-        width = np.average(((data.x - mean) ** 2).sum(axis=1), weights=weights)
+        width = _total_variance(data.x, np.ones(len(data)) if data.sample_weight is None else data.sample_weight)
     elif name == "median":
-        step = 1 + len(data) // WIDTH_SAMPLE
-        sample, weights = data.x[::step], weights[::step]
-        distances = squared_distances(sample, sample)
-        distinct = distances > ROUNDING * distances.max()
-        if data.sample_weight is None or not distinct.any():
-            width = np.median(distances[distinct]) / MEDIAN_WIDTH if distinct.any() else 0
-        else:
-            pairs = np.outer(weights, weights)[distinct]
-            width = point_of_balance(distances[distinct], pairs, pairs.sum() / 2) / MEDIAN_WIDTH
+        width = _median_squared_distance(data.x, data.sample_weight) / MEDIAN_WIDTH
     else:
         raise InputError(f"{option('gamma')} must be a positive number, scale or median; got {name}")
-    return float(f"{1 / width:.10g}") if width > 0 else 1.0  # the same on every machine
+    return float(f"{1 / width:.{WIDTH_DIGITS}g}") if width > 0 else 1.0
 
 
 def similarity_of(
@@ -137,12 +148,12 @@ class KernelProblem(Weighted):
         return Classifier(point.weights, point.bias, None if self.linear else self.similarity)
 
 
-def require_dense_model(problem: Any) -> None:
+def require_dense_model(problem: KernelProblem) -> None:
     """Refuse a kernel model that is too large before its matrix is computed, let alone its rows."""
     if problem.kernel in ("rbf", "poly", "graph"):
         require_coefficients(len(problem.data) ** 2)
 
 
-def width_grid(data: Dataset, kernel: Any) -> dict[str, list[Any]]:
+def width_grid(data: Dataset, kernel: object) -> dict[str, list[float]]:
     """The RBF widths that `tune` tries. The papers give none."""
     return {"gamma": [factor / data.x.shape[1] for factor in WIDTH_FACTORS]} if kernel == "rbf" else {}

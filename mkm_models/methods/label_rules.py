@@ -9,6 +9,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 REPAIRS = 3  # rounds of flipping groups towards the counts, before an integer program takes over
+PLAIN = "points"  # the name of the count in which each open point has the size 1
 
 
 def labels_within(scores: np.ndarray, fewest: int, most: int) -> np.ndarray:
@@ -18,9 +19,11 @@ def labels_within(scores: np.ndarray, fewest: int, most: int) -> np.ndarray:
     """
     if fewest <= 0 and most >= len(scores):
         return np.where(scores >= 0, 1, -1)
-    labels, count = np.empty(scores.shape, int), np.clip((scores >= 0).sum(axis=0), fewest, most)
-    places = np.arange(len(scores)).reshape(-1, *[1] * (scores.ndim - 1))
-    np.put_along_axis(labels, np.argsort(-scores, axis=0, kind="stable"), np.where(places < count, 1, -1), axis=0)
+    count = np.clip((scores >= 0).sum(axis=0), fewest, most)
+    ranks = np.arange(len(scores)).reshape(-1, *[1] * (scores.ndim - 1))
+    order = np.argsort(-scores, axis=0, kind="stable")
+    labels = np.empty(scores.shape, int)
+    np.put_along_axis(labels, order, np.where(ranks < count, 1, -1), axis=0)
     return labels
 
 
@@ -63,23 +66,31 @@ class LabelRules:
     @cached_property
     def binding(self) -> list[Count]:
         """The counts that exclude some labelling, on the open points alone. Those of plain points are merged."""
-        found, fewest, most = [], 0, len(self.open)
-        for name, sizes, low, high in self.counts:
-            settled, sizes = float(sizes @ (self.given > 0)), sizes * (self.given == 0)
-            if (sizes[self.open] == 1).all():
-                fewest, most = max(fewest, math.ceil(low - settled)), min(most, math.floor(high - settled))
-            elif low > settled or high < settled + sizes.sum():
-                found.append(Count(name, sizes, low - settled, high - settled))
-        if (fewest, most) != (0, len(self.open)):
-            found.append(Count("points", (self.given == 0).astype(float), fewest, most))
+        found = []
+        is_open = self.given == 0
+        fewest = 0
+        most = len(self.open)
+        for count in self.counts:
+            settled = float(count.sizes @ (self.given > 0))
+            sizes = count.sizes * is_open
+            if (sizes[is_open] == 1).all():
+                fewest = max(fewest, math.ceil(count.low - settled))
+                most = min(most, math.floor(count.high - settled))
+            elif count.low > settled or count.high < settled + sizes.sum():
+                found.append(Count(count.name, sizes, count.low - settled, count.high - settled))
+        if fewest > 0 or most < len(self.open):
+            found.append(Count(PLAIN, is_open.astype(float), fewest, most))
         return found
 
     @cached_property
     def plain_range(self) -> tuple[int, int] | None:
         """The fewest and the most open points that may be +1, if that is the only rule on them."""
-        if len(self.leaders) < len(self.open) or any(count.name != "points" for count in self.binding):
+        has_links = len(self.leaders) < len(self.open)
+        if has_links or any(count.name != PLAIN for count in self.binding):
             return None
-        return (int(self.binding[0].low), int(self.binding[0].high)) if self.binding else (0, len(self.open))
+        if not self.binding:
+            return 0, len(self.open)
+        return int(self.binding[0].low), int(self.binding[0].high)
 
     @cached_property
     def _members(self) -> sparse.csr_matrix:
@@ -96,10 +107,13 @@ class LabelRules:
         if (labels != np.where(self.given == 0, self.parity * labels[self.leader], self.given)).any():
             return "a given label or a link is broken"
         for name, sizes, low, high in self.counts:
-            if not low <= (total := float(sizes @ (labels > 0))) <= high:
-                whole = (sizes == sizes.round()).all()
-                low, high = (max(0, math.ceil(low)), min(math.floor(high), sizes.sum())) if whole else (low, high)
-                return f"{name}: {total:g} positives, not {low:g} to {high:g}"
+            total = float(sizes @ (labels > 0))
+            if low <= total <= high:
+                continue
+            if (sizes == sizes.round()).all():
+                low = max(0, math.ceil(low))
+                high = min(math.floor(high), sizes.sum())
+            return f"{name}: {total:g} positives, not {low:g} to {high:g}"
         return None
 
     def near(self, scores: np.ndarray) -> np.ndarray:
@@ -111,56 +125,73 @@ class LabelRules:
             labels = np.broadcast_to(self.given, scores.T.shape).T.copy()
             labels[self.open] = labels_within(scores[self.open], *self.plain_range)
             return labels
-        pull = self._members @ scores.reshape(len(scores), -1)
-        signs = np.where(pull >= 0, 1, -1)
-        for count in self.binding * (REPAIRS if scores.ndim == 1 else 1):
-            self._flip_towards(count, signs, pull)
+        is_vector = scores.ndim == 1
+        group_scores = self._members @ scores.reshape(len(scores), -1)
+        signs = np.where(group_scores >= 0, 1, -1)
+        for _ in range(REPAIRS if is_vector else 1):
+            for count in self.binding:
+                self._flip_towards(count, signs, group_scores)
         labels = self._spread(signs).reshape(scores.shape)
-        if scores.ndim == 1 and self.broken(labels) and (exact := self.best(scores, exactly=False)) is not None:
-            return exact
+        if is_vector and self.broken(labels):
+            allowed = self.best(scores, exactly=False)
+            return labels if allowed is None else allowed
         return labels
 
-    def _flip_towards(self, count: Count, signs: np.ndarray, pull: np.ndarray) -> None:
+    def _flip_towards(self, count: Count, signs: np.ndarray, group_scores: np.ndarray) -> None:
         """Flip the groups that move the count most for the least loss of score, without passing its far side."""
-        swing = (self._members @ count.sizes)[:, None] * signs  # by how much a flip lowers the count
-        total = (count.sizes.sum() + swing.sum(axis=0)) / 2
-        short = np.clip(total, count.low, count.high) - total
-        gain, room = -swing * np.sign(short), np.abs(short) + count.high - count.low
-        gain = np.where((gain > 0) & (gain <= room), gain, 0)
-        price = np.divide(pull * signs, gain, out=np.full(gain.shape, np.inf), where=gain > 0)
+        fall = (self._members @ count.sizes)[:, None] * signs  # by how much a flip lowers the count
+        total = (count.sizes.sum() + fall.sum(axis=0)) / 2
+        shortfall = np.clip(total, count.low, count.high) - total
+        needed = np.abs(shortfall)
+        allowed = needed + count.high - count.low
+        progress = -fall * np.sign(shortfall)
+        progress = np.where((progress > 0) & (progress <= allowed), progress, 0)
+
+        # The greedy rule for a knapsack: take the flips in the order of their price, until the count is in its range.
+        price = np.divide(group_scores * signs, progress, out=np.full(progress.shape, np.inf), where=progress > 0)
         order = np.argsort(price, axis=0, kind="stable")
-        gain = np.take_along_axis(gain, order, axis=0)
-        flipped = (gain > 0) & (gain.cumsum(axis=0) - gain < np.abs(short)) & (gain.cumsum(axis=0) <= room)
-        np.put_along_axis(signs, order, np.take_along_axis(signs, order, axis=0) * np.where(flipped, -1, 1), axis=0)
+        progress = np.take_along_axis(progress, order, axis=0)
+        reached = progress.cumsum(axis=0)
+        is_flipped = (progress > 0) & (reached - progress < needed) & (reached <= allowed)
+        ordered_signs = np.take_along_axis(signs, order, axis=0)
+        np.put_along_axis(signs, order, np.where(is_flipped, -ordered_signs, ordered_signs), axis=0)
+
+    @cached_property
+    def _count_rows(self) -> optimize.LinearConstraint:
+        """The binding counts, in a variable for each group that is 1 if its leader is +1, and else 0."""
+        matrix = np.array([self._members @ count.sizes for count in self.binding])
+        at_zero = np.array([count.sizes @ (self.parity < 0) for count in self.binding])
+        low = np.array([count.low for count in self.binding])
+        high = np.array([count.high for count in self.binding])
+        return optimize.LinearConstraint(matrix, low - at_zero, high - at_zero)
 
     def best(self, scores: np.ndarray, exactly: bool = True) -> np.ndarray | None:
-        """The allowed labelling with the largest scores · labels, or None if none is allowed."""
+        """The allowed labelling with the largest scores · labels, or None if none is allowed.
+
+        If not `exactly`, it is the first allowed labelling that the integer program finds.
+        """
         if self.plain_range is not None:
-            return self.near(scores) if self.plain_range[0] <= self.plain_range[1] else None
-        pull = self._members @ scores
+            fewest, most = self.plain_range
+            return self.near(scores) if fewest <= most else None
+        group_scores = self._members @ scores
         if not self.binding:
-            return self._spread(np.where(pull >= 0, 1, -1))
-        rows = []
-        for _, sizes, low, high in self.binding:
-            with_leaders_negative = sizes @ (self.parity < 0)
-            rows.append(
-                optimize.LinearConstraint(self._members @ sizes, *np.array([low, high]) - with_leaders_negative)
-            )
+            return self._spread(np.where(group_scores >= 0, 1, -1))
+        costs = -group_scores / (np.abs(group_scores).max() or 1)
         options = {"mip_rel_gap": 0.0 if exactly else math.inf}
-        found = optimize.milp(
-            -pull / (np.abs(pull).max() or 1), integrality=1, bounds=(0, 1), constraints=rows, options=options
-        )
-        return None if found.x is None else self._spread(np.where(found.x > 0.5, 1, -1))
+        found = optimize.milp(costs, integrality=1, bounds=(0, 1), constraints=self._count_rows, options=options)
+        return None if found.x is None else self._spread(np.where(found.x.round() == 1, 1, -1))
 
     def reach(self, sizes: np.ndarray) -> tuple[float, float]:
         """Bounds on the `sizes` of the class +1 under any allowed labelling. They are attained if sizes are whole."""
         if self.plain_range is not None or not self.binding or (sizes == sizes.round()).all():
-            least, most = (self.best(side * sizes) for side in (-1, 1))
-            assert least is not None and most is not None
-            return float(sizes @ (least > 0)), float(sizes @ (most > 0))
+            smallest = self.best(-sizes)
+            largest = self.best(sizes)
+            assert smallest is not None and largest is not None
+            return float(sizes @ (smallest > 0)), float(sizes @ (largest > 0))
+
         # A knapsack of fractions is slow to solve exactly, so this is its linear relaxation.
-        matrix, pull = np.array([self._members @ count.sizes for count in self.binding]), self._members @ sizes
-        sides = np.array([[count.low, count.high] - count.sizes @ (self.parity < 0) for count in self.binding])
-        rows, negative = optimize.LinearConstraint(matrix, *sides.T), sizes @ (self._spread(-np.ones(len(pull))) > 0)
-        least, most = (side * optimize.milp(side * pull, bounds=(0, 1), constraints=rows).fun for side in (1, -1))
-        return float(negative + least), float(negative + most)
+        group_sizes = self._members @ sizes
+        at_zero = sizes @ (self._spread(-np.ones(len(group_sizes))) > 0)
+        least = optimize.milp(group_sizes, bounds=(0, 1), constraints=self._count_rows).fun
+        most = -optimize.milp(-group_sizes, bounds=(0, 1), constraints=self._count_rows).fun
+        return float(at_zero + least), float(at_zero + most)

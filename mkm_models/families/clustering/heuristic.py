@@ -2,30 +2,46 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ...clock import Clock
 from ...core.problem import Point
 from ...core.run import Run
-from ...limits import EPSILON
+from ...limits import EPSILON, TINY
 from ...methods.numerics.spectral import graph_scores, top_vectors
 from .problem import MMC
 
 SEARCH_SHARE = 0.3  # of the time left, where a model is solved afterwards
+EIGENVECTORS = 2  # of the kernel, as starts
 HYPERPLANES = 40  # random starts
-MOST_STEPS = 400  # of the tabu search
-SHARPEN_UP_TO = 100  # points, for which the answer's margin is computed to the last digit
+
+# The tabu search.
 LEAST_RIDGE = 0.02  # of the least-squares margin, over the kernel's mean diagonal
-EFFORT, LEAST_EFFORT, MOST_EFFORT = 4e8, 2, 24  # over N³, the QPs for each kind of move
+STEPS_A_POINT = 3
+MOST_STEPS = 400
+LEAST_TENURE = 2  # steps for which a flipped point may not flip back
+POINTS_A_TENURE = 6  # for each so many points, the longest tenure is one step more
+
+# The descent with exact objectives. Its *effort* is the number of QPs for each kind of move.
+EFFORT = 4e8  # over N³
+LEAST_EFFORT = 2
+MOST_EFFORT = 24
+EFFORT_A_DESCENT = 12  # for each so much effort, one more labelling is descended from
+EFFORT_A_DESCENT_IF_LUMPY = 2  # with weights or repeated rows, which the tabu search does not see
+GAIN = 1e-7  # relative; a move must gain more than this
+SHARPEN_UP_TO = 100  # points, for which the answer's margin is computed to the last digit
+FIXED = -1  # in place of the twins of a point whose label is given
 
 
 def repair(problem: MMC, scores: np.ndarray) -> np.ndarray:
     """The signs of `scores`, with the given labels kept and the least certain points moved to meet the balance."""
     if problem.data.y.any() or problem.symmetric:
         return problem.rules.near(scores if scores @ problem.data.y >= 0 else -scores)
-    return max((problem.rules.near(side * scores) for side in (1, -1)), key=lambda labels: abs(labels @ scores))
+    either_way = [problem.rules.near(scores), problem.rules.near(-scores)]
+    return max(either_way, key=lambda labels: abs(labels @ scores))
 
 
 def plain_rounding(problem: MMC, m: np.ndarray) -> Point:
@@ -33,125 +49,177 @@ def plain_rounding(problem: MMC, m: np.ndarray) -> Point:
     return problem.point_with(repair(problem, top_vectors(m, 1)[0]))
 
 
-def _tabu(problem: MMC, starts: np.ndarray, steps: int, clock: Clock) -> np.ndarray:
-    """Tabu search on the least-squares margin yᵀ(K + εI)⁻¹y, a row for each start. A flip costs O(N), not a QP."""
-    size, (fewest, most) = problem.size, problem.rules.reach(np.ones(problem.size))
-    ridge = max(0.5 / problem.caps.mean(), LEAST_RIDGE * problem.gram.diagonal().mean(), 1e-300)
-    inverse = np.linalg.inv(problem.gram / ridge + np.eye(size)) - 1 / size
-    y, everyone = starts.astype(float), np.arange(len(starts))
-    pull, free_at = y @ inverse, np.tile(np.where(problem.rules.given != 0, np.inf, 0), (len(y), 1))
-    value, best, lowest = (pull * y).sum(axis=1), y.copy(), np.full(len(y), np.inf)
-    for step in range(steps):
-        count = (y > 0).sum(axis=1)
-        score = np.where((count >= fewest) & (count <= most), value / np.maximum(1, count * (size - count)), np.inf)
-        best[score < lowest], lowest = y[score < lowest], np.minimum(score, lowest)
-        change, after = 4 * (inverse.diagonal() - y * pull), count[:, None] - y
-        room = 1 if fewest == most else 0  # with one size allowed, a swap passes through its neighbour
-        allowed = (free_at <= step) & (after >= fewest - room) & (after <= most + room)
-        at = np.where(allowed, change, np.inf).argmin(axis=1)
-        moved = allowed[everyone, at]
-        value += moved * change[everyone, at]
-        pull -= (2 * moved * y[everyone, at])[:, None] * inverse[at]
-        y[everyone, at] *= 1 - 2 * moved
-        free_at[everyone, at] = np.maximum(free_at[everyone, at], step + 2 + (everyone + step) % (2 + size // 6))
+def _tabu(problem: MMC, starts: np.ndarray, clock: Clock) -> np.ndarray:
+    """Tabu search on the least-squares margin yᵀ(K + εI)⁻¹y, so that a flip costs O(N) and not a QP.
+
+    There is a walk for each row of `starts`. Returns the best labelling of each, the best first.
+    """
+    size = problem.size
+    fewest, most = problem.rules.reach(np.ones(size))
+    leeway = 1 if fewest == most else 0  # with one size allowed, a swap passes through its neighbour
+    ridge = max(1 / (2 * problem.caps.mean()), LEAST_RIDGE * problem.gram.diagonal().mean(), TINY)
+    form = np.linalg.inv(problem.gram / ridge + np.eye(size)) - 1 / size
+
+    labels = starts.astype(float)
+    walks = np.arange(len(labels))
+    half_gradient = labels @ form
+    value = (half_gradient * labels).sum(axis=1)
+    tabu_until = np.tile(np.where(problem.rules.given != 0, np.inf, 0), (len(labels), 1))
+    best = labels.copy()
+    best_score = np.full(len(labels), np.inf)
+    for step in range(min(STEPS_A_POINT * size, MOST_STEPS)):
+        positives = (labels > 0).sum(axis=1)
+        is_balanced = (positives >= fewest) & (positives <= most)
+        split_pairs = np.maximum(1, positives * (size - positives))
+        score = np.where(is_balanced, value / split_pairs, np.inf)
+        best[score < best_score] = labels[score < best_score]
+        best_score = np.minimum(score, best_score)
+
+        change = 4 * (form.diagonal() - labels * half_gradient)  # in the value, by each flip
+        positives_after = positives[:, None] - labels
+        allowed = (tabu_until <= step) & (positives_after >= fewest - leeway) & (positives_after <= most + leeway)
+        chosen = np.where(allowed, change, np.inf).argmin(axis=1)
+        moves = allowed[walks, chosen]  # False for a walk that has no flip left
+        value += moves * change[walks, chosen]
+        half_gradient -= (2 * moves * labels[walks, chosen])[:, None] * form[chosen]
+        labels[walks, chosen] *= np.where(moves, -1, 1)
+        tenure = LEAST_TENURE + (walks + step) % (LEAST_TENURE + size // POINTS_A_TENURE)
+        tabu_until[walks, chosen] = np.maximum(tabu_until[walks, chosen], step + tenure)
         if clock.expired:
             break
-    return best[np.argsort(lowest, kind="stable")].astype(int)
+    return best[np.argsort(best_score, kind="stable")].astype(int)
 
 
 def starts(
     problem: MMC, clock: Clock, rng: np.random.Generator, count: int, m: np.ndarray | None = None
 ) -> Iterator[np.ndarray]:
     """Roundings of `m`, or without it spectral labellings; then the best `count` of a tabu search from them."""
+    scores: Iterable[np.ndarray]
     if m is None:
-        scores = itertools.chain(top_vectors(problem.gram, 2), graph_scores(problem.gram, problem.data.y, clock))
-        source = problem.gram
+        eigenvectors = top_vectors(problem.gram, EIGENVECTORS)
+        scores = itertools.chain(eigenvectors, graph_scores(problem.gram, problem.data.y, clock))
+        embedding = problem.gram
     else:
         values, vectors = np.linalg.eigh(m)
-        scores, source = itertools.chain([vectors[:, -1]]), vectors * np.sqrt(np.maximum(values, 0))
-    found = []
+        scores = [vectors[:, -1]]
+        embedding = vectors * np.sqrt(np.maximum(values, 0))
+
+    spectral = []
     for score in scores:
-        found.append(repair(problem, score))
-        yield found[-1]
+        spectral.append(repair(problem, score))
+        yield spectral[-1]
         if clock.expired:
             return
-    found += [repair(problem, score) for score in (source @ rng.normal(size=(problem.size, HYPERPLANES))).T]
-    yield from found[len(found) - HYPERPLANES : count // 2]
-    if not clock.expired and clock.allows_decomposing(problem.size):
-        searched = _tabu(problem, np.array(found), min(3 * problem.size, MOST_STEPS), clock)
-        for labels in list({(labels * labels[0]).tobytes(): labels for labels in searched}.values())[:count]:
-            yield repair(problem, labels * 1.0) if problem.rules.broken(labels) else labels
+    random_scores = embedding @ rng.normal(size=(problem.size, HYPERPLANES))
+    found = spectral + [repair(problem, score) for score in random_scores.T]
+    yield from found[len(spectral) : count // 2]
+
+    if clock.expired or not clock.allows_decomposing(problem.size):
+        return
+    distinct = {(labels * labels[0]).tobytes(): labels for labels in _tabu(problem, np.array(found), clock)}
+    for labels in list(distinct.values())[:count]:
+        yield repair(problem, labels.astype(float)) if problem.rules.broken(labels) else labels
+
+
+class _Tried(NamedTuple):
+    objective: float
+    point: Point
 
 
 class Candidates:
     """Keeps the labelling with the lowest true objective among all that it is shown."""
 
     def __init__(self, problem: MMC, clock: Clock, seed: int = 0) -> None:
-        self.problem, self.clock, self.rng = problem, clock, np.random.default_rng(seed)
-        self.tried: dict[bytes, tuple[float, Point]] = {}
+        self.problem = problem
+        self.clock = clock
+        self.rng = np.random.default_rng(seed)
+        self.tried: dict[bytes, _Tried] = {}
         self.effort = int(np.clip(EFFORT / problem.size**3, LEAST_EFFORT, MOST_EFFORT))
-        self._distinct_row = np.unique(problem.data.x, axis=0, return_inverse=True)[1].ravel()
+        self._distinct_row = np.unique(problem.data.x, axis=0, return_inverse=True)[1].ravel()  # of each point
+
+    def _best_first(self) -> list[_Tried]:
+        return sorted(self.tried.values(), key=lambda tried: tried.objective)
 
     @property
     def best(self) -> Point:
-        return min(self.tried.values(), key=lambda pair: pair[0])[1]
+        return self._best_first()[0].point
+
+    @property
+    def objective(self) -> float:
+        return min((tried.objective for tried in self.tried.values()), default=math.inf)
 
     @property
     def point(self) -> Point | None:
         """The best one as it is reported, or None if none is feasible."""
         if math.isinf(self.objective):
             return None
-        problem, best, y = self.problem, self.best, np.asarray(self.best.labels)
+        problem = self.problem
+        best = self.best
         if problem.size <= SHARPEN_UP_TO and problem.soft:
-            best = Point(problem.multipliers(np.outer(y, y), accuracy=EPSILON) * y, 0.0, y)
+            labels = np.asarray(best.labels)
+            multipliers = problem.multipliers(np.outer(labels, labels), accuracy=EPSILON)
+            best = Point(multipliers * labels, 0.0, labels)
         return problem.presented(best)
 
-    @property
-    def objective(self) -> float:
-        return min((value for value, _ in self.tried.values()), default=math.inf)
-
-    def offer(self, labels: np.ndarray) -> float:
-        labels = labels * labels[0] if self.problem.symmetric else labels
-        if (key := labels.tobytes()) not in self.tried:
+    def offer(self, labels: np.ndarray) -> _Tried | None:
+        """Fit the labels, unless that has been done. The result is None if there is no time for it."""
+        if self.problem.symmetric:
+            labels = labels * labels[0]
+        key = labels.tobytes()
+        if key not in self.tried:
             if self.clock.expired and self.tried:
-                return math.inf
+                return None
             point = self.problem.point_with(labels, self.clock)
-            self.tried[key] = (math.inf if self.problem.infeasibility(point) else self.problem.objective(point), point)
-        return self.tried[key][0]
+            self.tried[key] = _Tried(self.problem.value_if_feasible(point), point)
+        return self.tried[key]
 
     def explore(self, m: np.ndarray | None = None) -> None:
         """Try roundings of `m`, or without it spectral and random starts; then search from the best of them."""
         for labels in starts(self.problem, self.clock, self.rng, self.effort, m):
             self.offer(labels)
-        is_lumpy = self.problem.is_weighted or self._distinct_row.max() + 1 < self.problem.size
-        descents = 1 + self.effort // (2 if is_lumpy else 12)  # the tabu search sees neither weights nor repeats
-        for _, point in sorted(self.tried.values(), key=lambda pair: pair[0])[:descents]:
-            self._descend(point)
+        has_repeats = self._distinct_row.max() + 1 < self.problem.size
+        is_lumpy = self.problem.is_weighted or has_repeats
+        descents = 1 + self.effort // (EFFORT_A_DESCENT_IF_LUMPY if is_lumpy else EFFORT_A_DESCENT)
+        for tried in self._best_first()[:descents]:
+            self._descend(tried)
 
     def _moves(self, point: Point) -> Iterator[np.ndarray]:
         """Relabelling by the classifier, then flips and swaps of the points that hold the margin back most."""
-        problem, y = self.problem, point.labels
-        assert y is not None
+        problem = self.problem
+        leader = problem.rules.leader
+        y = np.asarray(point.labels)
         yield repair(problem, problem.gram @ point.weights)
-        twins = np.where(problem.rules.given == 0, 2 * self._distinct_row + (y > 0), -1)  # equal rows move together
-        own_weight = np.bincount(self._distinct_row, np.abs(point.weights))[self._distinct_row]
-        alone = problem.margins(point) - own_weight * problem.gram.diagonal()
-        order = list({twins[at]: at for at in np.argsort(alone, kind="stable") if twins[at] >= 0}.values())
-        few = max(1, math.isqrt(self.effort // 2))
-        sides = [[at for at in order if y[at] == side][:few] for side in (-1, 1)]
-        for chosen in [*([at] for at in order[: self.effort // 2]), *([i, j] for i in sides[0] for j in sides[1])]:
-            labels = y.copy()
-            labels[np.isin(problem.rules.leader, problem.rules.leader[np.isin(twins, twins[chosen])])] *= -1
+
+        # Twins are equal rows with the same label, and move together. One of each kind stands for them.
+        twins = np.where(problem.rules.given == 0, 2 * self._distinct_row + (y > 0), FIXED)
+        own_multiplier = np.bincount(self._distinct_row, np.abs(point.weights))[self._distinct_row]
+        margin_by_others = problem.margins(point) - own_multiplier * problem.gram.diagonal()
+        by_twins = {twins[j]: j for j in np.argsort(margin_by_others, kind="stable") if twins[j] != FIXED}
+        worst_first = list(by_twins.values())
+
+        flip_count = self.effort // 2
+        swapped_a_side = max(1, math.isqrt(flip_count))
+        negative = [j for j in worst_first if y[j] < 0][:swapped_a_side]
+        positive = [j for j in worst_first if y[j] > 0][:swapped_a_side]
+        flips = [[j] for j in worst_first[:flip_count]]
+        swaps = [[i, j] for i in negative for j in positive]
+        for chosen in flips + swaps:
+            with_twins = np.isin(twins, twins[chosen])
+            with_groups = np.isin(leader, leader[with_twins])
+            labels = np.where(with_groups, -y, y)
             if not problem.rules.broken(labels):
                 yield labels
 
-    def _descend(self, point: Point) -> None:
-        value = self.offer(np.asarray(point.labels))
+    def _descend(self, best: _Tried) -> None:
+        """Take the first move that gains, again and again."""
         for _ in range(2 * self.effort):
-            better = next((labels for labels in self._moves(point) if self.offer(labels) < value * (1 - 1e-7)), None)
-            if better is None:
+            for labels in self._moves(best.point):
+                tried = self.offer(labels)
+                if tried is not None and tried.objective < best.objective * (1 - GAIN):
+                    best = tried
+                    break
+            else:
                 return
-            value, point = self.tried[(better * better[0] if self.problem.symmetric else better).tobytes()]
 
 
 def searched(problem: MMC, run: Run) -> Candidates:

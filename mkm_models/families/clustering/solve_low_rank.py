@@ -22,11 +22,13 @@ if TYPE_CHECKING:
 
 ACCURACY = 3e-4  # relative; the relaxation counts as solved once its bound is this near to its value
 FEASIBLE = 0.02  # and no row of it is violated by more
-ROUGHLY = 0.01  # it is solved this well before triangles are added
 HOPELESS = 20  # the default stops once the bound is this many times as far from the incumbent as from that value
-MOST_ROUNDS, ROUNDS_WITHOUT_TRIANGLES = 2000, 12
+ROUGHLY = 0.01  # before triangles are added, the relaxation is solved this well,
+ROUNDS_WITHOUT_TRIANGLES = 12  # or else for so many rounds
+MOST_ROUNDS = 2000
 POINTS_A_ROUND = 600  # for each so many, one more round goes by between two bounds, which cost N³
-HYPERPLANES, FLIP_ROUNDS = 2, 5
+HYPERPLANES = 2  # random roundings at each bound, until triangles are added
+FLIP_ROUNDS = 5  # after each rounding
 
 
 def load() -> None:
@@ -44,11 +46,31 @@ def _round_off(problem: MMC, attempt: Attempt, fitter: "Fitter", scores: np.ndar
         labels = repair(problem, scores)
         if labels.tobytes() in seen or (seen and fitter.clock.expired):
             return
-        seen |= {labels.tobytes(), (-labels).tobytes() if problem.symmetric else b""}
-        point = problem.presented(Point((fit := fitter(labels)).a, 0.0, labels))
+        seen.add(labels.tobytes())
+        if problem.symmetric:
+            seen.add((-labels).tobytes())
+        fit = fitter(labels)
+        point = problem.presented(Point(fit.a, 0.0, labels))
         if not problem.infeasibility(point):
             attempt.offer(point)
         scores = fit.f - problem.gram.diagonal() * fit.a
+
+
+def _roundings(v: np.ndarray, random_count: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Scores from the rows of V: along their principal axis, and along some random directions."""
+    principal_axis = np.linalg.eigh(v.T @ v).eigenvectors[:, -1]
+    random_axes = rng.normal(size=(random_count, v.shape[1]))
+    return [v @ axis for axis in (principal_axis, *random_axes)]
+
+
+def _is_spent(relaxation_value: float, bound: float, objective: float, run: Run) -> bool:
+    """Whether to stop, once the iterate is feasible for the whole relaxation, so that its value is about the limit."""
+    remaining = abs(relaxation_value - bound)
+    if math.isfinite(run.work) and objective - bound > HOPELESS * remaining:
+        return True
+    needed = objective - run.settings.target * max(1, objective)
+    could_still_prove = bound + 2 * remaining >= needed
+    return remaining <= ACCURACY * bound and not could_still_prove
 
 
 def low_rank(problem: MMC, run: Run) -> Attempt:
@@ -60,46 +82,47 @@ def low_rank(problem: MMC, run: Run) -> Attempt:
     from ...methods.low_rank.search import LowRank
 
     run.say("solving the relaxation")
-    attempt, rng = Attempt.by_method(problem, "low-rank", None, lazy_model=True), np.random.default_rng(run.seed)
-    fitter, seen = Fitter(ClusterLabels(problem).task, run.clock), set[bytes]()
-    start = top_vectors(problem.gram, 1)[0] if run.start is None else 1.0 * np.asarray(run.start.labels)
+    clock = run.clock
+    attempt = Attempt.by_method(problem, "low-rank", None, lazy_model=True)
+    rng = np.random.default_rng(run.seed)
+    fitter = Fitter(ClusterLabels(problem).task, clock)
+    seen: set[bytes] = set()
+    start = top_vectors(problem.gram, 1)[0] if run.start is None else np.asarray(run.start.labels, dtype=float)
     _round_off(problem, attempt, fitter, start, seen)
+
     relaxed = LowRank(task, ("L1" not in problem.without, "L2" not in problem.without), np.sign(start), rng)
-    best, with_triangles = -math.inf, False
+    rounds_a_bound = 1 + problem.size // POINTS_A_ROUND
+    best_bound = -math.inf
+    with_triangles = False
     for rounds in itertools.count(1):
-        if not run.clock.allows_decomposing(problem.size // 2):
+        if not clock.allows_decomposing(problem.size // 2):
             break
-        relaxed.advance(run.clock, with_triangles and run.clock.allows_decomposing(problem.size))
-        is_late = run.clock.expired or not run.clock.allows_decomposing(problem.size)
+        relaxed.advance(clock, with_triangles and clock.allows_decomposing(problem.size))
+        is_late = clock.expired or not clock.allows_decomposing(problem.size)
         is_last = rounds == MOST_ROUNDS or relaxed.work >= run.work or is_late
-        if rounds % (1 + problem.size // POINTS_A_ROUND) and not is_last:
+        if rounds % rounds_a_bound and not is_last:
             continue
-        v = relaxed.v
-        for direction in [
-            np.linalg.eigh(v.T @ v)[1][:, -1],
-            *rng.normal(size=(HYPERPLANES * (not with_triangles), len(v.T))),
-        ]:
-            _round_off(problem, attempt, fitter, v @ direction, seen)
-        if (bound := task.bound(**(proof := relaxed.proof()))) > best:
-            attempt.prove(best := bound)
+
+        for scores in _roundings(relaxed.v, 0 if with_triangles else HYPERPLANES, rng):
+            _round_off(problem, attempt, fitter, scores, seen)
+        proof = relaxed.proof()
+        bound = task.bound(**proof)
+        if bound > best_bound:
+            best_bound = bound
+            attempt.prove(bound)
             if run.terms.certificate is not None:
                 run.terms.certificate.hold("pairs", [proof])
         objective = math.inf if attempt.point is None else problem.objective(attempt.point)
-        run.report(objective, best, rounds, "low-rank")
-        left = abs(relaxed.value - best)
-        is_whole = (with_triangles or not any(relaxed.kinds)) and relaxed.violation < FEASIBLE
-        is_hopeless = math.isfinite(run.work) and is_whole and objective - best > HOPELESS * left
-        if is_last or attempt.closes(run) or is_hopeless or (is_whole and _is_solved(best, left, objective, run)):
+        run.report(objective, best_bound, rounds, "low-rank")
+
+        is_feasible = (with_triangles or not any(relaxed.kinds)) and relaxed.violation < FEASIBLE
+        if is_last or attempt.closes(run) or (is_feasible and _is_spent(relaxed.value, best_bound, objective, run)):
             break
-        with_triangles |= left < ROUGHLY * best or rounds >= ROUNDS_WITHOUT_TRIANGLES
+        if abs(relaxed.value - best_bound) < ROUGHLY * best_bound or rounds >= ROUNDS_WITHOUT_TRIANGLES:
+            with_triangles = True
     attempt.raise_bound(0.0)
     attempt.record |= {"rounds": rounds, "work": relaxed.work, "relaxation": relaxed.value}
     attempt.certified = attempt.closes(run)
     if not attempt.certified and not run.clock.allows_decomposing(problem.size):
         run.clock.give_up()
     return attempt
-
-
-def _is_solved(bound: float, left: float, objective: float, run: Run) -> bool:
-    """Unless a little more accuracy could still prove the incumbent."""
-    return left <= ACCURACY * bound and bound + 2 * left < objective - run.settings.target * max(1, objective)

@@ -1,11 +1,14 @@
-"""The semidefinite relaxation of clustering, solved in rounds while violated triangles are added."""
+"""The semidefinite relaxation of clustering, solved in rounds while violated triangles are added.
+
+Every round's multipliers give a valid bound, however inexact they are: see `safe_bound.py`.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from ...core.formulation import Model
 from ...core.run import Run
 from ...solvers import Result, choose
 from ...standard import Form
@@ -16,18 +19,35 @@ from .scs_weights import Balancer
 from .triangle_pool import Pool
 
 # All of these were set by experiment, on thirteen problems of up to 80 points.
-SMALL = 40  # points; up to here the bound is brought within ACCURACY of the value, and beyond within LOOSER_ACCURACY
-ACCURACY, LOOSER_ACCURACY = 1e-4, 3e-4
-PILOT_STEPS, FIRST_STEPS, MOST_STEPS = 100, 40, 1000  # of a first-order solver: in round one, in round two, and ever
-GROWTH, GROW_AFTER = 1.35, 6  # of the steps in a round, near the end or after so many rounds
-NEAR_VIOLATION, NEAR_CHANGE = 0.05, 0.01  # the end is near once triangles and the value's change are below these
-POLISH_STEPS = 60  # quasi-Newton steps on the safe bound
+MOST_ROUNDS = 60
 ROWS_A_POINT = 50  # triangles added in a round
-MANY_ROWS = 3000  # from here on, triangles fill a factorisation in
+POLISH_STEPS = 60  # quasi-Newton steps on the safe bound
 LOOSE = 1e-2  # the feasibility that is asked of an iterate; the safe bound needs none
-TOLERATED, WORTH_ADDING = 80, 4  # violations of a triangle by an unfinished iterate, in units of the accuracy
-EXACT_TOLERATED, EXACT_WORTH_ADDING = 1e-4, 5e-5  # the same after a full solve
+
+# How near the bound must come to the relaxation's value.
+ACCURACY = 1e-4
+SMALL = 40  # points, beyond which the next will do
+LOOSER_ACCURACY = 3e-4
+LEAST_VALUE = 1e-3  # that the accuracy is relative to
+
+# A first-order solver takes a few steps in each round.
+PILOT_STEPS = 100  # in the first round
+FIRST_STEPS = 40  # in the second
+MOST_STEPS = 1000
+GROWTH = 1.35  # of the steps from round to round, near the end
+GROW_AFTER = 6  # rounds, from which they grow in any case
+NEAR_VIOLATION = 0.05  # the end is near once no triangle is violated by more,
+NEAR_CHANGE = 0.01  # and the value changes by less than this share
 CHANGE_WEIGHT = 3  # an unfinished iterate's value may still move by about this many times its last change
+MANY_ROWS = 3000  # from here on, triangles fill a factorisation in
+STEP_SETTINGS = {"scale": 1.0, "eps_abs": 1e-9}  # SCS keeps our weights, and takes all its steps
+FULL_SETTINGS = {"eps_abs": 1e-5, "eps_rel": 1e-5}  # if it must solve each round in full
+
+# The violations of a triangle that are tolerated at the end, and that make it worth adding.
+TOLERATED = 80  # at an unfinished iterate, in units of the accuracy
+WORTH_ADDING = 4
+EXACT_TOLERATED = 1e-4  # after a full solve
+EXACT_WORTH_ADDING = 5e-5
 
 
 @dataclass
@@ -43,53 +63,70 @@ class Relaxed:
 
     def meets(self, upper: float, run: Run) -> bool:
         """Whether the bound proves a labelling optimal, which also pins the relaxation's value between the two."""
-        return self.bound is not None and self.bound >= upper - run.settings.target * max(1, upper) and upper < math.inf
+        if self.bound is None or math.isinf(upper):
+            return False
+        return self.bound >= upper - run.settings.target * max(1, upper)
 
 
-def _steps(form: Form, run: Run, balancer: Balancer, iterations: int, state: Any) -> Result:
-    tuning: dict[str, Any] = {"max_iters": iterations, "scale": 1.0, "eps_abs": 1e-9}
+def _resume(form: Form, run: Run, balancer: Balancer, steps: int, last: Result) -> Result:
+    """So many more steps of SCS, from where the last round ended."""
+    tuning: dict[str, object] = {"max_iters": steps, **STEP_SETTINGS}
     if len(form.rows) > MANY_ROWS:
         tuning["linear_solver"] = "cpu_indirect"
-    return run.call(form, tuning={"scs": tuning}, scaling=balancer.scaling(form), resume=state, tolerance=LOOSE)
+    scaling = balancer.scaling(form)
+    return run.call(form, tuning={"scs": tuning}, scaling=scaling, resume=last.outcome.state, tolerance=LOOSE)
 
 
-def solve_sdp(problem: MMC, model: Any, run: Run, upper: float, most_rounds: int = 60) -> Relaxed:
+def solve_sdp(problem: MMC, model: Model, run: Run, upper: float, most_rounds: int = MOST_ROUNDS) -> Relaxed:
     """An interior-point solver does each round in full. A first-order one takes a few steps a round, and resumes."""
-    pool, found = Pool(model, problem, patience=most_rounds), None
+    pool = Pool(model, problem, patience=most_rounds)
+    balancer = Balancer(problem)
     accuracy = ACCURACY if problem.size <= SMALL else LOOSER_ACCURACY
-    balancer, iterations, value = Balancer(problem), FIRST_STEPS, math.inf
+    steps = FIRST_STEPS
+    value = math.inf
+    found: Relaxed | None = None
     while True:
         form = run.form_of(model)
         stepwise = choose(form, run.solver).first_order and run.uses("settings") and run.uses("resume")
         if stepwise and found is not None:
-            result = _steps(form, run, balancer, iterations, found.result.outcome.state)
+            result = _resume(form, run, balancer, steps, found.result)
         else:
-            pilot = {"max_iters": PILOT_STEPS} if stepwise else {"eps_abs": 1e-5, "eps_rel": 1e-5}
-            result = run.call(form, tuning={"scs": pilot}, tolerance=LOOSE)
-        outcome, found = result.outcome, found or Relaxed(form, result)
+            tuning = {"max_iters": PILOT_STEPS} if stepwise else FULL_SETTINGS
+            result = run.call(form, tuning={"scs": tuning}, tolerance=LOOSE)
+        outcome = result.outcome
+        found = found or Relaxed(form, result)
         if outcome.x is None or not outcome.cone_duals or result.status in ("infeasible", "unbounded"):
             return found
+
         form.load(outcome.x)
-        found.form, found.result, found.m, found.rounds = form, result, pairs.matrix(model), found.rounds + 1
-        change, value = abs(form.value(outcome.x) - value), form.value(outcome.x)
-        worst = pool.worst(found.m)
-        near_the_end = worst < NEAR_VIOLATION and change < NEAR_CHANGE * abs(value)
-        last_round = found.rounds == most_rounds
-        polish = POLISH_STEPS if near_the_end or last_round or not stepwise else 0
+        found.form = form
+        found.result = result
+        found.m = pairs.matrix(model)
+        found.rounds += 1
+        last_value = value
+        value = form.value(outcome.x)
+        change = abs(value - last_value)
+        violation = pool.worst(found.m)
+
+        is_near_the_end = violation < NEAR_VIOLATION and change < NEAR_CHANGE * abs(value)
+        is_last = found.rounds == most_rounds
+        polish = POLISH_STEPS if is_near_the_end or is_last or not stepwise else 0
         found.bound = max(safe_bound(problem, form, outcome, polish), found.bound or 0.0)
         run.trace.note(bound=found.bound)
         balancer.follow(form, outcome, found.bound, upper)
+
+        error = abs(value - found.bound)
         if stepwise:
-            error = max(abs(value - found.bound), CHANGE_WEIGHT * change)
-            tolerated, worth_adding = TOLERATED * accuracy, WORTH_ADDING * accuracy
-        else:
-            error, tolerated, worth_adding = abs(value - found.bound), EXACT_TOLERATED, EXACT_WORTH_ADDING
-        settled = error <= accuracy * max(abs(value), 1e-3) and worst < tolerated
-        found.converged = settled or found.meets(upper, run)
-        if found.converged or run.clock.expired or last_round:
+            error = max(error, CHANGE_WEIGHT * change)
+        tolerated = TOLERATED * accuracy if stepwise else EXACT_TOLERATED
+        is_settled = error <= accuracy * max(abs(value), LEAST_VALUE) and violation < tolerated
+        found.converged = is_settled or found.meets(upper, run)
+        if found.converged or run.clock.expired or is_last:
             return found
+
+        worth_adding = WORTH_ADDING * accuracy if stepwise else EXACT_WORTH_ADDING
         added = pool.update(found.m, ROWS_A_POINT * problem.size, worth_adding, run.uses("resume"))
         if not added and not stepwise:
             return found
-        if near_the_end or found.rounds > GROW_AFTER:
-            iterations = min(int(iterations * GROWTH), MOST_STEPS)
+        if is_near_the_end or found.rounds > GROW_AFTER:
+            steps = min(int(steps * GROWTH), MOST_STEPS)

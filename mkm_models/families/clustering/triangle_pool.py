@@ -1,52 +1,81 @@
 """Finding the triangle inequalities that a matrix violates, and keeping a model's set of them small."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Callable, Container
+from typing import NamedTuple
 
 import numpy as np
+import pyomo.environ as pyo
 
+from ...core.formulation import Model
 from .formulations import pairs
 from .formulations.pairs import Triangles, Triple
 from .problem import MMC
 
 SPREAD = 18  # a first point may supply three times its share of the rows, and there are size³ / 6 triples
+LEAST_SHARE = 2  # and always so many
 SLACK = 0.05  # a row with more room than this counts as slack
 
+Indices = tuple[np.ndarray, np.ndarray, np.ndarray]  # i, j and k of many rows
+Violation = Callable[[np.ndarray, Indices], np.ndarray]
 
-def excess_l1(m: np.ndarray, i: Any, j: Any, k: Any) -> Any:
+
+def violation_l1(m: np.ndarray, indices: Indices) -> np.ndarray:
+    i, j, k = indices
     return m[i, j] + m[j, k] - m[i, k] - 1
 
 
-def excess_l2(m: np.ndarray, i: Any, j: Any, k: Any) -> Any:
+def violation_l2(m: np.ndarray, indices: Indices) -> np.ndarray:
+    i, j, k = indices
     return -1 - (m[i, j] + m[j, k] + m[i, k])
 
 
-def separate(m: np.ndarray, without: Any, most: int, tolerance: float) -> tuple[Triangles, float]:
+class _Violated(NamedTuple):
+    amount: float
+    kind: Violation
+    index: Triple
+
+
+def _rows_from(first: int, size: int, without: Container[str]) -> list[tuple[Violation, Indices]]:
+    """The inequalities, up to four, of all triples whose least point is `first`."""
+    j, k = (first + 1 + index for index in np.triu_indices(size - first - 1, 1))
+    i = np.full(len(j), first)
+    rows: list[tuple[Violation, Indices]] = []
+    if "L1" not in without:
+        rows += [(violation_l1, indices) for indices in ((j, i, k), (i, j, k), (i, k, j))]
+    if "L2" not in without:
+        rows.append((violation_l2, (i, j, k)))
+    return rows
+
+
+def separate(m: np.ndarray, without: Container[str], most: int, tolerance: float) -> tuple[Triangles, float]:
     """Up to `most` of the worst violated inequalities, spread over the points, and the worst violation of all."""
-    size, worst = len(m), 0.0
-    found: list[tuple[float, bool, Triple]] = []  # the violation, whether it is of L1, and the row's index
+    size = len(m)
+    worst = 0.0
+    found = []
     for first in range(size - 2):
-        j, k = (first + 1 + index for index in np.triu_indices(size - first - 1, 1))
-        i = np.full(len(j), first)
-        rows = [] if "L1" in without else [(True, (j, i, k)), (True, (i, j, k)), (True, (i, k, j))]
-        rows += [] if "L2" in without else [(False, (i, j, k))]
+        rows = _rows_from(first, size, without)
         if not rows:
             break
-        excess = np.array([(excess_l1 if is_l1 else excess_l2)(m, *index) for is_l1, index in rows])
-        amount = excess.max(axis=0)  # of a triple's four inequalities, at most one can be violated
-        violated = np.flatnonzero(amount > tolerance)
-        share = 2 + SPREAD * most * len(j) // size**3
-        for at in violated[np.argsort(-amount[violated], kind="stable")[:share]].tolist():
-            is_l1, (left, middle, right) = rows[int(excess[:, at].argmax())]
-            found.append((float(amount[at]), is_l1, (int(left[at]), int(middle[at]), int(right[at]))))
-        worst = max(worst, float(amount.max()))
-    found = sorted(found, key=lambda row: -row[0])[:most]
-    return Triangles([row for _, is_l1, row in found if is_l1], [row for _, is_l1, row in found if not is_l1]), worst
+        violations = np.array([kind(m, indices) for kind, indices in rows])
+        by_triple = violations.max(axis=0)  # of a triple's four inequalities, at most one can be violated
+        worst = max(worst, float(by_triple.max()))
+
+        violated = np.flatnonzero(by_triple > tolerance)
+        share = LEAST_SHARE + SPREAD * most * len(by_triple) // size**3
+        for triple in violated[np.argsort(-by_triple[violated], kind="stable")[:share]].tolist():
+            kind, (i, j, k) = rows[int(violations[:, triple].argmax())]
+            found.append(_Violated(float(by_triple[triple]), kind, (int(i[triple]), int(j[triple]), int(k[triple]))))
+    found = sorted(found, key=lambda row: -row.amount)[:most]
+    chains = [row.index for row in found if row.kind is violation_l1]
+    triples = [row.index for row in found if row.kind is violation_l2]
+    return Triangles(chains, triples), worst
 
 
-def add_triangles(model: Any, triangles: Triangles) -> int:
+def add_triangles(model: Model, triangles: Triangles) -> int:
     """Write those that the model lacks, and return how many."""
-    M, before = pairs.symmetric(model), len(model.L1) + len(model.L2)
+    M = pairs.symmetric(model)
+    before = len(model.L1) + len(model.L2)
     model.CHAINS.update(chain for chain in triangles.chains if chain not in model.CHAINS)
     model.TRIPLES.update(triple for triple in triangles.triples if triple not in model.TRIPLES)
     for i, j, k in triangles.chains:
@@ -64,13 +93,16 @@ class Pool:
     One that has come back n times is dropped only after n times `patience` further slack rounds, so the loop ends.
     """
 
-    def __init__(self, model: Any, problem: MMC, patience: int) -> None:
-        self.model, self.problem, self.patience = model, problem, patience
+    def __init__(self, model: Model, problem: MMC, patience: int) -> None:
+        self.model = model
+        self.problem = problem
+        self.patience = patience
         self.slack_rounds = Counter[tuple[str, Triple]]()
         self.dropped = Counter[tuple[str, Triple]]()
 
     def worst(self, m: np.ndarray) -> float:
-        return separate(m, self.problem.without, 0, np.inf)[1]
+        _, worst = separate(m, self.problem.without, most=0, tolerance=np.inf)
+        return worst
 
     def update(self, m: np.ndarray, most: int, tolerance: float, drop: bool) -> float:
         """Add violated triangles, optionally drop slack ones, and return the worst violation if any row is new."""
@@ -78,15 +110,19 @@ class Pool:
             return 0.0
         violated, worst = separate(m, self.problem.without, most, tolerance)
         if drop and (violated.chains or violated.triples):
-            self._drop_slack(self.model.L1, excess_l1, m)
-            self._drop_slack(self.model.L2, excess_l2, m)
+            self._drop_slack(self.model.L1, violation_l1, m)
+            self._drop_slack(self.model.L2, violation_l2, m)
         return worst if add_triangles(self.model, violated) else 0.0
 
-    def _drop_slack(self, rows: Any, excess: Any, m: np.ndarray) -> None:
+    def _drop_slack(self, rows: pyo.Constraint, violation: Violation, m: np.ndarray) -> None:
         indices = list(rows)
-        for index, amount in zip(indices, excess(m, *np.array(indices, int).reshape(-1, 3).T).tolist()):
+        if not indices:
+            return
+        i, j, k = np.array(indices).T
+        for index, amount in zip(indices, violation(m, (i, j, k)).tolist()):
             key = (rows.name, index)
             self.slack_rounds[key] = self.slack_rounds[key] + 1 if amount < -SLACK else 0
             if self.slack_rounds[key] > self.patience * self.dropped[key]:
-                del rows[index], self.slack_rounds[key]
+                del rows[index]
+                del self.slack_rounds[key]
                 self.dropped[key] += 1

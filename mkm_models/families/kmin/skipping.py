@@ -1,7 +1,6 @@
 """`lmkm` without its largest losses: a heuristic, the method `boxes`, and the mixed-integer model."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
@@ -19,7 +18,7 @@ from ..common.boxes import search_boxes
 from ..common.convex import Certified
 from .dual_method import solve_dual
 from .formulations.variables import decode, latex_of_classifier
-from .problem import LMKM
+from .problem import LMKM, MaximumKMin
 from .reductions import KMinBoxes
 
 REFITS = 10
@@ -28,7 +27,8 @@ REFITS = 10
 def _fitted(problem: LMKM, weights: np.ndarray, k: int, run: Run) -> Point:
     """The convex problem in which the rows have these weights."""
     rest = LMKM(replace(problem.data, sample_weight=weights), k)
-    solve_dual(rest, found := Certified(), run.clock, None)
+    found = Certified()
+    solve_dual(rest, found, run.clock, None)
     return found.point or Point(np.zeros(problem.data.x.shape[1]))
 
 
@@ -46,7 +46,8 @@ def refit(problem: LMKM, point: Point, run: Run) -> Point:
 def good_point(problem: LMKM, run: Run) -> Point:
     """From the classifiers that count all K worst points, and as many as possible."""
     starts = [_fitted(problem, problem.row_weights, k, run) for k in (problem.k, problem.largest_k + problem.skip)]
-    starts += [] if run.start is None else [run.start]
+    if run.start is not None:
+        starts.append(run.start)
     return min((refit(problem, start, run) for start in starts), key=problem.objective)
 
 
@@ -72,8 +73,11 @@ def ranked(problem: LMKM) -> Model:
     if problem.is_weighted:
         advice = f"use {option('method', 'boxes')}"
         raise UnsupportedError(f"the model of {option('skip')} leaves out whole rows, so it takes no weights; {advice}")
-    x, t = problem.data.x, problem.data.y.tolist()
-    big = np.linalg.norm(x - x.mean(axis=0), axis=1) + 3 * problem.reach(x.mean(axis=0))
+    x = problem.data.x
+    t = problem.data.y.tolist()
+    mean = x.mean(axis=0)
+    big = np.linalg.norm(x - mean, axis=1) + 3 * problem.reach(mean)
+
     m = pyo.ConcreteModel("lmkm")
     m.POINTS = pyo.RangeSet(0, len(t) - 1, doc="training points")
     m.FEATURES = pyo.RangeSet(0, x.shape[1] - 1, doc="features")
@@ -106,5 +110,5 @@ def _encode(m: Model, problem: LMKM, point: Point) -> None:
 RANKED = Formulation("paper", ranked, decode, _encode, _latex, "Eq. 20 of Dong et al., on a ranked range")
 
 
-def ranked_form(problem: Any) -> Formulation[Any] | None:
+def ranked_form(problem: MaximumKMin) -> Formulation | None:
     return RANKED if problem.skipped else None

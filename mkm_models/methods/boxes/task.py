@@ -13,6 +13,8 @@ RAMP = 1  # the same, but at most the task's `height`
 STEP = 2  # 1 if u < k, and else 0
 HAT = 3  # max(0, k - |u|), for a point that takes the class of its side
 
+LENGTHENING = 3  # the objective's relative rise, at most, over that of θ's length
+
 
 def _same(value: float) -> float:
     return value
@@ -32,25 +34,31 @@ class Frame:
         The centre is near the boundary. So a turn of a good classifier and a shift of it are different sides of a box.
         """
         centre = x.mean(axis=0)
-        if not (length := float(np.linalg.norm(w))):
-            return cls(np.linalg.eigh((x - centre).T @ (x - centre))[1], centre)
-        basis = np.linalg.qr(np.column_stack([w, np.eye(len(w))]))[0]
-        across, along = (x - centre) @ basis[:, 1:], (x - centre) @ w / length
-        basis[:, 1:] = basis[:, 1:] @ np.linalg.eigh(across.T @ across)[1]
-        return cls(basis, centre + np.clip(-(w @ centre + b) / length, along.min(), along.max()) * w / length)
+        centred = x - centre
+        length = float(np.linalg.norm(w))
+        if length == 0:
+            return cls(np.linalg.eigh(centred.T @ centred).eigenvectors, centre)
+        basis, _ = np.linalg.qr(np.column_stack([w, np.eye(len(w))]))
+        across = centred @ basis[:, 1:]
+        basis[:, 1:] = basis[:, 1:] @ np.linalg.eigh(across.T @ across).eigenvectors
+
+        along = centred @ w / length
+        to_boundary = -(w @ centre + b) / length
+        return cls(basis, centre + np.clip(to_boundary, along.min(), along.max()) * w / length)
 
     @property
     def is_orthonormal(self) -> bool:
         """Then θ[:d] has the length of w."""
-        return bool(
-            np.abs(self.rotation.T @ self.rotation - np.eye(len(self.centre))).sum() <= ROUNDING * len(self.centre)
-        )
+        size = len(self.centre)
+        error = np.abs(self.rotation.T @ self.rotation - np.eye(size)).sum()
+        return bool(error <= ROUNDING * size)
 
     def rows(self, x: np.ndarray) -> np.ndarray:
         """Times θ, they give f."""
         return np.column_stack([(x - self.centre) @ self.rotation, np.ones(len(x))])
 
     def hyperplane(self, theta: np.ndarray) -> tuple[np.ndarray, float]:
+        """w and b in the data's own axes."""
         w = self.rotation @ theta[: len(self.centre)]
         return w, float(theta[len(w)] - w @ self.centre)
 
@@ -78,8 +86,12 @@ class BoxTask:
     def error(self, bound: float) -> float:
         """The most that the rounding of `rows` can have added to a bound in the problem's units.
 
-        Each u is off by at most `shift`. A step loss is mended by a longer θ, and any other has a slope of at most 1.
+        Each u is off by at most `shift`. Any loss but the step has a slope of at most 1. A step loss is mended by a θ
+        that is longer by that share, which adds twice that share to the norm's term, and terms of higher order.
         """
-        reach = float(np.linalg.norm(np.maximum(-self.low, self.high)[self.curvature > 0]))
-        shift = 2 * len(self.low) * EPSILON * float(np.linalg.norm(self.rows, axis=1).max()) * reach
-        return shift * (float(self.costs @ (self.kinds != STEP)) + 3 * abs(bound))
+        largest_theta = np.maximum(-self.low, self.high)
+        radius = float(np.linalg.norm(largest_theta[self.curvature > 0]))
+        longest_row = float(np.linalg.norm(self.rows, axis=1).max())
+        shift = 2 * len(self.low) * EPSILON * longest_row * radius
+        continuous_costs = float(self.costs @ (self.kinds != STEP))
+        return shift * (continuous_costs + LENGTHENING * abs(bound))

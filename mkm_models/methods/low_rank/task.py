@@ -31,9 +31,11 @@ class PairTask:
     @cached_property
     def groups(self) -> sparse.csr_array:
         """P. The labelled points are one group, which is the first. The others follow in their leaders' order."""
-        given, points = self.rules.given, np.arange(len(self.caps))
-        places = np.unique(np.where(given != 0, -1, self.rules.leader), return_inverse=True)[1]
-        return sparse.csr_array((np.where(given != 0, given, self.rules.parity) * 1.0, (points, places)))
+        rules = self.rules
+        is_labelled = rules.given != 0
+        _, group_of_point = np.unique(np.where(is_labelled, -1, rules.leader), return_inverse=True)
+        signs = np.where(is_labelled, rules.given, rules.parity).astype(float)
+        return sparse.csr_array((signs, (np.arange(len(signs)), group_of_point)))
 
     def on_triangles(self, triangles: np.ndarray, multipliers: np.ndarray) -> sparse.csr_array:
         """The symmetric T for which ⟨T, M⟩ is the sum of the triangles' left sides times their multipliers."""
@@ -55,16 +57,20 @@ class PairTask:
         With the rows moved into the objective, what is left is a constant plus ⟨A, Z⟩. Z has a unit diagonal and is
         positive semidefinite, so that is at least Σu + (its order) · (the least eigenvalue of A - diag u) for any u.
         """
-        sides = np.where(on_sums > 0, self.low[:, None], self.high[:, None])
-        terms = np.array([2 * multipliers.sum(), (on_sums * sides).sum(), -on_triangles.sum(), diagonal.sum()])
+        sum_terms = on_sums * np.where(on_sums > 0, self.low[:, None], self.high[:, None])
+        constants = np.array([2 * multipliers.sum(), sum_terms.sum(), -on_triangles.sum(), diagonal.sum()])
+
+        # The coefficients of M, built in place, since there may be room for only a few such matrices.
         matrix = self.gram * -multipliers
         matrix *= multipliers[:, None]
-        for sizes, pull in zip(self.sizes, on_sums / 2):
-            matrix -= np.outer(sizes, pull)
-            matrix -= np.outer(pull, sizes)
+        for sizes, half_multipliers in zip(self.sizes, on_sums / 2):
+            matrix -= np.outer(sizes, half_multipliers)
+            matrix -= np.outer(half_multipliers, sizes)
         matrix -= self.on_triangles(triangles, on_triangles)
-        size = np.abs(terms).sum() + np.abs(matrix).sum() + (np.abs(on_sums * sides)).sum() + np.abs(diagonal).sum()
-        matrix = self.groups.T @ (self.groups.T @ matrix).T
-        matrix.flat[:: len(matrix) + 1] -= diagonal
-        least = linalg.eigvalsh(matrix, overwrite_a=True, check_finite=False)[0]
-        return float(terms.sum() + len(matrix) * least - ROUNDINGS * len(self.caps) * EPSILON * size)
+        magnitude = np.abs(constants).sum() + np.abs(matrix).sum() + np.abs(sum_terms).sum() + np.abs(diagonal).sum()
+
+        matrix = self.groups.T @ (self.groups.T @ matrix).T  # A
+        matrix[np.diag_indices_from(matrix)] -= diagonal
+        least_eigenvalue = linalg.eigvalsh(matrix, overwrite_a=True, check_finite=False)[0]
+        rounding = ROUNDINGS * len(self.caps) * EPSILON * magnitude
+        return float(constants.sum() + len(matrix) * least_eigenvalue - rounding)

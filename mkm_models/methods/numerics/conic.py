@@ -1,7 +1,7 @@
 """Small conic programs for Clarabel, written in named blocks of variables, where Pyomo would be too slow."""
 
 import math
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import clarabel
 import numpy as np
@@ -15,13 +15,15 @@ class ConicProgram:
     """min xᵀPx / 2 + cost · x, with affine expressions in cones. `program["w"]` is the expression of a block."""
 
     def __init__(self, **sizes: int) -> None:
-        ends = np.cumsum(list(sizes.values())).tolist()
-        self.columns = {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends)}
-        self.size = ends[-1]
+        self.columns: dict[str, slice] = {}
+        self.size = 0
+        for name, size in sizes.items():
+            self.columns[name] = slice(self.size, self.size + size)
+            self.size += size
         self._identity = sparse.identity(self.size + 1, format="csr")
         self.one = self._identity[self.size :]
         self.rows: list[Affine] = []
-        self.cones: list[Any] = []
+        self.cones: list[object] = []
 
     def __getitem__(self, name: str) -> Affine:
         return self._identity[self.columns[name]]
@@ -40,16 +42,18 @@ class ConicProgram:
         """t_j² ≤ r_j for each j, which is ‖(r_j - 1, 2 t_j)‖ ≤ r_j + 1."""
         count = t.shape[0]
         ones = repeated(self.one, count)
-        by_cone = np.arange(3 * count).reshape(3, -1).T.ravel()
-        rows = sparse.vstack([r + ones, r - ones, 2 * t], format="csr")[by_cone]
-        self._add(rows, [clarabel.SecondOrderConeT(3)] * count)
+        entries = [r + ones, r - ones, 2 * t]  # of each cone
+        by_cone = np.arange(len(entries) * count).reshape(len(entries), count).T.ravel()
+        rows = sparse.vstack(entries, format="csr")[by_cone]
+        self._add(rows, [clarabel.SecondOrderConeT(len(entries))] * count)
 
     def semidefinite(self, upper_triangle: Affine, order: int) -> None:
         """The entries go column by column."""
         j, i = np.tril_indices(order)
-        self._add(sparse.diags(np.where(i == j, 1, math.sqrt(2))) @ upper_triangle, [clarabel.PSDTriangleConeT(order)])
+        scaling = sparse.diags(np.where(i == j, 1, math.sqrt(2)))  # an entry off the diagonal stands for two
+        self._add(scaling @ upper_triangle, [clarabel.PSDTriangleConeT(order)])
 
-    def _add(self, rows: Affine, cones: list[Any]) -> None:
+    def _add(self, rows: Affine, cones: list[object]) -> None:
         self.rows.append(rows)
         self.cones += cones
 
@@ -68,7 +72,9 @@ def times(matrix: np.ndarray, expression: Affine) -> Affine:
     return sparse.csr_matrix(np.atleast_2d(matrix), dtype=float) @ expression
 
 
-def quiet_settings(seconds: float) -> Any:
+def quiet_settings(seconds: float) -> clarabel.DefaultSettings:
     settings = clarabel.DefaultSettings()
-    settings.verbose, settings.max_threads, settings.time_limit = False, 1, float(seconds)
+    settings.verbose = False
+    settings.max_threads = 1
+    settings.time_limit = float(seconds)
     return settings
