@@ -54,6 +54,7 @@ def solve(
     scheduler: str | None = None,
     cuts: Mapping[str, Separator] | None = None,
     node_limit: int | None = None,
+    permutation: int | None = None,
 ) -> Solution:
     """Solve a problem by the fastest method, or any Pyomo model as it stands, and check the answer.
 
@@ -85,6 +86,7 @@ def solve(
         cuts: Functions by name, each like `separate`. Their rows must cut off no solution, and are added at
             fractional points in the tree of SCIP or Gurobi.
         node_limit: The number of nodes after which a solver stops.
+        permutation: The seed of a random order in which the solver gets the rows and columns.
 
     Returns:
         The answer, with its status, objective, bound and classifier.
@@ -107,7 +109,13 @@ def solve(
     require_cuts(cuts or {})
     clock = Clock(time_limit)
     settings = solvers.Settings(
-        gap=gap, threads=threads, log=log, seed=solver_seed, options=options or {}, node_limit=node_limit
+        gap=gap,
+        threads=threads,
+        log=log,
+        seed=solver_seed,
+        options=options or {},
+        node_limit=node_limit,
+        permutation=permutation,
     )
     run = Run(
         solver=None if solver is None else solvers.solver_named(solver),
@@ -153,7 +161,9 @@ def _solve_problem(
     run = replace(run, formulation=named, start=start_of_problem(start, problem))
     method = method_for(problem, method, run)
     if method not in (None, "model") and run.asks_for_model:
-        others = ", ".join(map(option, ["formulation", "solver", "option", "relax", "cuts", "node_limit"]))
+        others = ", ".join(
+            map(option, ["formulation", "solver", "option", "relax", "cuts", "node_limit", "permutation"])
+        )
         raise InputError(f"the method {family.method(method).name} runs no solver, so it takes none of {others}")
     if wishes.need_switch(family, method, run):
         return wishes.grant(None, wishes.on_switch(run), lambda run: _by_model(problem, run))

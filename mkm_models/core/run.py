@@ -54,7 +54,8 @@ class Run:
     @property
     def asks_for_model(self) -> bool:
         """Whether the request names something that only a formulation on a solver has."""
-        for_solver = self.settings.options or self.settings.node_limit is not None or self.cuts
+        settings = self.settings
+        for_solver = settings.options or self.cuts or (settings.node_limit, settings.permutation) != (None, None)
         return bool(self.formulation or self.solver or self.relax or for_solver)
 
     def uses(self, technique: str, default: bool = True) -> bool:

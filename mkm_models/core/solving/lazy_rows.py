@@ -98,7 +98,9 @@ def solve_with_lazy_rows(form: Form, run: Run, **changes: object) -> tuple[Form,
     A solver that can take rows in its tree gets them there. The final point is always put to the function again.
     """
     if run.cuts:
-        changes["cuts"] = {name: Separation(form, cut, f"the cut function {name!r}") for name, cut in run.cuts.items()}
+        cuts = {name: Separation(form, cut, f"the cut function {name!r}") for name, cut in run.cuts.items()}
+        settings = replace(run.settings, cuts=cuts)
+        run = replace(run, settings=settings, solver=solvers.choose(form, run.solver, settings))
     if run.separate is None:
         return form, run.call(form, **changes)
     lazy_rows = _LazyRows(form, run.separate)
@@ -109,14 +111,19 @@ def solve_with_lazy_rows(form: Form, run: Run, **changes: object) -> tuple[Form,
         changes["separate"] = lazy_rows
     elif callable(watch):  # a round's incumbent may yet be cut off
         changes["watch"] = lambda objective, proven, count: watch(None, proven, nodes + (count or 0))
+    result = run.call(form, **changes)
     while True:
-        result = run.call(form, **changes)
         nodes += result.outcome.nodes or 0
         if result.bound is not None:
             bounds.append(result.bound)
         cut_off = result.x is not None and bool(lazy_rows(result.x).rows)
         form = lazy_rows.drain(form)
         if not cut_off or run.clock.expired or result.outcome.stop is not Stop.CONVERGED:
+            break
+        try:
+            result = run.call(form, **changes)
+        except solvers.TooLargeForLicence as error:  # the bound so far stays valid
+            result.warnings.append(str(error))
             break
     if result.status not in ("infeasible", "unbounded"):
         result.bound = max(bounds, key=lambda bound: form.sense * bound, default=None)
