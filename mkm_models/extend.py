@@ -4,7 +4,8 @@ from .blocks.variables import assign, values
 from .core.constants import Constants, Cutoff
 from .core.family import Extras, Family, Method, Models, Step
 from .core.formulation import Formulation, Model, new_model
-from .core.problem import Classifier, Point, Problem, parameter
+from .core.parameters import parameter
+from .core.problem import Classifier, Point, Problem
 from .core.registry import register_family
 from .core.run import Attempt, Run
 from .core.weights import Weighted

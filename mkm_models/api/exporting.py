@@ -14,6 +14,7 @@ from .._version import __version__
 from ..clock import Clock
 from ..core.edited.standing import Built, Standing
 from ..core.formulation import Formulation, Model, assemble, is_model, set_param
+from ..core.parameters import differences, stored_parameters
 from ..core.problem import Problem
 from ..core.registry import family_of
 from ..core.run import Run
@@ -52,7 +53,7 @@ def _manifest(standing: Standing, built: Built, path: Path, data_options: Mappin
         "model": problem.name,
         "formulation": origin.name,
         "relax": standing.relax,
-        "parameters": problem.stored_parameters(),
+        "parameters": stored_parameters(problem),
         "data": {"name": data.name, "sha256": data.digest, "options": data_options, "rows": data.rows},
         "bounds": vars(origin.bounds) if is_dataclass(origin.bounds) else origin.bounds,
         "formulation_options": {name: value for name, value in origin.options.items() if name != "triangles"},
@@ -165,7 +166,7 @@ def rebuild(manifest: PathLike, problem: Problem, formulation_name: str | None) 
     with stored(manifest, "manifest", VERSION) as record:
         _expect(manifest, record, "model", problem.name)
         _expect(manifest, record, "formulation", formulation_name)
-        for name, value in problem.differences(record["parameters"]).items():
+        for name, value in differences(problem, record["parameters"]).items():
             how = f"without {option(name)}" if value is None else f"with {option(name, value)}"
             raise InputError(f"{manifest} was exported {how}")
         if problem.data.digest != record["data"]["sha256"]:

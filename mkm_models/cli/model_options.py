@@ -11,6 +11,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import MISSING, Field, dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Annotated
 
+from ..core.parameters import help_for
 from ..errors import InputError
 from ..text import number
 from .options import option, value_of
@@ -84,7 +85,7 @@ class FieldOption:
 
     def _help(self) -> str:
         """Such as `The kernel. For nmkm, svm (default rbf); s3vm (default linear).`"""
-        texts = (problem.help_for(self.name) for problem in self.problems)
+        texts = (help_for(problem, self.name) for problem in self.problems)
         meaning = next(filter(None, texts), f"the parameter {self.name}").rstrip(".")
         by_default: dict[str, list[str]] = {}
         for problem in self.problems:

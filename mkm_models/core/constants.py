@@ -7,11 +7,11 @@ from typing import Any, Generic, TypeVar, cast
 import numpy as np
 
 from ..blocks.variables import values
-from ..limits import ROUNDING
+from ..limits import LARGEST_WEIGHT, ROUNDING
 from ..spelling import option
 from ..text import listing
 from .formulation import Model, changed_params, has_constants, origin_of
-from .problem import LARGEST_WEIGHT, P, Point
+from .problem import P, Point
 from .run import Run
 
 B = TypeVar("B")

@@ -13,7 +13,8 @@ from ..blocks import forget_rules, mutable
 from ..blocks.variables import values
 from ..errors import InputError
 from ..standard import extract
-from .problem import P, Point, Problem, is_number
+from .parameters import help_for, is_number
+from .problem import P, Point, Problem
 
 Model: TypeAlias = Any  # a Pyomo model or Block, whose components are made as the program runs
 Separator: TypeAlias = Callable[[Model], object]  # gives the rows that a model's values violate
@@ -34,7 +35,7 @@ def new_model(problem: Problem) -> Model:
     model = pyo.ConcreteModel(problem.name)
     for name, value in problem.parameters().items():
         if is_number(value) and not isinstance(value, bool):
-            model.add_component(name, mutable(value, problem.help_for(name)))
+            model.add_component(name, mutable(value, help_for(problem, name)))
     return model
 
 
@@ -131,7 +132,8 @@ class Origin:
 
     def current_problem(self, block: Model) -> Problem:
         """The problem at the values that the Params hold now. A value that it cannot take is refused."""
-        return self.problem.with_params(self.changed_params(block))
+        changes = self.problem.parameters_from(self.changed_params(block))
+        return self.problem.with_parameters(**changes) if changes else self.problem
 
 
 def is_model(target: object) -> bool:

@@ -2,44 +2,20 @@
 
 import abc
 import math
-import numbers
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
 from ..data import Dataset, Similarity
 from ..errors import InputError
-from ..files import plain
-from ..limits import LARGEST_WEIGHT, ROUNDING
 from ..spelling import option
 from ..text import html_maths, html_table
+from .parameters import given_knowledge, values_of
 
 SLACK = 1e-5  # by how much a point may miss a constraint and still count as feasible
 CHUNK = 2000  # new rows whose similarities are held at once
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real)
-
-
-def parameter(default: object = MISSING, help: str = "") -> Any:
-    """Declare a field of a problem, with the help that the command line shows for it.
-
-    Args:
-        default: Its value if none is given. Without one, the option is required.
-        help: A few words on what it means.
-
-    Returns:
-        The dataclass field.
-    """
-    return field(default=default, metadata={"help": help})
-
-
-def knowledge(help: str, default: object = None) -> Any:
-    """An optional field that changes which answer is right. Files name it only if it is given, as format version 2."""
-    return field(default=default, kw_only=True, metadata={"help": help, "knowledge": True})
 
 
 def sign(values: np.ndarray) -> np.ndarray:
@@ -109,7 +85,8 @@ class Problem(abc.ABC):
         if not isinstance(self.data, Dataset):
             raise InputError(f"{self.name} needs a Dataset, from mkm_models.read or mkm_models.from_arrays")
         for item in fields(self):
-            if isinstance(value := getattr(self, item.name), np.ndarray) and "ndarray" not in str(item.type):
+            value = getattr(self, item.name)
+            if isinstance(value, np.ndarray) and "ndarray" not in str(item.type):
                 if value.ndim:
                     raise InputError(f"{option(item.name)} takes one value, not an array; `compare` can sweep several")
                 self._set(item.name, value.item())
@@ -130,57 +107,29 @@ class Problem(abc.ABC):
         return self.mathematics
 
     def parameters(self) -> dict[str, Any]:
-        given = [
-            item
-            for item in fields(self)
-            if "knowledge" not in item.metadata or getattr(self, item.name) != item.default
-        ]
-        names = [item.name for item in sorted(given, key=lambda item: "knowledge" in item.metadata)]
-        return {name: getattr(self, name) for name in names if name != "data"}
+        return values_of(self)
 
     def knowledge(self) -> list[str]:
-        """What the user has said that a file of format version 1 cannot hold."""
-        names = [name for name in self.parameters() if "knowledge" in self.__dataclass_fields__[name].metadata]
+        """What the user has said beyond the data's labels, which a saved solution must share to be of this problem."""
+        names = given_knowledge(self)
         return names if self.data.sample_weight is None else [*names, "sample_weight"]
-
-    def differences(self, stored: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of a file's parameters that are not this problem's. One that the file lacks has its default."""
-        theirs = {item.name: stored.get(item.name, item.default) for item in fields(self) if item.name != "data"}
-        return {
-            name: value
-            for name, value in theirs.items()
-            if plain(value) not in (plain(getattr(self, name)), "callable")
-        }
-
-    @classmethod
-    def help_for(cls, name: str) -> str:
-        return str(cls.__dataclass_fields__[name].metadata.get("help", ""))
-
-    def stored_parameters(self) -> dict[str, Any]:
-        """As a file holds them. A function cannot be stored."""
-        return {name: "callable" if callable(value) else value for name, value in self.parameters().items()}
 
     def with_parameters(self, **changes: Any) -> Self:
         """The problem on the same data with other parameters, which are checked as usual."""
         return replace(self, **changes)
 
-    def with_params(self, changed: Mapping[str, np.ndarray]) -> Self:
-        """The problem after a model's Params were set. A Param stands for the field of its name, in any case."""
-        changes = {}
+    def parameters_from(self, changed: Mapping[str, np.ndarray]) -> dict[str, object]:
+        """The parameters that a model's changed Params stand for: each for the field of its name, in any case."""
+        changes: dict[str, object] = {}
         for name, values in changed.items():
-            if name.lower() in self.parameters() and len(values) == 1:
-                if np.isinf(values[0]):
-                    raise InputError(
-                        f"the Param {name} must be finite; an infinite one makes another model, so build that"
-                    )
-                changes[name.lower()] = float(values[0])
-        return self.with_parameters(**changes) if changes else self
+            if name.lower() not in self.parameters() or len(values) != 1:
+                continue
+            if np.isinf(values[0]):
+                raise InputError(f"the Param {name} must be finite; an infinite one makes another model, so build that")
+            changes[name.lower()] = float(values[0])
+        return changes
 
-    def with_derived_constants(self) -> Self:
-        """The problem without any constant of its models that the user chose."""
-        return self
-
-    def _set(self, name: str, value: Any) -> None:
+    def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
 
     @abc.abstractmethod
@@ -258,27 +207,11 @@ class Problem(abc.ABC):
     def _keep_labelled(self) -> None:
         """A supervised problem has no use for unlabelled rows."""
         self._need_both_classes()
-        if ignored := int((self.data.y == 0).sum()):
+        ignored = int((self.data.y == 0).sum())
+        if ignored:
             alerts = (*self.data.alerts, f"{self.name} is supervised, so {ignored} unlabelled rows were left out")
             self._set("given_data", self.data)
             self._set("data", replace(self.data.take(self.data.y != 0), alerts=alerts))
-
-    def _positive(self, name: str, *, zero: bool = False, infinite: bool = False) -> None:
-        value = getattr(self, name)
-        value = math.inf if isinstance(value, str) and value == "inf" else value
-        if not is_number(value) or not (value > 0 or (zero and value == 0)):
-            allowed = "a positive number or 0" if zero else "a positive number"
-            raise InputError(f"{option(name)} must be {allowed}; got {value}")
-        if float(value) > LARGEST_WEIGHT and not (infinite and value == math.inf):
-            allowed = f"at most {LARGEST_WEIGHT:g}, or inf" if infinite else f"at most {LARGEST_WEIGHT:g}"
-            raise InputError(f"{option(name)} must be {allowed}; got {value}")
-        self._set(name, float(value))
-
-    def _count(self, name: str, most: float, of_what: str) -> None:
-        value, most = getattr(self, name), math.floor(most * (1 + ROUNDING))
-        if not is_number(value) or not 1 <= value <= most or value != int(value):
-            raise InputError(f"{name.upper()} must be a whole number from 1 to {most}, {of_what}; got {value}")
-        self._set(name, int(value))
 
 
 P = TypeVar("P", bound=Problem)

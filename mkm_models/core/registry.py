@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..spelling import option
 from .family import Family
 from .formulation import ByNames, Formulation, Model, Separator
+from .parameters import help_for
 from .problem import P, Point, Problem
 from .run import COMMON_TECHNIQUES
 
@@ -81,7 +82,7 @@ def make_problem(model: str, data: Dataset, **parameters: object) -> Problem:
     for field in fields(kind):
         if field.name in known and field.name not in parameters and field.default is field.default_factory is MISSING:
             raise InputError(
-                f"{model} needs {option(field.name)}, {kind.help_for(field.name) or 'which has no default'}"
+                f"{model} needs {option(field.name)}, {help_for(kind, field.name) or 'which has no default'}"
             )
     return kind(data, **parameters)
 

@@ -15,6 +15,7 @@ from ..files import PathLike
 from ..limits import DEFAULT_GAP
 from ..text import html_table
 from .new_rows import encoded, look_scaled
+from .parameters import stored_parameters
 from .problem import Classifier, Point, Problem, sign
 from .stored.solution_file import load_solution, save_solution, summary_of
 
@@ -163,7 +164,7 @@ class Solution:
         """Record the problem, and with a point also its classifier, labels and accuracies. `mirrored` negates it."""
         data = problem.data
         self.problem, self.model_name, self.transform = problem, problem.name, data.transform
-        self.parameters = problem.stored_parameters()
+        self.parameters = stored_parameters(problem)
         self.data = {
             "name": data.name,
             "sha256": data.digest,

@@ -10,8 +10,10 @@ import numpy as np
 
 from ..data.formats.frames import label_cells
 from ..errors import InputError
+from ..limits import LARGEST_WEIGHT
 from ..spelling import option
-from .problem import LARGEST_WEIGHT, Problem, knowledge
+from .parameters import knowledge
+from .problem import Problem
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

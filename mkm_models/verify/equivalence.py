@@ -10,6 +10,7 @@ from ..blocks import SumLargest
 from ..clock import Ending
 from ..core.finding import AGREEMENT
 from ..core.formulation import Formulation, Mirrored
+from ..core.parameters import differences
 from ..core.problem import Problem
 from ..core.solution import Solution, relative_gap
 from ..errors import InputError, SolverError
@@ -122,6 +123,11 @@ class _Comparison:
             )
 
 
+def _without_model_options(problem: Problem) -> Problem:
+    defaults = {name: problem.__dataclass_fields__[name].default for name in problem.model_only}
+    return problem.with_parameters(**defaults) if differences(problem, problem.parameters() | defaults) else problem
+
+
 def verify_problem(
     problem: Problem,
     *,
@@ -152,7 +158,7 @@ def verify_problem(
         own = [name for name, method in family.methods.items() if method.proves]
     backends = [solver_named(name) for name in solvers or SOLVERS]
     work = _Comparison(problem, time_limit, progress or (lambda _: None))
-    derived = problem.with_derived_constants()  # the user's own are under test
+    derived = _without_model_options(problem)  # the user's own M is under test
     default = work.solve("the default method", derived)
     by_method = [work.solve(f"the method {name}", derived, method=name) for name in own]
     runs = [

@@ -72,9 +72,10 @@ def _changed_params(report: Report, problem: P, formulation: Formulation[P], bes
         set_param(model, name, built * SHRINK if is_constant else built + 1)
         try:
             found = solve(model, time_limit=seconds)
-            optimum = (
-                best if is_constant else solve(problem.with_params({name: built + 1}), time_limit=seconds).objective
-            )
+            optimum = best
+            if not is_constant:
+                changed = problem.with_parameters(**problem.parameters_from({name: built + 1}))
+                optimum = solve(changed, time_limit=seconds).objective
         except MKMError as error:
             report.skip(title, str(error))
             continue

@@ -2,6 +2,7 @@
 
 import math
 
+from ..core.parameters import differences
 from ..core.problem import Point, Problem
 from ..core.reduction import Reduction
 from ..core.registry import family_of
@@ -49,7 +50,7 @@ def _same_problem(report: Report, problem: Problem, record: Record) -> None:
     report.add("same data", same, detail="" if same else "the certificate was made for other rows, labels or scaling")
     differing = {
         name: value
-        for name, value in problem.differences(record["parameters"]).items()
+        for name, value in differences(problem, record["parameters"]).items()
         if name not in problem.model_only
     }
     made_for = ", ".join(f"{name} = {value}, not {plain(getattr(problem, name))}" for name, value in differing.items())

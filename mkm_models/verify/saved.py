@@ -9,6 +9,7 @@ import numpy as np
 
 from ..api import family_of
 from ..core.formulation import CHECKS, Mirrored, assemble
+from ..core.parameters import differences
 from ..core.problem import Point, Problem
 from ..core.run import Attempt, Run
 from ..core.solution import Solution
@@ -83,7 +84,7 @@ def check_saved(problem: Problem, path: PathLike, name: str | None) -> Report:
     same = saved.data["sha256"] == problem.data.digest
     report.add("same data", same, detail="" if same else "the solution was found on other rows, labels or scaling")
     if known := {*saved.data.get("knowledge", ()), *problem.knowledge()}:
-        other = sorted(known & problem.differences(saved.parameters).keys())
+        other = sorted(known & differences(problem, saved.parameters).keys())
         detail = f"the solution was found with other {', '.join(map(option, other))}" if other else ""
         report.add("same knowledge", not other, detail=detail)
     used = family_of(problem).formulations.get(saved.formulation or "")

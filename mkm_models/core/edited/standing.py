@@ -16,6 +16,7 @@ from ..formulation import (
     origin_of,
     takes_bounds,
 )
+from ..parameters import differences
 from ..problem import Problem
 from ..registry import family_of
 from .edits import Edits, find_edits
@@ -210,7 +211,7 @@ def _same_problem(first: Problem, second: Problem) -> bool:
     if first is second:
         return True
     same_data = type(first) is type(second) and first.data.digest == second.data.digest
-    return same_data and not first.differences(second.parameters())
+    return same_data and not differences(first, second.parameters())
 
 
 def _digest(form: Form, relax: bool) -> str:

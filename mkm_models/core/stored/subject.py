@@ -3,6 +3,7 @@
 from dataclasses import MISSING, fields
 
 from ...methods.driver.subject import Subject
+from ..parameters import stored_parameters
 from ..problem import Problem
 
 
@@ -11,7 +12,7 @@ def subject_of(problem: Problem) -> Subject:
     has_function = any(callable(value) for value in problem.parameters().values())
     return Subject(
         model=problem.name,
-        parameters=problem.stored_parameters(),
+        parameters=stored_parameters(problem),
         data_name=problem.data.name,
         data_digest=problem.data.digest,
         defaults={item.name: item.default for item in fields(problem) if item.default is not MISSING},

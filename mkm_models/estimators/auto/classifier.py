@@ -13,7 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...clock import CUBES_A_SECOND, Clock
-from ...core.problem import CHUNK, is_number
+from ...core.parameters import is_number
+from ...core.problem import CHUNK
 from ...core.solution import Solution
 from ...errors import InputError
 from ..base import FEATURES, forget_fit, seed_of

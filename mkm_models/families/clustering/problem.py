@@ -9,7 +9,8 @@ import numpy as np
 
 from ...clock import Clock
 from ...core.gram import Gram, require_moderate
-from ...core.problem import Classifier, Point, parameter
+from ...core.parameters import parameter, positive
+from ...core.problem import Classifier, Point
 from ...data import Dataset
 from ...data.similarity import Kernel
 from ...errors import InputError
@@ -73,7 +74,7 @@ class MMC(ChoosingLabels):
         super().__post_init__()
         if len(self.data) < 2:
             raise InputError("mmc needs at least two rows")
-        self._positive("c", infinite=True)
+        self._set("c", positive("c", self.c, infinite=True))
         if self.gamma is None and self.kernel == "rbf":
             self._set("gamma", "median")
         self._set("gamma", self.similarity.gamma)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...core.kernels import KernelProblem
-from ...core.problem import knowledge
+from ...core.parameters import knowledge
 from ...data.links import Link, read_links
 from ...errors import InputError
 from ...methods.label_rules import Count, LabelRules

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ...core.kernels import similarity_of
-from ...core.problem import Classifier, Point, parameter, sign
+from ...core.parameters import parameter
+from ...core.problem import Classifier, Point, sign
 from ...data import Similarity
 from ...data.similarity import Kernel
 from ...spelling import option

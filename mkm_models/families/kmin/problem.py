@@ -10,7 +10,8 @@ from typing import Self
 import numpy as np
 
 from ...core.constants import CUTOFF_ROOM
-from ...core.problem import SLACK, Classifier, Point, is_number, knowledge, parameter
+from ...core.parameters import count, is_number, knowledge, parameter
+from ...core.problem import SLACK, Classifier, Point
 from ...core.weights import Weighted
 from ...errors import InputError, UnboundedError
 from ...limits import ROUNDING
@@ -40,7 +41,7 @@ class MaximumKMin(Weighted):
                 f"{self.row_weights.sum():g} rows{by_weight}), {less_skipped}the bias makes {self.name} unbounded. "
                 f"The largest K that works is {self.largest_k}."
             )
-        self._count("k", self.largest_k, "twice the smaller class")
+        self._set("k", count("k", self.k, self.largest_k, "twice the smaller class"))
 
     def with_parameters(self, **changes: object) -> Self:
         """At another K it shares the matrices that are already computed."""
@@ -85,7 +86,7 @@ class MaximumKMin(Weighted):
         if not self.skipped:
             return float(theta(self.losses(point), self.k, self.weights_at())) + 0.0
         losses = self.losses(point)
-        largest, left_out = (shares_of_largest(losses, count, self.weights_at()) for count in (self.k, self.skipped))
+        largest, left_out = (shares_of_largest(losses, k, self.weights_at()) for k in (self.k, self.skipped))
         return float((largest - left_out) @ losses) + 0.0
 
     def terms(self, point: Point) -> dict[str, float]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ...core.constants import CUTOFF_ROOM
 from ...core.kernels import KernelProblem
-from ...core.problem import Point, parameter
+from ...core.parameters import parameter, positive
+from ...core.problem import Point
 from ...data.similarity import Kernel
 from ...errors import InputError
 from ...spelling import option
@@ -43,7 +44,7 @@ class RSVM(KernelProblem):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._positive("c")
+        self._set("c", positive("c", self.c))
         if self.loss not in ("ramp", "step"):
             raise InputError(f"{option('loss')} must be ramp or step; got {self.loss}")
         if not self.linear:

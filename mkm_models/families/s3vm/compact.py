@@ -9,7 +9,7 @@ from ...blocks import mutable_for_each
 from ...blocks.variables import assign
 from ...core.formulation import Model
 from ...core.problem import Point
-from ..semisupervised.bounds import Bounds
+from ..semisupervised.bounds import Bounds, chosen_m
 from ..semisupervised.formulations import parts
 from . import loss
 from .problem import S3VM
@@ -23,7 +23,7 @@ def compact(problem: S3VM, bounds: Bounds) -> Model:
     """
     m = parts.supervised_part(loss.LOSS, problem, bounds)
     parts.add_labels(m, problem, bounds)
-    m.M = mutable_for_each(m.UNLABELLED, problem.chosen_m(bounds, "per-row"), "big M of each point")
+    m.M = mutable_for_each(m.UNLABELLED, chosen_m(problem, bounds, "per-row"), "big M of each point")
     m.xi = pyo.Var(m.UNLABELLED, domain=pyo.NonNegativeReals, doc="hinge loss of each unlabelled point")
 
     @m.Constraint(m.UNLABELLED, doc="the margin of a point in the positive class")

@@ -9,7 +9,7 @@ from ...blocks import affine_rows, mutable, mutable_for_each
 from ...blocks.variables import assign, values
 from ...core.formulation import Model
 from ...core.problem import Point
-from ..semisupervised.bounds import Bounds
+from ..semisupervised.bounds import Bounds, chosen_m
 from ..semisupervised.formulations import parts
 from . import loss
 from .problem import S3VM
@@ -29,7 +29,7 @@ def paper(problem: S3VM, bounds: Bounds) -> Model:
 
     m.C1 = mutable(problem.c1, "weight of the labelled loss")
     m.C2 = mutable(problem.c2, "weight of the unlabelled loss")
-    m.M = mutable_for_each(m.UNLABELLED, problem.chosen_m(bounds, "global"), "big M, by default the same for all")
+    m.M = mutable_for_each(m.UNLABELLED, chosen_m(problem, bounds, "global"), "big M, by default the same for all")
 
     m.w = pyo.Var(m.FEATURES, doc="weight of each feature")
     m.b = pyo.Var(doc="bias")

@@ -1,16 +1,15 @@
 """The semi-supervised SVM: the problem of Eq. 21 of Dong et al."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ...core.problem import Point, parameter
+from ...core.parameters import parameter, positive
+from ...core.problem import Point
 from ...data.similarity import Kernel
 from ...errors import InputError
 from ...methods.losses import hinge
 from ...spelling import option
-from ..semisupervised.bounds import Bounds
 from ..semisupervised.problem import SemiSupervised
 
 
@@ -47,8 +46,8 @@ class S3VM(SemiSupervised):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._positive("c1")
-        self._positive("c2", zero=True)
+        self._set("c1", positive("c1", self.c1))
+        self._set("c2", positive("c2", self.c2, zero=True))
         if self.norm not in (1, 2):
             raise InputError(f"{option('norm')} must be 1 or 2; got {self.norm}")
         if self.norm == 1 and not self.linear:
@@ -62,16 +61,18 @@ class S3VM(SemiSupervised):
             rf" + C_2 \sum_j \max\big(0,\, 1 - (2 d_j - 1) f_j\big) + {size}"
         )
 
-    def value(self, w: np.ndarray, labelled: np.ndarray, unlabelled: np.ndarray) -> Any:
-        return sum(self._losses(labelled, unlabelled)) + (np.abs(w) ** self.norm).sum(axis=0)
+    def value(self, w: np.ndarray, labelled: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
+        labelled_loss, unlabelled_loss = self._losses(labelled, unlabelled)
+        return labelled_loss + unlabelled_loss + (np.abs(w) ** self.norm).sum(axis=0)
 
     def terms(self, point: Point) -> dict[str, float]:
         size = self.squared_norm(point.weights) if self.norm == 2 else np.abs(point.weights).sum()
         found = (*self._losses(*self.margins(point)), size)
         return dict(zip(("labelled loss", "unlabelled loss", "norm"), map(float, found)))
 
-    def _losses(self, labelled: np.ndarray, unlabelled: np.ndarray) -> tuple[Any, Any]:
-        known, unknown = self.weights_at(self.labelled), self.weights_at(self.unlabelled)
+    def _losses(self, labelled: np.ndarray, unlabelled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        known = self.weights_at(self.labelled)
+        unknown = self.weights_at(self.unlabelled)
         return self.c1 * hinge(labelled, known), self.c2 * hinge(unlabelled, unknown)
 
     @property
@@ -102,5 +103,5 @@ class S3VM(SemiSupervised):
     def lengths(self, x: np.ndarray) -> np.ndarray:
         return np.linalg.norm(x, ord=2 if self.norm == 2 else np.inf, axis=1)
 
-    def valid_m(self, bounds: Bounds) -> np.ndarray:
-        return 1 + bounds.reach
+    def valid_m(self, reach: np.ndarray) -> np.ndarray:
+        return 1 + reach

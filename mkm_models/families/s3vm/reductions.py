@@ -13,6 +13,7 @@ from ...methods.labels.task import Labelling
 from ...spelling import option
 from ..common.boxes import Boxes
 from ..common.labels import Labels
+from ..semisupervised.bounds import closed_form
 from .problem import S3VM
 
 NORM_CURVATURE = 2.0  # the second derivative of wᵀw
@@ -67,7 +68,7 @@ class S3VMBoxes(Boxes[S3VM]):
     def box_task(self, frame: Frame, cutoff: float) -> BoxTask:
         """In θ = (w, b). An unlabelled point takes the class of its side, so its loss is a function of f alone."""
         problem = self.problem
-        bounds = problem.bounds(cutoff, frame.centre)
+        bounds = closed_form(problem, cutoff, frame.centre)
         least_bias, most_bias = bounds.bias
         if problem.holds_mean:  # b = mean(y) - w · (the unlabelled mean - centre)
             room = bounds.radius * float(np.linalg.norm(problem.mean_shares @ problem.data.x - frame.centre))

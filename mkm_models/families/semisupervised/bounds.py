@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...core.constants import CUTOFF_ROOM
+from .problem import SemiSupervised
+
 
 @dataclass(frozen=True, eq=False)
 class Bounds:
@@ -28,3 +31,41 @@ class Bounds:
     def reach(self) -> np.ndarray:
         """The largest |f_j|."""
         return np.maximum(-self.low, self.high)
+
+
+def closed_form(
+    problem: SemiSupervised, cutoff: float | None = None, centre: np.ndarray | None = None, any_bias: bool = False
+) -> Bounds:
+    """Bounds that need no solve. `cutoff` is the objective of any feasible point.
+
+    With W bounding w and R the longest x, every f has the sign of b, and a margin above 1, once |b| > W R + 1.
+    From there on the objective is linear in b, and does not fall if the problem is bounded. That moves b, which
+    a row of the user's may forbid. With `any_bias` the bounds hold every point that reaches the cutoff instead.
+    """
+    if cutoff is None:
+        cutoff = problem.objective(problem.trivial_point())
+    if centre is None:
+        centre = np.zeros(problem.features.shape[1])
+    cutoff += CUTOFF_ROOM * max(1, abs(cutoff))
+    radius = problem.radius(cutoff)
+    sways = radius * problem.lengths(problem.features - centre)
+    bias = float(sways.max() + 1)
+    if any_bias:
+        bias = max(bias, problem.bias_limit(cutoff, float(sways.max())))
+    source = f"norm of w <= {radius:.4g}, and |b| <= {bias:.4g} loses no optimum"
+    high = sways[problem.unlabelled] + bias
+    return Bounds(centre, radius, (-bias, bias), -high, high, source, cutoff)
+
+
+def sway_within(problem: SemiSupervised, bounds: Bounds) -> np.ndarray:
+    """The largest |f_j - b| at each unlabelled point."""
+    return bounds.radius * problem.lengths(problem.features[problem.unlabelled] - bounds.centre)
+
+
+def chosen_m(problem: SemiSupervised, bounds: Bounds, default: str) -> np.ndarray:
+    """M for each unlabelled point: the user's number, or valid values that are one for all or one for each."""
+    choice = problem.big_m or default
+    valid = problem.valid_m(bounds.reach)
+    if choice == "per-row":
+        return valid
+    return np.full(len(valid), valid.max() if choice == "global" else choice)

@@ -16,7 +16,7 @@ from ...core.run import Run
 from ...core.solution import Solution
 from ...limits import ROUNDING
 from ...spelling import option
-from .bounds import Bounds
+from .bounds import Bounds, closed_form
 from .problem import SemiSupervised
 
 TIGHT = 1e-6  # relative; an M this close to what the optimum needs is tight
@@ -28,7 +28,7 @@ def _held_m(problem: SemiSupervised, model: Model) -> np.ndarray:
     origin = origin_of(model)
     if origin.formulation.name in TAKE_M:
         return np.broadcast_to(values(model.M), len(problem.unlabelled))
-    return problem.valid_m(origin.bounds)
+    return problem.valid_m(origin.bounds.reach)
 
 
 class Region(Constants[SemiSupervised, Bounds]):
@@ -37,10 +37,10 @@ class Region(Constants[SemiSupervised, Bounds]):
 
     def derive(self, problem: SemiSupervised, run: Run) -> Bounds:
         """Only `strong` rests on an incumbent and is centred; the others use closed-form bounds."""
-        return problem.bounds()
+        return closed_form(problem)
 
     def around(self, problem: SemiSupervised, point: Point) -> Bounds:
-        return problem.bounds(max(problem.objective(point), problem.objective(problem.trivial_point())))
+        return closed_form(problem, max(problem.objective(point), problem.objective(problem.trivial_point())))
 
     def from_json(self, stored: Any) -> Bounds:
         arrays = {name: np.array(stored[name], dtype=float) for name in ("centre", "low", "high")}
@@ -51,7 +51,7 @@ class Region(Constants[SemiSupervised, Bounds]):
         origin = origin_of(model)
         if origin.formulation.name in TAKE_M:
             how = "given by you; the valid value is" if isinstance(problem.big_m, float) else "derived as"
-            valid = problem.valid_m(origin.bounds).max()
+            valid = problem.valid_m(origin.bounds.reach).max()
             return _held_m(problem, model), f"{how} {problem.m_rule} = {valid:.6g}, since the {origin.bounds.source}"
         if origin.formulation.rests_on_bounds:
             return origin.bounds.reach, f"no single M; these are the bounds on |f_j|, since the {origin.bounds.source}"
@@ -64,7 +64,7 @@ class Region(Constants[SemiSupervised, Bounds]):
         if origin.formulation.rests_on_bounds is None and changed_params(model):
             return super().doubt(problem, model)
         if origin.formulation.rests_on_bounds:
-            return doubt_of_m(_held_m(problem, model), problem.valid_m(origin.bounds))
+            return doubt_of_m(_held_m(problem, model), problem.valid_m(origin.bounds.reach))
         if np.abs(problem.features).max() >= UNSAFE_M:
             return f"the features are so large that solver tolerances make any bound unsafe; use {option('scale')}"
         return None
@@ -81,7 +81,7 @@ class Region(Constants[SemiSupervised, Bounds]):
         self, problem: SemiSupervised, bounds: Bounds, value: float, touched: frozenset[str]
     ) -> Bounds | None:
         """The closed form moves only b, so it survives rows on w and d. Other rows need the whole level set."""
-        needed = problem.bounds(value, bounds.centre, any_bias=not touched <= {"w", "d", "v"})
+        needed = closed_form(problem, value, bounds.centre, any_bias=not touched <= {"w", "d", "v"})
         return replace(needed, any_labels=True) if math.isfinite(needed.bias[1]) else None
 
     def loosened(self, bounds: Bounds) -> Bounds:
@@ -95,7 +95,7 @@ class Region(Constants[SemiSupervised, Bounds]):
         if origin.formulation.name == "strong":  # it assumes more than bounds
             return False
         wide_enough = origin.bounds.reach >= needed.reach * (1 - ROUNDING)
-        large_enough = _held_m(problem, model) >= problem.valid_m(needed) * (1 - ROUNDING)
+        large_enough = _held_m(problem, model) >= problem.valid_m(needed.reach) * (1 - ROUNDING)
         only_m = origin.formulation.name in TAKE_M and not hasattr(model, "g")
         return bool(large_enough.all() and (only_m or wide_enough.all()))
 
@@ -107,7 +107,7 @@ def check_m(problem: SemiSupervised, solution: Solution, reference: Solution) ->
     if origin.formulation.name not in TAKE_M or reference.point is None or best is None:
         return
     size, used = np.abs(problem.margins(reference.point)[1]), _held_m(problem, model)
-    needed = problem.valid_m(replace(origin.bounds, low=-size, high=size))
+    needed = problem.valid_m(size)
     at = int((needed / used).argmax())
     cuts_off = solution.model_bound is not None and solution.model_bound > best + AGREEMENT * max(1, abs(best))
     detail = "M is tight at the optimum" if needed[at] >= used[at] * (1 - TIGHT) else "M is slack at the optimum"

@@ -22,6 +22,7 @@ from ...errors import InputError
 from ...solvers.base import Stop
 from ...standard import Feature
 from . import tighten
+from .bounds import closed_form
 from .heuristic import alternate, good_point
 from .problem import SemiSupervised
 from .refit import Refitter
@@ -76,7 +77,7 @@ def prepare(problem: SemiSupervised, formulation: Formulation, run: Run) -> Mode
 def _require_able_solver(problem: SemiSupervised, formulation: Formulation, run: Run) -> None:
     """A solver that cannot take the model is refused before the preparation, on a model that needs none."""
     if run.solver is not None and Feature.INTEGER_QUADRATIC not in run.solver.takes:
-        run.form_of(assemble(problem, formulation, problem.bounds()))
+        run.form_of(assemble(problem, formulation, closed_form(problem)))
 
 
 def _start(problem: SemiSupervised, run: Run) -> Point | None:
@@ -104,7 +105,7 @@ def _model_around(start: Point | None, problem: SemiSupervised, formulation: For
     if broken:  # its objective would be a false cutoff
         raise InputError(f"the start is not feasible: {broken}")
     centre = problem.features[problem.unlabelled].mean(axis=0) if run.uses("centre") else None
-    bounds = problem.bounds(problem.objective(incumbent), centre)
+    bounds = closed_form(problem, problem.objective(incumbent), centre)
     if run.uses("tighten", _looks_hard(problem)):
         run.say("tightening the bounds")
         bounds = tighten.tighten(problem, bounds, run.clock.share(TIGHTEN_SHARE))

@@ -24,7 +24,7 @@ from scipy import sparse
 
 from ...clock import Clock
 from ...methods.numerics.conic import ConicProgram, quiet_settings, repeated, times
-from .bounds import Bounds
+from .bounds import Bounds, sway_within
 from .problem import SemiSupervised
 
 MOST_FEATURES = 40  # the cost grows with the sixth power
@@ -125,6 +125,6 @@ def tighten(problem: SemiSupervised, bounds: Bounds, clock: Clock) -> Bounds:
         if clock.expired or high - low > WORTHWHILE * width_before:
             break
     cap = math.inf if problem.gain is None else relaxation.most(relaxation.s, low, high, clock)
-    sway = problem.sway(bounds)
+    sway = sway_within(problem, bounds)
     source = f"{bounds.source}; only b in [{low:.4g}, {high:.4g}] can reach the incumbent's {bounds.cutoff:.6g}"
     return replace(bounds, bias=(low, high), low=low - sway, high=high + sway, cap=cap, source=source)

@@ -3,7 +3,7 @@
 from ...blocks import assign_largest, mutable_for_each, squared_norm, sum_largest
 from ...core.formulation import Model
 from ...core.problem import Point
-from ..semisupervised.bounds import Bounds
+from ..semisupervised.bounds import Bounds, chosen_m
 from ..semisupervised.formulations import parts
 from . import loss
 from .problem import SMKM
@@ -17,7 +17,7 @@ def compact(problem: SMKM, bounds: Bounds) -> Model:
     """
     m = parts.supervised_part(loss.LOSS, problem, bounds)
     parts.add_labels(m, problem, bounds)
-    m.M = mutable_for_each(m.UNLABELLED, problem.chosen_m(bounds, "per-row"), "big M of each point")
+    m.M = mutable_for_each(m.UNLABELLED, chosen_m(problem, bounds, "per-row"), "big M of each point")
     if_positive = {j: -m.f[j] - m.M[j] * (1 - m.d[j]) for j in m.UNLABELLED}
     if_negative = {j: m.f[j] - m.M[j] * m.d[j] for j in m.UNLABELLED}
     m.worst = sum_largest(if_positive, m.K, floor=if_negative, weights=problem.weights_at(problem.unlabelled))

@@ -9,7 +9,7 @@ from ...core.problem import Point
 from ...errors import InputError
 from ...spelling import option
 from ..common.knowledge_rows import weighted_sum
-from ..semisupervised.bounds import Bounds
+from ..semisupervised.bounds import Bounds, chosen_m
 from ..semisupervised.formulations import parts
 from . import loss
 from .problem import SMKM
@@ -50,7 +50,7 @@ def paper(problem: SMKM, bounds: Bounds) -> Model:
 def one_m(problem: SMKM, bounds: Bounds) -> float:
     if problem.big_m == "per-row":
         raise InputError(f"Eq. 22 and 23 need one M for all rows; for {option('big_m', 'per-row')} use `compact`")
-    return float(problem.chosen_m(bounds, "global")[0])
+    return float(chosen_m(problem, bounds, "global")[0])
 
 
 def both_rows(problem: SMKM) -> np.ndarray | None:

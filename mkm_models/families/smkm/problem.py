@@ -3,16 +3,15 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from ...core.parameters import count, positive
 from ...core.problem import SLACK, Point
 from ...data.similarity import Kernel
 from ...errors import UnboundedError
 from ...methods.losses import hinge, kth_largest, shares_of_largest, theta
 from ...spelling import option
-from ..semisupervised.bounds import Bounds
 from ..semisupervised.problem import SemiSupervised
 
 PAST_LIMIT = 1e-9  # relative; C may pass its limit by this much
@@ -54,9 +53,9 @@ class SMKM(SemiSupervised):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._positive("c", zero=True)
+        self._set("c", positive("c", self.c, zero=True))
         what = "the total weight of the unlabelled rows" if self.is_weighted else "the number of unlabelled rows"
-        self._count("k", self.row_weights[self.unlabelled].sum(), what)
+        self._set("k", count("k", self.k, self.row_weights[self.unlabelled].sum(), what))
         if not self.bounded and not isinstance(self.big_m, float):
             sizes = [k for k in range(1, self.k) if self._largest_c(k) * (1 + PAST_LIMIT) >= self.c]
             also = f"the largest K that works is {max(sizes)} at this C, and " if sizes else ""
@@ -71,7 +70,8 @@ class SMKM(SemiSupervised):
     @cached_property
     def _sides(self) -> list[tuple[float, float]]:
         """For b → +∞ and b → -∞: the labelled points, and the fewest unlabelled ones, that are in the other class."""
-        weights, y = self.row_weights, self.data.y
+        weights = self.row_weights
+        y = self.data.y
         fewest, most = self.rules.reach(weights * (y == 0))
         return [(float(weights @ (y < 0)), float(weights @ (y == 0)) - most), (float(weights @ (y > 0)), fewest)]
 
@@ -87,13 +87,14 @@ class SMKM(SemiSupervised):
     def has_optimum(self) -> bool:
         return self.bounded
 
-    def value(self, w: np.ndarray, labelled: np.ndarray, unlabelled: np.ndarray) -> Any:
-        return sum(self._losses(labelled, unlabelled))
+    def value(self, w: np.ndarray, labelled: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
+        labelled_loss, unlabelled_loss = self._losses(labelled, unlabelled)
+        return labelled_loss + unlabelled_loss
 
     def terms(self, point: Point) -> dict[str, float]:
         return dict(zip(("labelled loss", "unlabelled loss"), map(float, self._losses(*self.margins(point)))))
 
-    def _losses(self, labelled: np.ndarray, unlabelled: np.ndarray) -> tuple[Any, Any]:
+    def _losses(self, labelled: np.ndarray, unlabelled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         worst = theta(-unlabelled, self.k, self.weights_at(self.unlabelled))
         return hinge(labelled, self.weights_at(self.labelled)), self.c * worst
 
@@ -133,16 +134,18 @@ class SMKM(SemiSupervised):
         """The dual is Σλ - √(aᵀKa), where |a| is at most 1 if labelled and else C, and sums to at most L + C K."""
         if self.linear:
             return 0.0
-        total, largest = float(self.costs[self.labelled].sum()) + self.gain, float(self.costs.max())
+        total = float(self.costs[self.labelled].sum()) + self.gain
+        largest = float(self.costs.max())
         if self.holds_mean:  # its multiplier spreads as much again over the unlabelled points
-            total, largest = 2 * total, 2 * total
+            total *= 2
+            largest = total
         return math.sqrt(self.computed.form_error(total, largest, on_features))
 
     def radius(self, cutoff: float) -> float:
         return 1.0
 
-    def valid_m(self, bounds: Bounds) -> np.ndarray:
-        return 2 * bounds.reach
+    def valid_m(self, reach: np.ndarray) -> np.ndarray:
+        return 2 * reach
 
     def infeasibility(self, point: Point) -> str | None:
         norm = math.sqrt(self.squared_norm(point.weights))

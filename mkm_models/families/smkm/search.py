@@ -17,6 +17,7 @@ from ...methods.driver.trees import Search
 from ...methods.label_rules import LabelRules
 from ...methods.labels.checker import WorstChecker
 from ...methods.worst.task import WorstTask
+from ..semisupervised.bounds import closed_form
 from ..semisupervised.heuristic import good_point, has_time_for_features
 from ..semisupervised.models import polish
 from .problem import SMKM
@@ -53,7 +54,7 @@ class Worst(TreeReduction[SMKM, WorstTask, tuple[np.ndarray, float, np.ndarray]]
     @cached_property
     def task(self) -> WorstTask:
         problem = self.problem
-        _, bias_reach = problem.bounds(centre=self._centre).bias
+        _, bias_reach = closed_form(problem, centre=self._centre).bias
         return WorstTask(
             features=problem.features - self._centre,
             y=problem.data.y,

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import linalg
 
 from ...core.gram import Gram
-from ...core.problem import Classifier, Point, parameter, sign
+from ...core.parameters import parameter, positive
+from ...core.problem import Classifier, Point, sign
 from ...data.similarity import Kernel
 from ...errors import InputError
 from ...methods.cuts.signed_qp import SignedQP
@@ -57,10 +58,10 @@ class L2S3VM(ChoosingLabels):
             raise InputError(f"{self.name} needs unlabelled rows. {advice}.")
         if len(self.unlabelled) < 2 and not self.no_balance:
             raise InputError(f"one unlabelled row cannot meet the balance; give {option('no_balance')}")
-        self._positive("c1")
+        self._set("c1", positive("c1", self.c1))
         if self.c2 is None:
             self._set("c2", UNLABELLED_SHARE * self.c1 * (self.multiplicity @ (self.data.y != 0)) / self.sizes.sum())
-        self._positive("c2")
+        self._set("c2", positive("c2", self.c2))
         self._set("gamma", self.similarity.gamma)
         self._settle_rules()
 

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ...core.kernels import KernelProblem
-from ...core.problem import SLACK, Point, parameter
+from ...core.parameters import parameter, positive
+from ...core.problem import SLACK, Point
 from ...data.similarity import Kernel
 from ...limits import TINY
 from ...methods.losses import hinge, point_of_balance
@@ -39,7 +40,7 @@ class SVM(KernelProblem):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._positive("c", infinite=True)
+        self._set("c", positive("c", self.c, infinite=True))
         self._set("gamma", self.similarity.gamma)
 
     @property

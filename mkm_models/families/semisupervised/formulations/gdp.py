@@ -9,7 +9,7 @@ from ....blocks import mutable_for_each
 from ....blocks.variables import assign
 from ....core.formulation import Model
 from ....core.problem import Point
-from ..bounds import Bounds
+from ..bounds import Bounds, chosen_m
 from ..problem import SemiSupervised
 from . import parts
 from .loss import Loss
@@ -40,7 +40,7 @@ def disjunctions(loss: Loss[Any], problem: SemiSupervised, bounds: Bounds) -> Mo
 
 def big_m(loss: Loss[Any], problem: SemiSupervised, bounds: Bounds) -> Model:
     m = disjunctions(loss, problem, bounds)
-    m.M = mutable_for_each(m.UNLABELLED, problem.chosen_m(bounds, "per-row"), "big M of each point")
+    m.M = mutable_for_each(m.UNLABELLED, chosen_m(problem, bounds, "per-row"), "big M of each point")
     constants = {side[j].margin: (None, m.M[j]) for side in (m.positive, m.negative) for j in m.UNLABELLED}
     pyo.TransformationFactory("gdp.bigm").apply_to(m, bigM=constants)
     return m

@@ -9,7 +9,7 @@ from ....blocks import squared_norm
 from ....blocks.variables import assign
 from ....core.formulation import Model
 from ....core.problem import Point
-from ..bounds import Bounds
+from ..bounds import Bounds, sway_within
 from ..problem import SemiSupervised
 from . import parts
 from .loss import Loss
@@ -72,7 +72,7 @@ def _add_threshold(m: Model, problem: SemiSupervised, bounds: Bounds) -> None:
 
     A hyperplane parallel to the boundary then separates the classes, which rules most labellings out early.
     """
-    sway = problem.sway(bounds)
+    sway = sway_within(problem, bounds)
     assert problem.rules.plain_range is not None
     ranked, (fewest, most) = np.sort(sway)[::-1].tolist(), problem.rules.plain_range
     low, high = -ranked[max(len(sway) - most, 1) - 1], ranked[max(fewest, 1) - 1]
