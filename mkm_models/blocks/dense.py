@@ -4,7 +4,6 @@ from collections import UserList
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import compress
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +11,10 @@ from pyomo.common.gc_manager import PauseGC
 from pyomo.core.expr.numeric_expr import LinearExpression, MonomialTermExpression, SumExpression
 
 from ..limits import require_coefficients
+from .aliases import Component, Expression
 
 
-def _members(variables: Any) -> list[Any]:
+def _members(variables: Component) -> list[Expression]:
     return list(variables.values() if hasattr(variables, "values") else variables)
 
 
@@ -25,8 +25,9 @@ class Terms(UserList):
     the array as long as it is `pending`; to everything else this is the usual list of terms.
     """
 
-    def __init__(self, coefficients: np.ndarray, variables: list[Any]) -> None:
-        self.coefficients, self.variables = coefficients, variables
+    def __init__(self, coefficients: np.ndarray, variables: list[Expression]) -> None:
+        self.coefficients = coefficients
+        self.variables = variables
         self.length = int(np.count_nonzero(coefficients))
 
     @property
@@ -34,7 +35,7 @@ class Terms(UserList):
         return "data" not in vars(self)
 
     @cached_property
-    def data(self) -> list[Any]:  # type: ignore[override]
+    def data(self) -> list[Expression]:  # type: ignore[override]
         used = self.coefficients != 0
         pairs = zip(self.coefficients[used].tolist(), compress(self.variables, used.tolist()))
         return list(map(MonomialTermExpression, pairs))
@@ -42,19 +43,19 @@ class Terms(UserList):
     def __len__(self) -> int:
         return self.length if self.pending else len(self.data)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Expression]:
         return iter(self.data)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Component) -> Expression:
         return self.data[index]
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: Iterable[Expression]) -> Component:
         return self.data + list(other)
 
-    def __radd__(self, other: Any) -> Any:
+    def __radd__(self, other: Iterable[Expression]) -> Component:
         return list(other) + self.data
 
-    def copy(self) -> Any:
+    def copy(self) -> Component:
         return list(self.data)
 
 
@@ -63,16 +64,17 @@ _DEFERRABLE = set(getattr(SumExpression, "__slots__", ())) == {"_args", "_nargs"
 _LONG = 64  # terms; a shorter row is cheaper to build at once
 
 
-def _row(coefficients: np.ndarray, variables: list[Any]) -> Any:
+def _row(coefficients: np.ndarray, variables: list[Expression]) -> Expression:
     terms = Terms(coefficients.copy(), variables)
     if not _DEFERRABLE or len(terms) < _LONG:
         return LinearExpression(terms.data)
     row = LinearExpression([])
-    row._args, row._nargs = terms, len(terms)
+    row._args = terms
+    row._nargs = len(terms)
     return row
 
 
-def affine_rows(matrix: ArrayLike, variables: Iterable[Any], plus: Any = None) -> list[Any]:
+def affine_rows(matrix: ArrayLike, variables: Iterable[Expression], plus: Expression = None) -> list[Expression]:
     """The entries of `matrix @ variables`, each one linear expression with its zeros left out.
 
     `plus` is a variable to add to each, such as a bias. That is much faster than adding it to a long row afterwards.
@@ -83,16 +85,17 @@ def affine_rows(matrix: ArrayLike, variables: Iterable[Any], plus: Any = None) -
         raise ValueError(f"a matrix of shape {values.shape} cannot multiply {len(columns)} variables")
     require_coefficients(int(np.count_nonzero(values)))
     if plus is not None:
-        columns, values = [*columns, plus], np.column_stack([values, np.ones(len(values))])
+        columns = [*columns, plus]
+        values = np.column_stack([values, np.ones(len(values))])
     with PauseGC():
         return [_row(row, columns) for row in values]
 
 
-def dot(coefficients: ArrayLike, variables: Iterable[Any]) -> Any:
+def dot(coefficients: ArrayLike, variables: Iterable[Expression]) -> Expression:
     """The inner product of numbers and variables."""
     return affine_rows([coefficients], variables)[0]  # type: ignore[arg-type]
 
 
-def squared_norm(variables: Iterable[Any]) -> Any:
+def squared_norm(variables: Iterable[Expression]) -> Expression:
     """The sum of squares."""
     return SumExpression([variable**2 for variable in _members(variables)])

@@ -3,8 +3,7 @@
 import itertools
 import math
 import numbers
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 
 import numpy as np
 import pyomo.environ as pyo
@@ -14,6 +13,7 @@ from pyomo.core.expr.numvalue import NumericValue
 
 from ..errors import InputError
 from ..limits import ROUNDING, require
+from .aliases import Component, Expression, Row
 from .rules import forget_rules
 from .variables import assign
 
@@ -28,32 +28,36 @@ class SumLargest(ScalarBlock):
         _check_k(self.k, len(self.ENTRIES), weights_of(self))
 
 
-def weights_of(block: Any) -> np.ndarray | None:
+def weights_of(block: Component) -> np.ndarray | None:
     return np.array([block.weight[n] for n in block.ENTRIES]) if hasattr(block, "weight") else None
 
 
-def _is_param(k: Any) -> bool:
+def _is_param(k: Expression) -> bool:
     return isinstance(k, NumericValue) and not k.is_indexed() and not k.is_variable_type() and k.is_fixed()
 
 
-def _check_k(k: Any, size: int, weights: np.ndarray | None = None) -> None:
+def _check_k(k: Expression, size: int, weights: np.ndarray | None = None) -> None:
     what = "the number of entries"
     if weights is not None:
         if weights.shape != (size,) or not (np.isfinite(weights) & (weights >= 0)).all():
             raise InputError(f"the weights must be {size} numbers of at least 0, one for each entry")
-        size, what = math.floor(weights.sum() * (1 + ROUNDING)), "the total weight"
-    value: Any = pyo.value(k, exception=False) if _is_param(k) else k
+        size = math.floor(weights.sum() * (1 + ROUNDING))
+        what = "the total weight"
+    value = pyo.value(k, exception=False) if _is_param(k) else k
     if not isinstance(value, numbers.Real) or not 1 <= float(value) <= size or not float(value).is_integer():
         raise InputError(f"K must be a whole number from 1 to {size}, {what}; got {value}")
 
 
-def indexed(losses: Any) -> dict[Any, Any]:
+def indexed(losses: Component) -> dict[Hashable, Expression]:
     keyed = isinstance(losses, Mapping | pyo.Var | pyo.Expression | pyo.Param)
     return dict(losses.items() if keyed else enumerate(losses))
 
 
-def _add_entries(block: Any, losses: Any, k: Any, weights: ArrayLike | None) -> dict[Any, Any]:
-    entries, weights = indexed(losses), None if weights is None else np.asarray(weights, float)
+def _add_entries(
+    block: Component, losses: Component, k: Expression, weights: ArrayLike | None
+) -> dict[Hashable, Expression]:
+    entries = indexed(losses)
+    weights = None if weights is None else np.asarray(weights, float)
     _check_k(k, len(entries), weights)
     block.ENTRIES = pyo.Set(initialize=list(entries), doc="index of the losses")
     if weights is not None:
@@ -64,11 +68,11 @@ def _add_entries(block: Any, losses: Any, k: Any, weights: ArrayLike | None) -> 
 
 
 def sum_largest(
-    losses: Iterable[Any] | Mapping[Any, Any],
-    k: Any,
+    losses: Iterable[Expression] | Mapping[Hashable, Expression],
+    k: Expression,
     *,
-    at_most: Any = None,
-    floor: Any = None,
+    at_most: Expression = None,
+    floor: Component = None,
     weights: ArrayLike | None = None,
 ) -> SumLargest:
     """The sum of the K largest losses as a block (Dong et al., Lemma 2): K s + Σ u, with s + u_n ≥ l_n and u ≥ 0.
@@ -98,14 +102,14 @@ def sum_largest(
     block.u = pyo.Var(block.ENTRIES, domain=pyo.NonNegativeReals, doc="excess of each loss over s")
 
     @block.Constraint(block.ENTRIES, doc="s + u_n >= l_n")
-    def cover(b: Any, *n: Any) -> Any:
+    def cover(b: Component, *n: object) -> Row:
         return b.s + b.u[n] - b.loss[n] >= 0
 
     if floor is not None:
         block.floor = pyo.Expression(block.ENTRIES, initialize=indexed(floor), doc="a lower bound on each loss")
 
         @block.Constraint(block.ENTRIES, doc="s + u_n >= floor_n")
-        def cover_floor(b: Any, *n: Any) -> Any:
+        def cover_floor(b: Component, *n: object) -> Row:
             return b.s + b.u[n] - b.floor[n] >= 0
 
     excess = pyo.quicksum(block.u.values() if weights is None else (block.weight[n] * block.u[n] for n in entries))
@@ -117,7 +121,8 @@ def sum_largest(
 
 def count_subsets(size: int, k: int) -> int:
     """C(N, K), if Eq. 10 is within the limits."""
-    count, advice = math.comb(size, k), _INSTEAD
+    count = math.comb(size, k)
+    advice = _INSTEAD
     require("MKM_MAX_SUBSETS", count, f"Eq. 10 needs C({size}, {k}) = {{}} rows", advice)
     require("MKM_MAX_NONZEROS", count * k, "Eq. 10 needs {} coefficients", advice)
     return count
@@ -143,7 +148,7 @@ def _weighted_subsets(weights: np.ndarray, k: int) -> list[dict[int, float]]:
     return list(found.values())
 
 
-def subset_sums(losses: Iterable[Any], k: Any, weights: ArrayLike | None = None) -> Any:
+def subset_sums(losses: Iterable[Expression], k: Expression, weights: ArrayLike | None = None) -> Component:
     """Eq. 10 as a block: `total` is at least the sum of every K of the losses, in C(N, K) rows."""
     block = pyo.Block(concrete=True, doc="Eq. 10: the largest sum of K losses")
     entries = _add_entries(block, losses, k, weights)
@@ -162,13 +167,13 @@ def subset_sums(losses: Iterable[Any], k: Any, weights: ArrayLike | None = None)
     block.cover = pyo.Constraint(block.ENTRIES, rule=lambda b, n: b.beta[n] - b.loss[n] >= 0, doc="beta_n >= l_n")
 
     @block.Constraint(range(len(subsets)), doc="one row for each subset of K entries")
-    def subset(b: Any, index: int) -> Any:
+    def subset(b: Component, index: int) -> Row:
         return pyo.quicksum(share * b.beta[keys[n]] for n, share in subsets[index].items()) - b.total <= 0
 
     return forget_rules(block)
 
 
-def assign_largest(block: Any, losses: np.ndarray, k: int) -> None:
+def assign_largest(block: Component, losses: np.ndarray, k: int) -> None:
     """The optimal values of a `sum_largest` or `subset_sums` block for these losses."""
     weights = weights_of(block)
     order = np.argsort(-losses, kind="stable")

@@ -4,8 +4,7 @@ Pyomo's LP and NL writers refuse a component of an unknown type. Its direct inte
 without a word, so each of ours puts a `Guard` beside itself: an ordinary row, with a function that none of them knows.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable
 
 import pyomo.environ as pyo
 from pyomo.common.modeling import unique_component_name
@@ -14,11 +13,12 @@ from pyomo.core.base.constraint import ScalarConstraint
 from pyomo.core.expr.numeric_expr import UnaryFunctionExpression
 
 from ..errors import InputError
+from .aliases import Component, Expression, Row
 
-PSD: Any
-Indicator: Any
-ScalarPSD: Any
-ScalarIndicator: Any
+PSD: Component
+Indicator: Component
+ScalarPSD: Component
+ScalarIndicator: Component
 
 
 def _nothing(value: float) -> float:
@@ -28,7 +28,7 @@ def _nothing(value: float) -> float:
 class Guard(ScalarConstraint):
     """Always true, and active as long as its marker is. Our own reader leaves it out."""
 
-    marker: Any = None
+    marker: Component = None
 
     @property
     def active(self) -> bool:
@@ -63,12 +63,13 @@ class IndicatorData(_MarkerData):
 class _Guarded:
     _constructed: bool
 
-    def await_parent(self) -> Any:
+    def await_parent(self) -> Component:
         """Pyomo tells a component that it has been added to a block only if it has yet to be constructed."""
-        self._constructed, self.filled = False, True
+        self._constructed = False
+        self.filled = True
         return self
 
-    def construct(self, data: Any = None) -> None:
+    def construct(self, data: object = None) -> None:
         if getattr(self, "filled", False):
             self._constructed = True
             self.guard()  # type: ignore[attr-defined]
@@ -84,7 +85,7 @@ class _GuardedIndicator(_Guarded, ScalarIndicator):  # noqa: F821
     pass
 
 
-def psd(size: int, entry: Callable[[int, int], Any], doc: str | None = None) -> Any:
+def psd(size: int, entry: Callable[[int, int], Expression], doc: str | None = None) -> Component:
     """The constraint that a symmetric matrix is positive semidefinite.
 
     Args:
@@ -102,7 +103,7 @@ def psd(size: int, entry: Callable[[int, int], Any], doc: str | None = None) -> 
     return block.await_parent()
 
 
-def indicator(rows: dict[Any, tuple[Any, int, Any]], doc: str | None = None) -> Any:
+def indicator(rows: dict[Hashable, tuple[Expression, int, Row]], doc: str | None = None) -> Component:
     """Rows that hold only if a binary has a given value. SCIP and Gurobi enforce them with no big M.
 
     Args:

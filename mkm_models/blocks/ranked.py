@@ -1,8 +1,7 @@
 """The sum of a range of ranked losses (Hu et al., JMLR 23, 2022): the K largest, without the M largest."""
 
 import numbers
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping
 
 import numpy as np
 import pyomo.environ as pyo
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from pyomo.core.base.block import ScalarBlock
 
 from ..errors import InputError
+from .aliases import Component, Expression
 from .largest import assign_largest, indexed, sum_largest
 from .params import mutable_for_each
 from .rules import forget_rules
@@ -20,7 +20,7 @@ class RankedRange(ScalarBlock):
     """The block that `ranked_range` returns. It has its own class so that the verifier can find it in any model."""
 
 
-def _default_big(entries: dict[Any, Any]) -> np.ndarray:
+def _default_big(entries: dict[Hashable, Expression]) -> np.ndarray:
     from pyomo.contrib.fbbt.fbbt import compute_bounds_on_expr
 
     ends = np.array([compute_bounds_on_expr(loss) for loss in entries.values()], float)
@@ -30,7 +30,12 @@ def _default_big(entries: dict[Any, Any]) -> np.ndarray:
 
 
 def ranked_range(
-    losses: Iterable[Any] | Mapping[Any, Any], k: int, skip: int, *, big: ArrayLike | None = None, at_most: Any = None
+    losses: Iterable[Expression] | Mapping[Hashable, Expression],
+    k: int,
+    skip: int,
+    *,
+    big: ArrayLike | None = None,
+    at_most: Expression = None,
 ) -> RankedRange:
     """A block whose `total` is the sum of the losses ranked `skip` + 1 to `k`, once it is pushed down.
 
@@ -66,7 +71,7 @@ def ranked_range(
     return forget_rules(block)
 
 
-def assign_ranked(block: Any, losses: np.ndarray) -> None:
+def assign_ranked(block: Component, losses: np.ndarray) -> None:
     """The optimal values of a `ranked_range` block for these losses."""
     left_out = np.argsort(np.argsort(-losses, kind="stable")) < block.skip.value
     assign(block.z, left_out)

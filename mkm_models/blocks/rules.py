@@ -1,12 +1,12 @@
 """Making a finished model picklable."""
 
-from typing import Any
-
 import pyomo.environ as pyo
 from pyomo.gdp import Disjunct, Disjunction
 
+from .aliases import Component
 
-def forget_rules(block: Any) -> Any:
+
+def forget_rules(block: Component) -> Component:
     """Drop the rules that built `block`. Pyomo keeps them, and a local function cannot be pickled."""
     kinds = (pyo.Constraint, pyo.Expression, pyo.Objective, pyo.SOSConstraint, Disjunct, Disjunction)
     for component in block.component_objects(kinds, descend_into=(pyo.Block, Disjunct)):

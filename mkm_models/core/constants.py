@@ -88,7 +88,8 @@ class Constants(Generic[P, B]):
 def doubt_of_m(used: np.ndarray, valid: np.ndarray) -> str | None:
     """What is wrong with the M that a model holds for each point, given the least values known to be valid."""
     used, valid = np.broadcast_arrays(used, valid)
-    if (short := used < valid * (1 - ROUNDING)).any():
+    short = used < valid * (1 - ROUNDING)
+    if short.any():
         return (
             f"M = {used[short].max():.6g} is below the valid value {valid[short].max():.6g}: it may cut off the "
             "optimum, so the solver's bound proves nothing"

@@ -10,10 +10,11 @@ from ..data.rows import rows_like
 from ..errors import InputError
 
 FAR_OUT = 3.0  # a mean square; that of scaled training rows is at most 1
-FEWEST_TO_JUDGE, AS_SCALED = 3, 1e-6  # rows; and how little scaling them afresh changes rows that are scaled already
+FEWEST_TO_JUDGE = 3  # rows
+AS_SCALED = 1e-6  # how little scaling them afresh changes rows that are scaled already
 
 
-def encoded(source: Any, transform: Transform, classes: tuple[str, str], **options: Any) -> Dataset:
+def encoded(source: object, transform: Transform, classes: tuple[str, str], **options: Any) -> Dataset:
     if isinstance(source, Dataset):
         order = list(range(len(transform.features)))
         if source.transform.named and transform.named and set(transform.features) <= set(source.features):

@@ -1,5 +1,6 @@
 """All formulations and methods of one problem, on all installed solvers, compared in one table."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -25,7 +26,9 @@ TIE = 1e-6  # the default's solution is the reference unless another is better b
 
 class _Comparison:
     def __init__(self, problem: Problem, time_limit: float, say: Callable[[str], None]) -> None:
-        self.problem, self.time_limit, self.say = problem, time_limit, say
+        self.problem = problem
+        self.time_limit = time_limit
+        self.say = say
         self.report = Report()
         self.compared = 0
 
@@ -53,7 +56,8 @@ class _Comparison:
             self.report.skip(title, f"no proof in {self.time_limit:g} s", solution.model_objective)
 
     def method(self, solution: Solution, best: float, floor: float | None) -> None:
-        title, room = f"the method {solution.method}", AGREEMENT * max(1, abs(best))
+        title = f"the method {solution.method}"
+        room = AGREEMENT * max(1, abs(best))
         if solution.bound is not None and solution.bound > best + room:
             self.report.add(title, False, solution.bound, best, "its bound is above a checked solution")
         elif solution.objective is not None and floor is not None and solution.objective < floor - room:
@@ -66,8 +70,10 @@ class _Comparison:
 
     def agreement(self, formulation: Formulation, solution: Solution, best: float, floor: float | None) -> None:
         """The solver's own value of the model is compared, not the polished answer, which could hide an error."""
-        title, room = f"{formulation.name} on {solution.solver}", AGREEMENT * max(1, abs(best))
-        value, bound = solution.model_objective, solution.model_bound
+        title = f"{formulation.name} on {solution.solver}"
+        room = AGREEMENT * max(1, abs(best))
+        value = solution.model_objective
+        bound = solution.model_bound
         if (not formulation.exact or self.problem.relaxed_on_purpose) and solution.bound is not None:
             self.compared += 1
             raw = bound if formulation.exact else solution.bound
@@ -122,6 +128,30 @@ class _Comparison:
                 f"{' and '.join(dict.fromkeys(names))} reach one value", min(bounds), max(bounds), RELAXATIONS_AGREE
             )
 
+    def compare(
+        self, default: Solution | None, by_method: list[Solution], runs: list[tuple[Formulation, Solution]]
+    ) -> None:
+        """Each answer against the best of all, and against the best bound."""
+        by_model = [solution for formulation, solution in runs if not isinstance(formulation, Mirrored)]
+        solved = [found for found in (default, *by_method, *by_model) if found and found.objective is not None]
+        if not solved:
+            return
+        reference = min(solved, key=lambda solution: (solution.objective or 0) - (TIE if solution is default else 0))
+        best = float(reference.objective or 0)
+        self.report.value = best
+        floor = max((solution.bound for solution in solved if solution.bound is not None), default=None)
+        floor_for_models = default.bound if default and default.bound is not None else floor
+        for formulation, solution in runs:
+            self.agreement(formulation, solution, best, floor_for_models)
+        for solution in by_method:
+            self.method(solution, best, floor)
+        for formulation in {id(formulation): formulation for formulation, _ in runs}.values():
+            its_own = [solution for other, solution in runs if other is formulation and solution.method == "model"]
+            if its_own:
+                proven_first = min(its_own, key=lambda solution: solution.status != "optimal")
+                self.details(formulation, proven_first, reference, best)
+        self.relaxations_agree(runs)
+
 
 def _without_model_options(problem: Problem) -> Problem:
     defaults = {name: problem.__dataclass_fields__[name].default for name in problem.model_only}
@@ -132,7 +162,7 @@ def verify_problem(
     problem: Problem,
     *,
     formulations: Sequence[str] = (),
-    solvers: Sequence[Any] = (),
+    solvers: Sequence[object] = (),
     methods: Sequence[str] = (),
     time_limit: float = 20.0,
     progress: Callable[[str], None] | None = None,
@@ -161,34 +191,16 @@ def verify_problem(
     derived = _without_model_options(problem)  # the user's own M is under test
     default = work.solve("the default method", derived)
     by_method = [work.solve(f"the method {name}", derived, method=name) for name in own]
-    runs = [
-        (formulation, found)
-        for formulation in chosen
-        for solver in backends
-        if (found := work.solve(f"{formulation.name} on {solver.name}", problem, formulation, solver=solver))
-    ]
+    runs = []
+    for formulation, solver in itertools.product(chosen, backends):
+        found = work.solve(f"{formulation.name} on {solver.name}", problem, formulation, solver=solver)
+        if found is not None:
+            runs.append((formulation, found))
     report = work.report
-    report.checks, skipped = [], report.checks
-    candidates = [
-        default,
-        *by_method,
-        *(solution for formulation, solution in runs if not isinstance(formulation, Mirrored)),
-    ]
-    if solved := [solution for solution in candidates if solution and solution.objective is not None]:
-        reference = min(solved, key=lambda solution: (solution.objective or 0) - (TIE if solution is default else 0))
-        report.value = best = float(reference.objective or 0)
-        floor = max((solution.bound for solution in solved if solution.bound is not None), default=None)
-        for formulation, solution in runs:
-            work.agreement(
-                formulation, solution, best, default.bound if default and default.bound is not None else floor
-            )
-        for solution in filter(None, by_method):
-            work.method(solution, best, floor)
-        for formulation in chosen:
-            if mine := [solution for other, solution in runs if other is formulation and solution.method == "model"]:
-                work.details(formulation, min(mine, key=lambda solution: solution.status != "optimal"), reference, best)
-        work.relaxations_agree(runs)
+    refusals = report.checks  # they are listed last
+    report.checks = []
+    work.compare(default, [solution for solution in by_method if solution is not None], runs)
     if not work.compared:
         report.add("something was compared", False, 0, 1, "no formulation was solved to a proof")
-    report.checks += skipped
+    report.checks += refusals
     return report

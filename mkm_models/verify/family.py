@@ -23,12 +23,14 @@ FILE_GAP = 1e-6
 
 
 def _in_variables(report: Report, problem: P, formulation: Formulation[P], point: Point) -> None:
-    name, objective = formulation.name, problem.objective(point)
+    name = formulation.name
+    objective = problem.objective(point)
     if formulation.encode is None:
         return
     model = assemble(problem, formulation, family_of(problem).constants.around(problem, point))
     formulation.encode(model, problem, point)
-    form, written = extract(model), Report()
+    form = extract(model)
+    written = Report()
     written.violations(form, form.point())
     report.add(f"{name}: a written point is feasible", written.ok, detail="; ".join(c.detail for c in written.failed))
     report.close(
@@ -38,7 +40,8 @@ def _in_variables(report: Report, problem: P, formulation: Formulation[P], point
 
 
 def _in_a_file(report: Report, problem: Problem, solution: Solution, folder: Path) -> None:
-    solution.save(path := folder / "solution.json")
+    path = folder / "solution.json"
+    solution.save(path)
     checked = check(problem, path)
     report.add("a saved solution checks", checked.ok, detail="; ".join(failed.name for failed in checked.failed))
     same = np.array_equal(
@@ -67,7 +70,8 @@ def _exported(report: Report, problem: P, formulation: Formulation[P], best: flo
 def _changed_params(report: Report, problem: P, formulation: Formulation[P], best: float, seconds: float) -> None:
     """After a Param is set, `optimal` must still mean the optimum: of the same problem if it was a constant."""
     for name, built in origin_of(build(problem, formulation)).outermost.params.items():
-        model, title = build(problem, formulation), f"{formulation.name}: a changed {name}"
+        model = build(problem, formulation)
+        title = f"{formulation.name}: a changed {name}"
         is_constant = name.lower() not in problem.parameters()
         set_param(model, name, built * SHRINK if is_constant else built + 1)
         try:
@@ -90,7 +94,8 @@ def _changed_params(report: Report, problem: P, formulation: Formulation[P], bes
 
 
 def check_contract(problem: Problem, time_limit: float) -> Report:
-    report, solution = verify_problem(problem, time_limit=time_limit), solve(problem, time_limit=time_limit)
+    report = verify_problem(problem, time_limit=time_limit)
+    solution = solve(problem, time_limit=time_limit)
     if solution.point is None or solution.objective is None or report.value is None:
         report.add("the default finds a solution", False, solution.status, detail="; ".join(solution.warnings))
         return report

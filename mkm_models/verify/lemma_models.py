@@ -1,14 +1,14 @@
 """The linear programs of Lemmas 1 and 2 for a fixed vector l, as Pyomo models."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pyomo.environ as pyo
 
 from ..blocks import dot, forget_rules, sum_largest
+from ..core.formulation import Model
 
 
-def eq11(values: Sequence[float], k: int) -> Any:
+def eq11(values: Sequence[float], k: int) -> Model:
     """Lemma 1: max lᵀz over 0 ≤ z ≤ 1 with Σz = K."""
     m = pyo.ConcreteModel("eq11")
     m.z = pyo.Var(range(len(values)), bounds=(0, 1), doc="how far each entry is among the K largest")
@@ -17,7 +17,7 @@ def eq11(values: Sequence[float], k: int) -> Any:
     return m
 
 
-def eq12(values: Sequence[float], k: int) -> Any:
+def eq12(values: Sequence[float], k: int) -> Model:
     """Its dual: min K s + Σu with s + u ≥ l and u ≥ 0. Written out, so that it checks the block independently."""
     m = pyo.ConcreteModel("eq12")
     m.s = pyo.Var(doc="threshold")
@@ -27,7 +27,7 @@ def eq12(values: Sequence[float], k: int) -> Any:
     return forget_rules(m)
 
 
-def eq14(values: Sequence[float], k: int) -> Any:
+def eq14(values: Sequence[float], k: int) -> Model:
     """The public block in the objective."""
     m = pyo.ConcreteModel("eq14")
     m.worst = sum_largest(values, k)
@@ -35,7 +35,7 @@ def eq14(values: Sequence[float], k: int) -> Any:
     return m
 
 
-def eq16(values: Sequence[float], k: int, alpha: float) -> Any:
+def eq16(values: Sequence[float], k: int, alpha: float) -> Model:
     """The public block in a constraint: feasible exactly when Θ_K ≤ alpha."""
     m = pyo.ConcreteModel("eq16")
     m.worst = sum_largest(values, k, at_most=alpha)

@@ -4,12 +4,12 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from .. import solvers
 from ..api import export
+from ..core.formulation import Model
 from ..data.dataset import generator
 from ..errors import InputError
 from ..files import PathLike, make_folder
@@ -28,17 +28,21 @@ class _Numerical:
     """The checks that run a solver. It sees the vector scaled by a power of two, which is exact, to a size near 1."""
 
     def __init__(self, report: Report, values: list[float], k: int, solver: str | None) -> None:
-        self.report, self.k, self.solver, self.proven = report, k, solver, report.ok
+        self.report = report
+        self.k = k
+        self.solver = solver
+        self.proven = report.ok
         self.exponent = math.frexp(max(map(abs, values)))[1]
         self.values = [math.ldexp(value, -self.exponent) for value in values]
         self.theta = math.fsum(sorted(self.values)[-k:])
 
-    def _run(self, model: Any) -> solvers.Result:
+    def _run(self, model: Model) -> solvers.Result:
         return solvers.run(extract(model), self.solver)
 
     def _add(self, name: str, result: solvers.Result, value: float | None, error: float | None = None) -> None:
         error = math.inf if value is None else max(abs(value - self.theta), error or 0)
-        ok, shown = error <= SOLVER_ERROR * self.k, None if value is None else math.ldexp(value, self.exponent)
+        ok = error <= SOLVER_ERROR * self.k
+        shown = None if value is None else math.ldexp(value, self.exponent)
         detail = f"{result.solver}: " + (result.status if value is None else f"rounding error {error:.0e}")
         if not ok:
             blame = "the exact certificate holds, so the solver is at fault" if self.proven else "the model is wrong"
@@ -56,7 +60,8 @@ class _Numerical:
             self._add(name, result, result.objective if result.status == "optimal" else None)
             if build is not lemma_models.eq12:
                 continue
-            name, z = "Eq. 12's multipliers solve Eq. 11", result.outcome.duals
+            name = "Eq. 12's multipliers solve Eq. 11"
+            z = result.outcome.duals
             if z is None or result.x is None:
                 self.report.skip(name, f"{result.solver} gave no multipliers; the exact certificate shows this instead")
             else:
@@ -69,7 +74,8 @@ class _Numerical:
         }
         for name, alpha in sides.items():
             result = self._run(lemma_models.eq16(self.values, self.k, alpha))
-            found, expected = "feasible" if result.x is not None else result.status, name.split()[0]
+            found = "feasible" if result.x is not None else result.status
+            expected = name.split()[0]
             detail = f"{result.solver}: alpha = {math.ldexp(alpha, self.exponent):.9g}"
             if found == "unknown":
                 detail += "; the solver reached no verdict, which says nothing against the lemma"
@@ -98,7 +104,7 @@ def _verify(values: Sequence[float], k: int | None, solver: str | None) -> Repor
 def suite(seed: int = 0) -> Iterator[tuple[str, list[float], int]]:
     """Named vectors with their K, aimed at where the lemmas' solutions are not unique or rounding bites."""
     rng = generator(seed)
-    cases: dict[str, tuple[Any, int]] = {
+    cases: dict[str, tuple[np.ndarray, int]] = {
         "random": (rng.normal(size=12), 5),
         "ties": (rng.integers(0, 3, 10), 4),
         "all equal": (np.full(6, rng.normal()), 3),

@@ -45,10 +45,10 @@ class Report:
     def failed(self) -> list[Check]:
         return [check for check in self.checks if check.ok is False]
 
-    def add(self, name: str, ok: Any, value: Any = None, expected: Any = None, detail: str = "") -> None:
+    def add(self, name: str, ok: object, value: object = None, expected: object = None, detail: str = "") -> None:
         self.checks.append(Check(name, bool(ok), value, expected, detail))
 
-    def skip(self, name: str, reason: str, value: Any = None) -> None:
+    def skip(self, name: str, reason: str, value: object = None) -> None:
         self.checks.append(Check(name, None, value, detail=reason))
 
     def close(self, name: str, value: float, expected: float, tolerance: float = 1e-4, detail: str = "") -> None:

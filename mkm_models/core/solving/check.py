@@ -26,7 +26,9 @@ _SECRET = re.compile("secret|password|accessid|token(?!server)", re.IGNORECASE)
 
 def conclude(attempt: Attempt, run: Run) -> Solution:
     """The solution that the evidence justifies. Feasibility and the objective come from the data, not the solver."""
-    problem, point, objective = attempt.problem, attempt.point, attempt.objective
+    problem = attempt.problem
+    point = attempt.point
+    objective = attempt.objective
     if problem is not None and not attempt.edited:
         if problem.has_optimum:
             attempt.overrule(run.relax)
@@ -40,7 +42,8 @@ def conclude(attempt: Attempt, run: Run) -> Solution:
     if problem is not None:
         _attach(solution, problem, point)
     solution.warnings = list(dict.fromkeys(solution.warnings))
-    total, building = run.clock.elapsed, run.trace.build_seconds
+    total = run.clock.elapsed
+    building = run.trace.build_seconds
     solution.seconds = {"build": building, "solve": max(0.0, total - building), "total": total}
     solution.trace_rows = run.trace.rows(solution)
     if run.best:
@@ -73,7 +76,8 @@ def _add_alternatives(solution: Solution, attempt: Attempt, run: Run) -> None:
 def _status(attempt: Attempt, objective: float | None, run: Run) -> Solution:
     sense = attempt.form.sense if attempt.as_model and attempt.form is not None else 1
     bound = float(attempt.bound) if attempt.bound is not None and math.isfinite(attempt.bound) else None
-    status, warnings = attempt.verdict or "unknown", attempt.warnings
+    status = attempt.verdict or "unknown"
+    warnings = attempt.warnings
     if objective is not None:
         status = "feasible"
         if attempt.verdict:
@@ -100,19 +104,25 @@ def _status(attempt: Attempt, objective: float | None, run: Run) -> Solution:
 
 def _record(solution: Solution, attempt: Attempt, run: Run) -> None:
     """What ran, and what it said of its own model."""
-    solution.method, solution.formulation, solution.solver = attempt.method, attempt.formulation, attempt.solver
+    solution.method = attempt.method
+    solution.formulation = attempt.formulation
+    solution.solver = attempt.solver
     solution.nodes = attempt.nodes
     solution.record = {"mkm-models": __version__, "pyomo": pyomo.version.version, "gap": run.settings.target}
     solution.record |= attempt.record
-    form, result = attempt.form, attempt.result
+    form = attempt.form
+    result = attempt.result
     if attempt.lazy_model and attempt.problem is not None:
         solution.model = Deferred(partial(model_at, attempt.problem, attempt.point))
-        solution.model_objective, solution.model_bound = solution.objective, solution.bound
+        solution.model_objective = solution.objective
+        solution.model_bound = solution.bound
         solution.root_bound = solution.record.pop("root_bound", None)
     if form is None or result is None:
         return
-    solution.model, solution.duals = form.model, _duals(form, result)
-    solution.model_objective, solution.model_bound = result.objective, result.bound
+    solution.model = form.model
+    solution.duals = _duals(form, result)
+    solution.model_objective = result.objective
+    solution.model_bound = result.bound
     solution.root_bound = result.outcome.root_bound
     solution.record |= {"version": result.version, "stop": result.outcome.message, "class": form.kind}
     solution.record |= {"options": _without_secrets(run.settings.options), "relaxed": run.relax}

@@ -29,7 +29,9 @@ from .solve_default import DEFAULT, SEARCH
 from .solve_sdp import solve_sdp
 
 EXACT_UP_TO = 20  # unlabelled points; `compact` then takes SCIP a second or two
-BRIEF_SDP, BRIEF_CUTS = (100, 8), (40, 30)  # see `solve_relaxation`
+# With no formulation named and more than so many points, a relaxation stops after so many rounds:
+BRIEF_SDP = (100, 8)
+BRIEF_CUTS = (40, 30)
 SMALL = 200  # points; up to here the heuristic needs no compiled code
 C_GRID = [0.1, 1.0, 10.0]
 TECHNIQUES = {"resume": "start each round of a cut loop from the last, and drop slack rows (mmc)"}

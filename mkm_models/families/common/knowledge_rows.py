@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import pyomo.environ as pyo
 
+from ...blocks.aliases import Component, Expression
 from ...core.formulation import Model
 from ...core.weights import Weighted
 from .knowledge import ChoosingLabels
@@ -27,7 +27,7 @@ def weight_of(m: Model, point: int) -> float:
     return m.row_weight[point] if hasattr(m, "row_weight") else 1
 
 
-def weighted_sum(m: Model, losses: Any) -> Any:
+def weighted_sum(m: Model, losses: Component) -> Expression:
     """Σ p_i loss_i, for a Var or a dict that is indexed by points."""
     if hasattr(m, "row_weight"):
         return sum(m.row_weight[point] * loss for point, loss in losses.items())
@@ -44,7 +44,7 @@ def ties_of(problem: ChoosingLabels, sign: int) -> list[tuple[int, int]]:
     return [(min(i, j), max(i, j)) for i, j, product in problem.ties if product == sign]
 
 
-def add_links_and_count(m: Model, problem: ChoosingLabels, positive: Mapping[int, Any]) -> None:
+def add_links_and_count(m: Model, problem: ChoosingLabels, positive: Mapping[int, Expression]) -> None:
     """`positive[j]` is 1 if the unlabelled point j is in the class +1, and else 0."""
     d = {**dict(enumerate((problem.data.y > 0).astype(int).tolist())), **positive}
     if together := ties_of(problem, 1):

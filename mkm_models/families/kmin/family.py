@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ...core.family import PATIENCE, SOLVER_PATIENCE, Extras, Family, Grid, Solv
 from ...core.finding import Check
 from ...core.formulation import DualUnits, Formulation, Mirrored
 from ...core.kernels import width_grid
-from ...core.problem import Point
+from ...core.problem import Point, Problem
 from ...core.run import Attempt, Run
 from ...core.solution import Solution
 from ...data import Dataset
@@ -32,6 +32,7 @@ from .nonlinear import NMKM
 from .problem import LMKM, MaximumKMin
 from .reductions import KMinDual
 
+K = TypeVar("K", bound=MaximumKMin)
 GRID_SIZE = 21  # values of K, as in Dong et al.
 BOXES_UP_TO = 4  # features; with more, the default for `skip` is the mixed-integer model
 CLEAR = 1e-2  # a score below this share of the largest has no reliable sign
@@ -39,7 +40,7 @@ HIGHS_OBJECTIVE = 100  # the size to which a small dual objective is scaled, or 
 HIGHS_DOUBLINGS = 40  # the most that it may be scaled by
 
 
-class _Models(Convex[MaximumKMin]):
+class _Models(Convex[K]):
     reduction = KMinDual
 
     def certify(self, problem: MaximumKMin, found: Certified, run: Run, guess: Point | None) -> None:
@@ -58,23 +59,23 @@ class _Models(Convex[MaximumKMin]):
         return problem.point_along(point.weights)
 
 
-class _LinearModels(_Models):
+class _LinearModels(_Models[LMKM]):
     """With `skip` the problem is not convex, so it has no dual, and one model only."""
 
-    def refuse(self, problem: MaximumKMin, formulation: Formulation[MaximumKMin]) -> None:
+    def refuse(self, problem: MaximumKMin, formulation: Formulation) -> None:
         if problem.skipped and formulation.name in (_DUAL.name, _ENUMERATED.name):
             raise UnsupportedError(f"`{formulation.name}` takes no {option('skip')}; use `paper`")
 
     def choose(self, problem: MaximumKMin, run: Run) -> str:
         return "paper" if problem.skipped else super().choose(problem, run)
 
-    def start(self, problem: Any, run: Run) -> Point | None:
+    def start(self, problem: LMKM, run: Run) -> Point | None:
         return skipping.good_point(problem, run) if problem.skip and run.uses("start") else None
 
-    def quick(self, problem: Any, run: Run) -> Point | None:
+    def quick(self, problem: LMKM, run: Run) -> Point | None:
         return skipping.good_point(problem, run) if problem.skip else run.start
 
-    def polish(self, problem: Any, point: Point, run: Run) -> Point:
+    def polish(self, problem: Problem, point: Point, run: Run) -> Point:
         if not problem.skip:
             return super().polish(problem, point, run)
         return skipping.refit(problem, problem.point_near(point.weights, point.bias), run)
@@ -94,7 +95,8 @@ def _checks(problem: MaximumKMin, solution: Solution, reference: Solution) -> It
     if not solution.record.get("mirrored") or solution.classifier is None or reference.classifier is None:
         return
     name = f"{solution.formulation} mirrors the predictions"
-    printed, right = solution.classifier(problem.data.x), reference.classifier(problem.data.x)
+    printed = solution.classifier(problem.data.x)
+    right = reference.classifier(problem.data.x)
     clear = np.abs(right) > CLEAR * np.abs(right).max()
     if clear.any():
         share = float((printed[clear] * right[clear] < 0).mean())
@@ -111,7 +113,7 @@ def _grid_with_widths(data: Dataset, fixed: Mapping[str, object]) -> Grid:
     return {**width_grid(data, fixed.get("kernel", "rbf")), **_grid_of_k(data, fixed)}
 
 
-def _in_fold(parameters: dict[str, Any], share: float) -> dict[str, Any]:
+def _in_fold(parameters: dict[str, Any], share: float) -> dict[str, object]:
     """K stays the same share of the rows."""
     return {**parameters, "k": max(1, int(parameters["k"] * share + 0.5))}
 
@@ -181,9 +183,11 @@ _ENUMERATED = _convex(
 )
 _extras = partial(Extras[MaximumKMin], in_fold=_in_fold, marks=_marks, margin=_margin, checks=_checks)
 
-NONLINEAR_K_MIN = _Models().family(NMKM, [_PAPER, _LITERAL, _DUAL, _ENUMERATED], _extras(_grid_with_widths))
+NONLINEAR_K_MIN = _Models[MaximumKMin]().family(
+    NMKM, [_PAPER, _LITERAL, _DUAL, _ENUMERATED], _extras(_grid_with_widths)
+)
 _linear_models = _LinearModels()
-LINEAR_K_MIN = Family[Any](
+LINEAR_K_MIN = Family[LMKM](
     LMKM,
     [replace(_LINEAR, instead=skipping.ranked_form), _DUAL, _ENUMERATED],
     [skipping.BOXES, _linear_models.dual_method()],

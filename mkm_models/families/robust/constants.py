@@ -17,7 +17,9 @@ from ...limits import ROUNDING
 from .problem import RSVM
 
 MOST_CELLS = 20_000  # rows times features, up to which the ranges are narrowed
-MOST_ROUNDS, WORTHWHILE = 8, 0.97  # another round follows only if the M shrank to this share
+MOST_ROUNDS = 8
+WORTHWHILE = 0.97  # another round follows only if the M shrank to this share
+LARGEST_LOG_T = 20
 MULTIPLIER_STEPS = 40
 
 
@@ -48,54 +50,69 @@ class Ranges:
 
 def ranges_for(problem: RSVM, cutoff: float) -> Ranges:
     """Once |b| passes the largest |wᵀφ| by 1, every loss is 0 or at its ceiling, and stays so."""
-    centre, radius = problem.features.mean(axis=0), problem.radius(cutoff)
+    centre = problem.features.mean(axis=0)
+    radius = problem.radius(cutoff)
     reach = radius * np.linalg.norm(problem.features - centre, axis=1).max() + 1 + CUTOFF_ROOM
     high = np.append(np.full(len(centre), radius), reach)
     return Ranges(cutoff, centre, -high, high)
 
 
-def _furthest(problem: RSVM, ranges: Ranges, caps: np.ndarray, side: int, sign: int) -> float:
-    """A bound on sign · θ[side] where the relaxation  ‖w‖² / 2 + Σ caps · hinge  is at most the cutoff.
+def _furthest(problem: RSVM, ranges: Ranges, prices: np.ndarray, coordinate: int, sign: int) -> float:
+    """An upper bound on sign · θ[coordinate], for θ = (w, b), over the relaxation
 
-    For t ≥ 0 and 0 ≤ α ≤ caps, it is at most the largest of  sign · θ[side] + t (cutoff - ‖w‖² / 2 - Σ α (1 - u))  on
-    the box. That holds for any t and α, so they need only be good.
+        ‖w‖² / 2 + Σ_j price_j · hinge(margin_j) ≤ cutoff,   θ within the ranges.
+
+    As price · hinge(u) ≥ α (1 - u) for 0 ≤ α ≤ price, any such α and any t ≥ 0 give the bound
+
+        max over the ranges of  sign · θ[coordinate] + t (cutoff - ‖w‖² / 2 - Σ_j α_j (1 - margin_j)),
+
+    which separates by coordinate. So the multipliers need only be good, and a few quasi-Newton steps choose them.
     """
-    rows, curvature = ranges.rows(problem), np.append(np.ones(len(ranges.centre)), 0)
-    aim, best = sign * (np.arange(len(curvature)) == side), math.inf
-    unit = (ranges.high - ranges.low)[side] / max(ranges.cutoff, ROUNDING)
+    rows = ranges.rows(problem)
+    curvature = np.append(np.ones(len(ranges.centre)), 0)
+    direction = sign * (np.arange(len(curvature)) == coordinate)
+    typical_t = (ranges.high - ranges.low)[coordinate] / max(ranges.cutoff, ROUNDING)
+    bounds_found = []
 
-    def bound(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-        nonlocal best
-        t, shares = unit * math.exp(scaled[0]), scaled[1:]
-        pull = aim + t * (shares * caps) @ rows
-        free = np.where(curvature > 0, pull / t, np.where(pull > 0, ranges.high, ranges.low))
-        theta = np.clip(free, ranges.low, ranges.high)
-        short = caps * (1 - rows @ theta)
-        slack = ranges.cutoff * (1 + CUTOFF_ROOM) - curvature @ theta**2 / 2 - shares @ short
-        best = min(best, value := float(aim @ theta + t * slack))
-        return value, t * np.append(slack, -short)
+    def bound_and_gradient(multipliers: np.ndarray) -> tuple[float, np.ndarray]:
+        """Of log(t / typical_t), followed by each α as a share of its price."""
+        t = typical_t * math.exp(multipliers[0])
+        shares = multipliers[1:]
+        slope = direction + t * (shares * prices) @ rows
+        unconstrained = np.where(curvature > 0, slope / t, np.where(slope > 0, ranges.high, ranges.low))
+        theta = np.clip(unconstrained, ranges.low, ranges.high)
+        shortfalls = prices * (1 - rows @ theta)
+        slack = ranges.cutoff * (1 + CUTOFF_ROOM) - curvature @ theta**2 / 2 - shares @ shortfalls
+        bounds_found.append(float(direction @ theta + t * slack))
+        return bounds_found[-1], t * np.append(slack, -shortfalls)
 
-    box = [(-20, 20)] + [(0, 1)] * len(caps)
-    start = np.append(0, np.full(len(caps), 0.5))
-    optimize.minimize(bound, start, jac=True, method="L-BFGS-B", bounds=box, options={"maxfun": MULTIPLIER_STEPS})
-    return best
+    limits = [(-LARGEST_LOG_T, LARGEST_LOG_T)] + [(0, 1)] * len(prices)
+    start = np.append(0, np.full(len(prices), 0.5))
+    options = {"maxfun": MULTIPLIER_STEPS}
+    optimize.minimize(bound_and_gradient, start, jac=True, method="L-BFGS-B", bounds=limits, options=options)
+    return min(math.inf, *bounds_found)
+
+
+def _hinge_prices(problem: RSVM, ranges: Ranges) -> np.ndarray:
+    """The largest multiple of the hinge that lies below a point's loss, for shortfalls of up to its M."""
+    big_m = ranges.valid_m(problem)
+    ceiling = 1 if problem.is_step else 2
+    prices = problem.costs * ceiling / np.maximum(big_m, ROUNDING if problem.is_step else ceiling)
+    return prices * (big_m > 0)
 
 
 def narrowed(problem: RSVM, ranges: Ranges, clock: Clock) -> Ranges:
     """Smaller ranges give smaller M, and so a stronger relaxation, which gives smaller ranges again."""
     for _ in range(MOST_ROUNDS if problem.features.size <= MOST_CELLS else 0):
         before = ranges.valid_m(problem).sum()
-        for side in range(len(ranges.low)):
+        for coordinate in range(len(ranges.low)):
             if clock.expired:
                 return ranges
-            ceiling = 1 if problem.is_step else 2
-            caps = (
-                problem.costs * ceiling / np.maximum(ranges.valid_m(problem), ROUNDING if problem.is_step else ceiling)
-            )
-            caps *= ranges.valid_m(problem) > 0
-            low, high = ranges.low.copy(), ranges.high.copy()
-            low[side] = max(low[side], -_furthest(problem, ranges, caps, side, -1))
-            high[side] = min(high[side], _furthest(problem, ranges, caps, side, 1))
+            prices = _hinge_prices(problem, ranges)
+            low = ranges.low.copy()
+            high = ranges.high.copy()
+            low[coordinate] = max(low[coordinate], -_furthest(problem, ranges, prices, coordinate, -1))
+            high[coordinate] = min(high[coordinate], _furthest(problem, ranges, prices, coordinate, 1))
             ranges = replace(ranges, low=low, high=high, is_narrowed=True)
         if ranges.valid_m(problem).sum() > WORTHWHILE * before:
             break

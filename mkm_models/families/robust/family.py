@@ -87,7 +87,8 @@ def _marks(problem: RSVM, point: Point) -> tuple[np.ndarray, str]:
 
 
 def _formulation(name: str, equation: str = "", **more: Any) -> Formulation[RSVM]:
-    build, latex = getattr(formulations, name), partial(formulations.latex, name)
+    build = getattr(formulations, name)
+    latex = partial(formulations.latex, name)
     return Staged(
         name, build, formulations.decode, formulations.encode, latex, equation, check_size=require_dense_model, **more
     )

@@ -1,12 +1,11 @@
 """The robust SVM with a binary z_j for giving point j up. The step loss is the ramp without ξ, at half the price."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.gdp import Disjunct, Disjunction
 
 from ... import blocks
+from ...blocks.aliases import Expression
 from ...blocks.variables import assign, values
 from ...core.formulation import Model, origin_of
 from ...core.problem import Point
@@ -15,13 +14,14 @@ from .constants import Ranges
 from .problem import RSVM
 
 
-def _classifier(problem: RSVM, ranges: Ranges) -> tuple[Model, list[Any]]:
+def _classifier(problem: RSVM, ranges: Ranges) -> tuple[Model, list[Expression]]:
     """All but the rows that tie z to the margins. Returns the model, and each y_j f_j + ξ_j.
 
     min  wᵀw / 2 + C Σ (ξ_j + 2 z_j),  0 ≤ ξ_j ≤ 2        the ramp loss
     min  wᵀw / 2 + C Σ z_j                                the step loss
     """
-    m, y = pyo.ConcreteModel("rsvm"), problem.data.y.tolist()
+    m = pyo.ConcreteModel("rsvm")
+    y = problem.data.y.tolist()
     m.POINTS = pyo.RangeSet(0, len(y) - 1, doc="training points")
     m.FEATURES = pyo.RangeSet(0, len(ranges.centre) - 1, doc="features")
     m.C = blocks.mutable(problem.c, "weight of the losses")
@@ -31,10 +31,12 @@ def _classifier(problem: RSVM, ranges: Ranges) -> tuple[Model, list[Any]]:
     m.z = pyo.Var(m.POINTS, domain=pyo.Binary, doc="1 if the point is given up")
     f = blocks.affine_rows(problem.features - ranges.centre, m.w, plus=m.b)
     if problem.is_step:
-        losses, lifted = weighted_sum(m, m.z), [y[j] * f[j] for j in m.POINTS]
+        losses = weighted_sum(m, m.z)
+        lifted = [y[j] * f[j] for j in m.POINTS]
     else:
         m.xi = pyo.Var(m.POINTS, bounds=(0, 2), doc="hinge loss of a point that is kept")
-        losses, lifted = weighted_sum(m, m.xi) + 2 * weighted_sum(m, m.z), [y[j] * f[j] + m.xi[j] for j in m.POINTS]
+        losses = weighted_sum(m, m.xi) + 2 * weighted_sum(m, m.z)
+        lifted = [y[j] * f[j] + m.xi[j] for j in m.POINTS]
     m.loss = pyo.Objective(
         expr=0.5 * blocks.squared_norm(m.w) + m.C * losses, doc="half the squared norm, and the losses"
     )
@@ -113,7 +115,8 @@ def decode(m: Model, problem: RSVM) -> Point:
 
 
 def encode(m: Model, problem: RSVM, point: Point) -> None:
-    w, z = problem.w_of(point), np.isin(np.arange(len(problem.data)), problem.outliers(point))
+    w = problem.w_of(point)
+    z = np.isin(np.arange(len(problem.data)), problem.outliers(point))
     assign(m.w, w)
     assign(m.b, point.bias + w @ origin_of(m).bounds.centre)
     assign(m.z, z)

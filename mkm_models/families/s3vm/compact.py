@@ -1,11 +1,10 @@
 """The S3VM with one loss and one M for each unlabelled point."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 
 from ...blocks import mutable_for_each
+from ...blocks.aliases import Row
 from ...blocks.variables import assign
 from ...core.formulation import Model
 from ...core.problem import Point
@@ -27,11 +26,11 @@ def compact(problem: S3VM, bounds: Bounds) -> Model:
     m.xi = pyo.Var(m.UNLABELLED, domain=pyo.NonNegativeReals, doc="hinge loss of each unlabelled point")
 
     @m.Constraint(m.UNLABELLED, doc="the margin of a point in the positive class")
-    def positive(m: Model, j: int) -> Any:
+    def positive(m: Model, j: int) -> Row:
         return m.f[j] + m.xi[j] + m.M[j] * (1 - m.d[j]) >= 1
 
     @m.Constraint(m.UNLABELLED, doc="the margin of a point in the negative class")
-    def negative(m: Model, j: int) -> Any:
+    def negative(m: Model, j: int) -> Row:
         return -m.f[j] + m.xi[j] + m.M[j] * m.d[j] >= 1
 
     loss.add_objective(m, problem, m.xi)

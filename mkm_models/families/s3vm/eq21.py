@@ -1,11 +1,10 @@
 """The S3VM as Dong et al. print it."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 
 from ...blocks import affine_rows, mutable, mutable_for_each
+from ...blocks.aliases import Row
 from ...blocks.variables import assign, values
 from ...core.formulation import Model
 from ...core.problem import Point
@@ -24,7 +23,8 @@ def paper(problem: S3VM, bounds: Bounds) -> Model:
          -f_j + z_j + M d_j ≥ 1
          η, ξ, z ≥ 0,  d binary,  with f = wᵀx + b
     """
-    x, y = problem.features - bounds.centre, problem.data.y.tolist()
+    x = problem.features - bounds.centre
+    y = problem.data.y.tolist()
     m = parts.with_sets(problem)
 
     m.C1 = mutable(problem.c1, "weight of the labelled loss")
@@ -43,11 +43,11 @@ def paper(problem: S3VM, bounds: Bounds) -> Model:
     parts.add_knowledge(m, problem, bounds)  # a balance, links or a count, if any was asked for
 
     @m.Constraint(m.UNLABELLED, doc="the margin of a point in the positive class")
-    def positive(m: Model, j: int) -> Any:
+    def positive(m: Model, j: int) -> Row:
         return m.f[j] + m.xi[j] + m.M[j] * (1 - m.d[j]) >= 1
 
     @m.Constraint(m.UNLABELLED, doc="the margin of a point in the negative class")
-    def negative(m: Model, j: int) -> Any:
+    def negative(m: Model, j: int) -> Row:
         return -m.f[j] + m.z[j] + m.M[j] * m.d[j] >= 1
 
     loss.add_objective(m, problem, {j: m.xi[j] + m.z[j] for j in m.UNLABELLED})  # C₁ Σ η + C₂ Σ of these + wᵀw

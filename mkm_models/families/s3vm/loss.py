@@ -1,11 +1,10 @@
 """The S3VM's objective in a model: C₁ Σ η_i + C₂ Σ hinge(g_j) + the size of w."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 
 from ...blocks import mutable, squared_norm
+from ...blocks.aliases import Component, Expression
 from ...blocks.variables import assign
 from ...core.formulation import Model
 from ..common.knowledge_rows import weighted_sum, with_weights
@@ -14,7 +13,7 @@ from ..semisupervised.formulations.loss import Loss
 from .problem import S3VM
 
 
-def add_objective(m: Model, problem: S3VM, unlabelled_losses: Any, squares: Any = None) -> None:
+def add_objective(m: Model, problem: S3VM, unlabelled_losses: Component, squares: Expression = None) -> None:
     """The size of w is `squares`, by default wᵀw; or for the 1-norm Σ v_k, with v_k ≥ ±w_k."""
     size = squared_norm(m.w) if squares is None else squares
     if problem.norm == 1:
@@ -39,7 +38,7 @@ class _HingeLoss(Loss[S3VM]):
     def useful_margin(self, bounds: Bounds) -> np.ndarray:
         return np.ones(len(bounds.reach))
 
-    def add_in_margins(self, m: Model, problem: S3VM, g: Any) -> None:
+    def add_in_margins(self, m: Model, problem: S3VM, g: Component) -> None:
         m.xi = pyo.Var(m.UNLABELLED, domain=pyo.NonNegativeReals, doc="hinge loss of each unlabelled point")
         m.hinge = pyo.Constraint(m.UNLABELLED, rule=lambda m, j: g[j] + m.xi[j] >= 1, doc="g_j + xi_j >= 1")
         add_objective(m, problem, m.xi)
@@ -48,11 +47,11 @@ class _HingeLoss(Loss[S3VM]):
         assign(m.xi, np.maximum(0, 1 - g))
         return np.minimum(g, 1)
 
-    def add_level(self, m: Model, problem: S3VM, bounds: Bounds, domain: Any) -> float:
+    def add_level(self, m: Model, problem: S3VM, bounds: Bounds, domain: Component) -> float:
         m.t.setub(1.0)
         return 1.0
 
-    def add_in_capped(self, m: Model, problem: S3VM, squares: Any) -> None:
+    def add_in_capped(self, m: Model, problem: S3VM, squares: Expression) -> None:
         add_objective(m, problem, {j: 1 - m.t[j] for j in m.UNLABELLED}, squares)
 
     def encode_level(self, m: Model, problem: S3VM, g: np.ndarray) -> float:

@@ -85,7 +85,8 @@ class Region(Constants[SemiSupervised, Bounds]):
         return replace(needed, any_labels=True) if math.isfinite(needed.bias[1]) else None
 
     def loosened(self, bounds: Bounds) -> Bounds:
-        reach, bias = 2 * bounds.reach + 1, 2 * max(map(abs, bounds.bias)) + 1
+        reach = 2 * bounds.reach + 1
+        bias = 2 * max(map(abs, bounds.bias)) + 1
         return Bounds(
             bounds.centre, 2 * bounds.radius + 1, (-bias, bias), -reach, reach, bounds.source, any_labels=True
         )
@@ -102,12 +103,14 @@ class Region(Constants[SemiSupervised, Bounds]):
 
 def check_m(problem: SemiSupervised, solution: Solution, reference: Solution) -> Iterator[Check]:
     """M against what the best solution needs."""
-    model, best = built_block(solution.model), reference.objective
+    model = built_block(solution.model)
+    best = reference.objective
     origin = origin_of(model)
     if origin.formulation.name not in TAKE_M or reference.point is None or best is None:
         return
-    size, used = np.abs(problem.margins(reference.point)[1]), _held_m(problem, model)
-    needed = problem.valid_m(size)
+    _, margins = problem.margins(reference.point)
+    used = _held_m(problem, model)
+    needed = problem.valid_m(np.abs(margins))
     at = int((needed / used).argmax())
     cuts_off = solution.model_bound is not None and solution.model_bound > best + AGREEMENT * max(1, abs(best))
     detail = "M is tight at the optimum" if needed[at] >= used[at] * (1 - TIGHT) else "M is slack at the optimum"

@@ -21,7 +21,8 @@ def enumerated(problem: SMKM, bounds: Bounds) -> Model:
          Σ_{n in S} β_n ≤ θ                                      every set S of K of the 2U
          wᵀw ≤ 1,  η ≥ 0,  d binary,  with f = wᵀx + b
     """
-    x, y = problem.features - bounds.centre, problem.data.y.tolist()
+    x = problem.features - bounds.centre
+    y = problem.data.y.tolist()
     m = parts.with_sets(problem)
 
     m.C = mutable(problem.c, "weight of the unlabelled loss")

@@ -24,7 +24,8 @@ def paper(problem: SMKM, bounds: Bounds) -> Model:
          β_j = -f_j + M d_j ≤ s + u_{j+U}
          wᵀw ≤ 1,  η, u ≥ 0,  d binary,  with f = wᵀx + b
     """
-    x, y = problem.features - bounds.centre, problem.data.y.tolist()
+    x = problem.features - bounds.centre
+    y = problem.data.y.tolist()
     m = parts.with_sets(problem)
 
     m.C = mutable(problem.c, "weight of the unlabelled loss")

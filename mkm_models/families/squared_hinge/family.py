@@ -53,7 +53,8 @@ class _Models(Models[L2S3VM]):
 
     def polish(self, problem: L2S3VM, point: Point, run: Run) -> Point:
         """The best v for the solver's signs, or for the nearest signs that can meet the balance."""
-        qp, v = problem.signed_qp, problem.softened() @ point.weights
+        qp = problem.signed_qp
+        v = problem.softened() @ point.weights
         for shifted in (False, True):
             if (exact := qp.with_signs(qp.signs_of(v, shifted))) is not None:
                 return problem.point_at(exact)

@@ -23,7 +23,8 @@ C_GRID = [2.0**power for power in [*range(-20, -10, 2), *range(-10, 11), *range(
 def _without_margin(problem: SVM, attempt: Attempt, run: Run) -> None:
     """No hard margin was found. The verdict needs a proof of our own."""
     if inseparable(problem, run.clock):
-        attempt.verdict, attempt.bound = "infeasible", None
+        attempt.verdict = "infeasible"
+        attempt.bound = None
         cause = "the classes cannot be separated, so there is no hard margin"
     else:
         attempt.verdict = None
@@ -58,7 +59,8 @@ class _Models(Convex[SVM]):
         super().confirm(problem, attempt, run)
         has_none = attempt.verdict or attempt.point is None or problem.infeasibility(attempt.point)
         if has_none and not problem.has_optimum and not run.clock.expired:  # the dual of no hard margin is unbounded
-            self.certify(problem, found := Certified(), run, None)
+            found = Certified()
+            self.certify(problem, found, run, None)
             if found.point is None:
                 _without_margin(problem, attempt, run)
             else:

@@ -1,11 +1,10 @@
 """Maximum margin clustering with one binary a point, exactly."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import affine_rows, squared_norm
+from ....blocks.aliases import Row
 from ....blocks.variables import assign
 from ....core.formulation import Model
 from ....core.problem import Point
@@ -22,7 +21,9 @@ def compact(problem: MMC, upper: float) -> Model:
     s.t. ±wᵀφ_i + ξ_i + M_i (1 ∓ y_i) / 2 ≥ 1,  ξ ≥ 0,  y_i = ±1
          |Σ y_i| ≤ N - 2  (L3)       |Σ y_i| ≤ ℓ  (L4)       y_i as given  (S1)
     """
-    size, limit, given = problem.size, problem.limit, problem.data.y.tolist()
+    size = problem.size
+    limit = problem.limit
+    given = problem.data.y.tolist()
     m = pyo.ConcreteModel("mmc")
     m.POINTS = pyo.RangeSet(0, size - 1, doc="points")
     m.d = pyo.Var(m.POINTS, domain=pyo.Binary, doc="1 if the point is in the positive cluster")
@@ -44,11 +45,11 @@ def compact(problem: MMC, upper: float) -> Model:
     m.scored = pyo.Constraint(m.POINTS, rule=lambda m, i: m.f[i] - score[i] == 0, doc="f_i = w'phi(x_i)")
 
     @m.Constraint(m.POINTS, doc="the margin of a point with y_i = 1")
-    def positive(m: Model, i: int) -> Any:
+    def positive(m: Model, i: int) -> Row:
         return m.f[i] + m.xi[i] + m.M[i] * (1 - m.y[i]) / 2 >= 1
 
     @m.Constraint(m.POINTS, doc="the margin of a point with y_i = -1")
-    def negative(m: Model, i: int) -> Any:
+    def negative(m: Model, i: int) -> Row:
         return -m.f[i] + m.xi[i] + m.M[i] * (1 + m.y[i]) / 2 >= 1
 
     loss = 2 * m.C * knowledge_rows.weighted_sum(m, m.xi) if problem.soft else 0

@@ -1,11 +1,10 @@
 """The relaxation of maximum margin clustering as a linear program, for solvers without the semidefinite cone."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import dot
+from ....blocks.aliases import Expression
 from ....core.formulation import Model
 from ..problem import MMC
 from . import pairs
@@ -22,7 +21,8 @@ def cuts(problem: MMC, *, triangles: pairs.Triangles | None = None) -> Model:
          m_ij + m_jk - m_ik ≤ 1  (L1)       m_ij + m_jk + m_ik ≥ -1  (L2)
          Σ_i m_ij ≤ N - 2  (L3)             -ℓ ≤ Σ_i m_ij ≤ ℓ  (L4)
     """
-    size, limit = problem.size, problem.limit
+    size = problem.size
+    limit = problem.limit
     m = pairs.with_sets(problem, triangles)
     m.m = pyo.Var(m.PAIRS, bounds=(-1, 1), doc="m_ij, which stands for y_i y_j")
     m.delta = pyo.Var(bounds=(0, None), doc="upper bound on omega(M)")
@@ -53,14 +53,14 @@ def psd_cut(m: Model, vector: np.ndarray) -> None:
         m.psd_cuts.add(linear >= -constant)
 
 
-def _inner(m: Model, matrix: np.ndarray) -> tuple[Any, float]:
+def _inner(m: Model, matrix: np.ndarray) -> tuple[Expression, float]:
     """⟨matrix, M⟩ ≤ expression + constant, with equality but for the tiny coefficients."""
     upper = 2 * matrix[np.triu_indices(len(matrix), 1)]
     tiny = np.abs(upper) < TINY
     return dot(np.where(tiny, 0, upper), m.m), float(matrix.trace() + np.abs(upper[tiny]).sum())
 
 
-def latex(problem: MMC, **options: Any) -> dict[str, str]:
+def latex(problem: MMC, **options: object) -> dict[str, str]:
     return {
         "omega": r"\delta",
         "margin_cuts": r"\delta \ge 2 \lambda^\top e - \langle K \circ \lambda \lambda^\top, M \rangle"

@@ -6,11 +6,12 @@ A model keeps m_ij for i < j only, so M's symmetry and its unit diagonal hold by
 import itertools
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyomo.environ as pyo
 
+from ....blocks.aliases import Expression
 from ....core.formulation import Model
 from ....limits import require
 from ....spelling import option
@@ -97,7 +98,7 @@ def with_sets(problem: MMC, triangles: Triangles | None) -> Model:
     return m
 
 
-def symmetric(m: Model) -> dict[tuple[int, int], Any]:
+def symmetric(m: Model) -> dict[tuple[int, int], Expression]:
     """M's entry for any two points."""
     entries = {key: entry for (i, j), entry in m.m.items() for key in ((i, j), (j, i))}
     return entries | {(i, i): 1 for i in m.POINTS}
@@ -105,7 +106,8 @@ def symmetric(m: Model) -> dict[tuple[int, int], Any]:
 
 def add_given_labels(m: Model, problem: MMC) -> None:
     """S1: m_ij = y_i y_j among the n labelled points. S2: Σ over them of m_ij ≥ 2 - n, for each unlabelled j."""
-    y, M = problem.data.y.tolist(), symmetric(m)
+    y = problem.data.y.tolist()
+    M = symmetric(m)
     if len(m.LABELLED) > 1:
         known = list(itertools.combinations(m.LABELLED, 2))
         m.S1 = pyo.Constraint(known, rule=lambda m, i, j: M[i, j] == y[i] * y[j], doc=DOC["S1"])
@@ -114,9 +116,10 @@ def add_given_labels(m: Model, problem: MMC) -> None:
         m.S2 = pyo.Constraint(m.UNLABELLED, rule=lambda m, j: sum(M[i, j] for i in m.LABELLED) >= least, doc=DOC["S2"])
 
 
-def column_sums(m: Model, problem: MMC) -> tuple[list[Any], list[Any]]:
+def column_sums(m: Model, problem: MMC) -> tuple[list[Expression], list[Expression]]:
     """Σ_i m_ij for each j; and for the balance, the same with a point counted as often as the data's weights say."""
-    M, sizes = symmetric(m), problem.multiplicity.tolist()
+    M = symmetric(m)
+    sizes = problem.multiplicity.tolist()
     plain = [sum(M[i, j] for i in m.POINTS) for j in m.POINTS]
     if problem.data.sample_weight is None:
         return plain, plain
@@ -137,7 +140,8 @@ def add_relaxed_count(m: Model, problem: MMC) -> None:
     if problem.positives is None:
         return
     low, high = (2 * count - len(problem.unlabelled) for count in problem.positives)
-    (at, label), M = problem.reference, symmetric(m)
+    (at, label) = problem.reference
+    M = symmetric(m)
     if problem.data.y.any():
         row = (low, label * sum(M[at, j] for j in m.UNLABELLED), high)
     else:
@@ -145,7 +149,7 @@ def add_relaxed_count(m: Model, problem: MMC) -> None:
     m.positives = pyo.Constraint(expr=row, doc="the size of the positive cluster")
 
 
-def leave_out(m: Model, problem: MMC) -> Any:
+def leave_out(m: Model, problem: MMC) -> Model:
     for name in problem.without:
         if hasattr(m, name):
             m.component(name).deactivate()

@@ -1,11 +1,10 @@
 """The semidefinite relaxation of maximum margin clustering."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import mutable, psd
+from ....blocks.aliases import Expression
 from ....core.formulation import Model
 from ....core.problem import Point, sign
 from ...common.knowledge_rows import weighted_sum
@@ -23,20 +22,24 @@ def sdp(problem: MMC, *, triangles: pairs.Triangles | None = None) -> Model:
          m_ij + m_jk - m_ik ≤ 1  (L1)       m_ij + m_jk + m_ik ≥ -1  (L2)
          Σ_i m_ij ≤ N - 2  (L3)             -ℓ ≤ Σ_i m_ij ≤ ℓ  (L4)
     """
-    size, limit, K = problem.size, problem.limit, problem.gram.tolist()
+    size = problem.size
+    limit = problem.limit
+    K = problem.gram.tolist()
     m = pairs.with_sets(problem, triangles)
     m.m = pyo.Var(m.PAIRS, doc="m_ij, which stands for y_i y_j")
     m.delta = pyo.Var(doc="upper bound on omega(M)")
     m.mu = pyo.Var(m.POINTS, domain=pyo.NonNegativeReals, doc="multiplier of lambda >= 0")
-    border, corner = [1 + m.mu[i] for i in m.POINTS], m.delta
+    border = [1 + m.mu[i] for i in m.POINTS]
+    corner = m.delta
     if problem.soft:
         m.C = mutable(problem.c, "weight of the hinge loss")
         m.nu = pyo.Var(m.POINTS, domain=pyo.NonNegativeReals, doc="multiplier of lambda <= C")
-        border, corner = [1 + m.mu[i] - m.nu[i] for i in m.POINTS], m.delta - 2 * m.C * weighted_sum(m, m.nu)
+        border = [1 + m.mu[i] - m.nu[i] for i in m.POINTS]
+        corner = m.delta - 2 * m.C * weighted_sum(m, m.nu)
     M = pairs.symmetric(m)
     column, weighted = pairs.column_sums(m, problem)
 
-    def bordered(i: int, j: int) -> Any:
+    def bordered(i: int, j: int) -> Expression:
         if j < size:
             return K[i][j] * M[i, j]
         return border[i] if i < size else corner
@@ -54,7 +57,7 @@ def sdp(problem: MMC, *, triangles: pairs.Triangles | None = None) -> Model:
     return pairs.leave_out(m, problem)
 
 
-def latex(problem: MMC, **options: Any) -> dict[str, str]:
+def latex(problem: MMC, **options: object) -> dict[str, str]:
     border, corner = (r"e + \mu - \nu", r"\delta - 2C e^\top \nu") if problem.soft else (r"e + \mu", r"\delta")
     corner = corner.replace(r"e^\top", r"p^\top") if problem.is_weighted else corner
     return {

@@ -1,11 +1,10 @@
 """Maximum margin clustering on pairs of points, exactly."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import affine_rows, squared_norm
+from ....blocks.aliases import Row
 from ....blocks.variables import assign
 from ....core.formulation import Model
 from ....core.problem import Point
@@ -23,7 +22,9 @@ def triangle(problem: MMC, upper: float, triangles: pairs.Triangles | None = Non
          m_ij + m_jk - m_ik ≤ 1  (L1)       m_ij + m_jk + m_ik ≥ -1  (L2)
          Σ_i m_ij ≤ N - 2  (L3)             -ℓ ≤ Σ_i m_ij ≤ ℓ  (L4)           m_ij = ±1
     """
-    size, limit, (reference, its_label) = problem.size, problem.limit, problem.reference
+    size = problem.size
+    limit = problem.limit
+    (reference, its_label) = problem.reference
     m = pairs.with_sets(problem, triangles)
     m.same = pyo.Var(m.PAIRS, domain=pyo.Binary, doc="1 if the two points share a cluster")
     m.m = pyo.Expression(m.PAIRS, rule=lambda m, i, j: 2 * m.same[i, j] - 1, doc="m_ij = y_i y_j")
@@ -43,11 +44,11 @@ def triangle(problem: MMC, upper: float, triangles: pairs.Triangles | None = Non
     m.scored = pyo.Constraint(m.POINTS, rule=lambda m, i: m.f[i] - score[i] == 0, doc="f_i = w'phi(x_i)")
 
     @m.Constraint(m.POINTS, doc="the margin of a point with y_i = 1")
-    def positive(m: Model, i: int) -> Any:
+    def positive(m: Model, i: int) -> Row:
         return m.f[i] + m.xi[i] + m.M[i] * (1 - m.y[i]) / 2 >= 1
 
     @m.Constraint(m.POINTS, doc="the margin of a point with y_i = -1")
-    def negative(m: Model, i: int) -> Any:
+    def negative(m: Model, i: int) -> Row:
         return -m.f[i] + m.xi[i] + m.M[i] * (1 + m.y[i]) / 2 >= 1
 
     loss = 2 * m.C * weighted_sum(m, m.xi) if problem.soft else 0
@@ -59,14 +60,16 @@ def _add_count(m: Model, problem: MMC) -> None:
     """With no labels given, M cannot tell y from -y. A binary then says whether the count is of the other cluster."""
     if problem.positives is None:
         return
-    (low, high), count, shift = problem.positives, sum(1 + m.y[j] for j in m.UNLABELLED) / 2, 0
+    (low, high) = problem.positives
+    count = sum(1 + m.y[j] for j in m.UNLABELLED) / 2
+    shift = 0
     if not problem.data.y.any() and not problem.symmetric:
         m.mirrored = pyo.Var(domain=pyo.Binary, doc="1 if the reference point is in the negative cluster")
         shift = (problem.size - low - high) * m.mirrored
     m.positives = pyo.Constraint(expr=(low, count - shift, high), doc="the size of the positive cluster")
 
 
-def latex(problem: MMC, **options: Any) -> dict[str, str]:
+def latex(problem: MMC, **options: object) -> dict[str, str]:
     return margins.latex(problem) | {
         "y": r"y_i = y_r\, m_{ri} \text{ for a reference point } r",
         **pairs.LATEX,

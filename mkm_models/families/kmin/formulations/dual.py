@@ -1,11 +1,11 @@
 """The dual of Maximum K-Min, a QP."""
 
 import math
-from typing import Any
 
 import pyomo.environ as pyo
 
 from ....blocks import affine_rows, dot, mutable, squared_norm
+from ....blocks.aliases import Row
 from ....blocks.variables import values
 from ....core.formulation import Model
 from ....core.problem import Point
@@ -36,7 +36,7 @@ def dual(problem: MaximumKMin) -> Model:
     m.bias = pyo.Constraint(expr=dot(problem.data.y, m.z) == 0, doc="half of them in each class")
 
     @m.Constraint(m.WEIGHTS, doc="v = G'z, or its positive part")
-    def direction(m: Model, i: int) -> Any:
+    def direction(m: Model, i: int) -> Row:
         return m.v[i] - pull[i] >= 0 if problem.only_nonnegative else m.v[i] - pull[i] == 0
 
     m.length = pyo.Objective(expr=squared_norm(m.v), doc="squared length of v")

@@ -53,7 +53,8 @@ def linear(problem: LMKM) -> Model:
     s.t. s + u_n ≥ -t_n f_n,  u_n ≥ 0      every point n
          wᵀw ≤ 1
     """
-    x, t = problem.data.x, problem.data.y.tolist()
+    x = problem.data.x
+    t = problem.data.y.tolist()
     m = pyo.ConcreteModel("lmkm")
     m.POINTS = pyo.RangeSet(0, len(t) - 1, doc="training points")
     m.FEATURES = pyo.RangeSet(0, x.shape[1] - 1, doc="features")

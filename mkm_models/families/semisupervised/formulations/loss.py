@@ -1,10 +1,11 @@
 """What the shared formulations ask of a problem: its objective, as rows and a Pyomo objective."""
 
 import abc
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
+from ....blocks.aliases import Component, Expression
 from ....core.formulation import Model
 from ..bounds import Bounds
 from ..problem import SemiSupervised
@@ -24,18 +25,18 @@ class Loss(abc.ABC, Generic[S]):
         """For each unlabelled point, a margin above which the objective gains nothing more."""
 
     @abc.abstractmethod
-    def add_in_margins(self, m: Model, problem: S, g: Any) -> None: ...
+    def add_in_margins(self, m: Model, problem: S, g: Component) -> None: ...
 
     @abc.abstractmethod
     def encode_margins(self, m: Model, problem: S, g: np.ndarray) -> np.ndarray:
         """Set the variables of `add_in_margins`. Returns as much of each margin as is useful."""
 
     @abc.abstractmethod
-    def add_level(self, m: Model, problem: S, bounds: Bounds, domain: Any) -> float:
+    def add_level(self, m: Model, problem: S, bounds: Bounds, domain: Component) -> float:
         """Keep the variables t at most s. Returns the largest that s can be."""
 
     @abc.abstractmethod
-    def add_in_capped(self, m: Model, problem: S, squares: Any) -> None:
+    def add_in_capped(self, m: Model, problem: S, squares: Expression) -> None:
         """`squares` is wᵀw, or an upper bound on it that the objective will press down."""
 
     @abc.abstractmethod

@@ -1,7 +1,5 @@
 """The named pieces that the models of SMKM and the S3VM share, and the way between their variables and a Point."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 
@@ -26,9 +24,11 @@ def with_sets(problem: SemiSupervised) -> Model:
     return m
 
 
-def supervised_part(loss: Loss[Any], problem: SemiSupervised, bounds: Bounds) -> Model:
+def supervised_part(loss: Loss, problem: SemiSupervised, bounds: Bounds) -> Model:
     """What Eq. 21 and 23 begin with: the sets, the weights C and K, w, b, f = wᵀx + b, and y_i f_i + η_i ≥ 1."""
-    m, x, y = with_sets(problem), problem.features - bounds.centre, problem.data.y.tolist()
+    m = with_sets(problem)
+    x = problem.features - bounds.centre
+    y = problem.data.y.tolist()
     loss.add_params(m, problem)
     m.w = pyo.Var(m.FEATURES, doc="weight of each feature")
     m.b = pyo.Var(doc="bias, at the centre" if bounds.centre.any() else "bias")
@@ -47,7 +47,8 @@ def add_knowledge(m: Model, problem: SemiSupervised, bounds: Bounds) -> None:
         return
     if np.isfinite(problem.limit):
         sizes = problem.multiplicity[problem.unlabelled]
-        low, high = problem.expected_sum - problem.limit, problem.expected_sum + problem.limit
+        low = problem.expected_sum - problem.limit
+        high = problem.expected_sum + problem.limit
         total = 2 * dot(sizes, m.d) - float(sizes.sum())
         m.balance = pyo.Constraint(expr=(low, total, high), doc="the labels sum to about U mean(y)")
     knowledge_rows.add_links_and_count(m, problem, m.d)
@@ -59,7 +60,7 @@ def add_labels(m: Model, problem: SemiSupervised, bounds: Bounds) -> None:
     add_knowledge(m, problem, bounds)
 
 
-def with_signed_margins(loss: Loss[Any], problem: SemiSupervised, bounds: Bounds) -> Model:
+def with_signed_margins(loss: Loss, problem: SemiSupervised, bounds: Bounds) -> Model:
     """The whole problem in variables g_j for (2 d_j - 1) f_j, but for the rows that make them so."""
     m = supervised_part(loss, problem, bounds)
     add_labels(m, problem, bounds)
@@ -98,7 +99,8 @@ def decode(m: Model, problem: SemiSupervised) -> Point:
 def encode(m: Model, problem: SemiSupervised, point: Point) -> tuple[np.ndarray, np.ndarray]:
     """Set the shared variables, and return f and d at the unlabelled points."""
     assert point.labels is not None
-    (labelled, unlabelled), w = problem.margins(point), problem.w_of(point)
+    (labelled, unlabelled) = problem.margins(point)
+    w = problem.w_of(point)
     assign(m.w, w)
     assign(m.b, point.bias + w @ origin_of(m).bounds.centre)
     assign(m.eta, np.maximum(0, 1 - labelled))
@@ -108,7 +110,7 @@ def encode(m: Model, problem: SemiSupervised, point: Point) -> tuple[np.ndarray,
     return unlabelled * point.labels, (point.labels > 0).astype(float)
 
 
-def encode_margins(loss: Loss[Any], m: Model, problem: SemiSupervised, point: Point) -> tuple[np.ndarray, np.ndarray]:
+def encode_margins(loss: Loss, m: Model, problem: SemiSupervised, point: Point) -> tuple[np.ndarray, np.ndarray]:
     """The same for a model whose objective is in the signed margins."""
     f, d = encode(m, problem, point)
     useful = loss.encode_margins(m, problem, (2 * d - 1) * f)

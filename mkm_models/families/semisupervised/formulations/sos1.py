@@ -1,7 +1,5 @@
 """The choice of class as SOS1 sets. It has no M and no bounds at all, so no edit can make it false."""
 
-from typing import Any
-
 import pyomo.environ as pyo
 
 from ....blocks.variables import assign
@@ -13,7 +11,7 @@ from . import parts
 from .loss import Loss
 
 
-def sos1(loss: Loss[Any], problem: SemiSupervised, bounds: Bounds) -> Model:
+def sos1(loss: Loss, problem: SemiSupervised, bounds: Bounds) -> Model:
     """f_j = p_j - n_j with at most one part non-zero, so that the signed margin is p_j + n_j.
 
     A balance or a link needs the labels, and can put a point on the wrong side: then the parts are free, and tied to d.
@@ -35,7 +33,7 @@ def sos1(loss: Loss[Any], problem: SemiSupervised, bounds: Bounds) -> Model:
     return m
 
 
-def latex(loss: Loss[Any], problem: SemiSupervised) -> dict[str, str]:
+def latex(loss: Loss, problem: SemiSupervised) -> dict[str, str]:
     rows = {
         "parts": r"p_j - n_j = f_j",
         "side": r"\mathrm{SOS1}(p_j, n_j), \quad p_j, n_j \ge 0",
@@ -46,7 +44,7 @@ def latex(loss: Loss[Any], problem: SemiSupervised) -> dict[str, str]:
     return parts.latex(problem, loss.latex_in_margins(problem, "(p_j + n_j)"), rows)
 
 
-def encode(loss: Loss[Any], m: Model, problem: SemiSupervised, point: Point) -> None:
+def encode(loss: Loss, m: Model, problem: SemiSupervised, point: Point) -> None:
     f, d = parts.encode_margins(loss, m, problem, point)
     assign(m.p, d * f)
     assign(m.n, (d - 1) * f)

@@ -1,11 +1,10 @@
 """The `strong` model of SMKM and the S3VM: the convex hull of each point's choice of class, within tight ranges."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import squared_norm
+from ....blocks.aliases import Expression, Row
 from ....blocks.variables import assign
 from ....core.formulation import Model
 from ....core.problem import Point
@@ -19,7 +18,7 @@ LEAST_NORM = 0.3  # the share of the radius that stands in for the norm of a ver
 
 
 def strong(
-    loss: Loss[Any],
+    loss: Loss,
     problem: SemiSupervised,
     bounds: Bounds,
     split: bool = True,
@@ -41,7 +40,8 @@ def strong(
     m.w.setub(bounds.radius)
     m.b.bounds = bounds.bias
     parts.add_labels(m, problem, bounds)
-    low, high = dict(zip(m.UNLABELLED, bounds.low.tolist())), dict(zip(m.UNLABELLED, bounds.high.tolist()))
+    low = dict(zip(m.UNLABELLED, bounds.low.tolist()))
+    high = dict(zip(m.UNLABELLED, bounds.high.tolist()))
     m.l = pyo.Param(m.UNLABELLED, initialize={j: min(low[j], 0.0) for j in low}, doc="lower bound on f_j, at most 0")
     m.h = pyo.Param(m.UNLABELLED, initialize={j: max(high[j], 0.0) for j in high}, doc="upper bound on f_j, at least 0")
     domain = pyo.NonNegativeReals if by_sign else pyo.Reals
@@ -52,11 +52,11 @@ def strong(
     cap = loss.add_level(m, problem, bounds, domain)  # s̄, with t_j ≤ s
 
     @m.Constraint(m.UNLABELLED, doc="t_j <= f_j in the positive class")
-    def positive(m: Model, j: int) -> Any:
+    def positive(m: Model, j: int) -> Row:
         return m.t[j] <= m.f[j] + (min(cap, -m.l[j]) - m.l[j]) * (1 - m.d[j])
 
     @m.Constraint(m.UNLABELLED, doc="t_j <= -f_j in the negative class")
-    def negative(m: Model, j: int) -> Any:
+    def negative(m: Model, j: int) -> Row:
         return m.t[j] <= -m.f[j] + (min(cap, m.h[j]) + m.h[j]) * m.d[j]
 
     if threshold and problem.by_rank and not problem.by_sign and not bounds.any_labels:
@@ -74,21 +74,23 @@ def _add_threshold(m: Model, problem: SemiSupervised, bounds: Bounds) -> None:
     """
     sway = sway_within(problem, bounds)
     assert problem.rules.plain_range is not None
-    ranked, (fewest, most) = np.sort(sway)[::-1].tolist(), problem.rules.plain_range
-    low, high = -ranked[max(len(sway) - most, 1) - 1], ranked[max(fewest, 1) - 1]
+    ranked = np.sort(sway)[::-1].tolist()
+    (fewest, most) = problem.rules.plain_range
+    low = -ranked[max(len(sway) - most, 1) - 1]
+    high = ranked[max(fewest, 1) - 1]
     reach = dict(zip(m.UNLABELLED, sway.tolist()))
     m.theta = pyo.Var(bounds=(low, high), doc="the classes part where f = b + theta")
 
     @m.Constraint(m.UNLABELLED, doc="f_j >= b + theta in the positive class")
-    def above(m: Model, j: int) -> Any:
+    def above(m: Model, j: int) -> Row:
         return m.f[j] - m.b >= m.theta - (reach[j] + high) * (1 - m.d[j])
 
     @m.Constraint(m.UNLABELLED, doc="f_j <= b + theta in the negative class")
-    def below(m: Model, j: int) -> Any:
+    def below(m: Model, j: int) -> Row:
         return m.f[j] - m.b <= m.theta + (reach[j] - low) * m.d[j]
 
 
-def _split_squares(m: Model, bounds: Bounds, near: np.ndarray | None) -> Any:
+def _split_squares(m: Model, bounds: Bounds, near: np.ndarray | None) -> Expression:
     """wᵀw as Σ q_k with w_k² ≤ q_k, and the tangents of each square around the weights `near` as rows."""
     m.q = pyo.Var(m.FEATURES, bounds=(0, bounds.radius**2), doc="upper bound on each w_k squared")
     m.square = pyo.Constraint(m.FEATURES, rule=lambda m, k: m.w[k] ** 2 <= m.q[k], doc="w_k^2 <= q_k")
@@ -97,13 +99,13 @@ def _split_squares(m: Model, bounds: Bounds, near: np.ndarray | None) -> Any:
         at = (near[:, None] + step * np.array(TANGENTS)).tolist()
 
         @m.Constraint(m.FEATURES, range(len(TANGENTS)), doc="a tangent of w_k^2, so that the first LP knows the norm")
-        def tangent(m: Model, k: int, n: int) -> Any:
+        def tangent(m: Model, k: int, n: int) -> Row:
             return m.q[k] - 2 * at[k][n] * m.w[k] >= -(at[k][n] ** 2)
 
     return pyo.quicksum(m.q.values())
 
 
-def latex(loss: Loss[Any], problem: SemiSupervised, split: bool = True, **other_options: Any) -> dict[str, str]:
+def latex(loss: Loss, problem: SemiSupervised, split: bool = True, **other_options: object) -> dict[str, str]:
     objective = loss.latex_in_capped(problem, r"\sum_k q_k" if split else r"w^\top w")
     rows = {
         "positive": r"t_j \le f_j + (\min(\bar s, -l_j) - l_j) (1 - d_j)",
@@ -118,7 +120,7 @@ def latex(loss: Loss[Any], problem: SemiSupervised, split: bool = True, **other_
     return parts.latex(problem, objective, rows)
 
 
-def encode(loss: Loss[Any], m: Model, problem: SemiSupervised, point: Point) -> None:
+def encode(loss: Loss, m: Model, problem: SemiSupervised, point: Point) -> None:
     f, d = parts.encode(m, problem, point)
     margins = (2 * d - 1) * f
     assign(m.t, np.minimum(margins, loss.encode_level(m, problem, margins)))

@@ -1,12 +1,12 @@
 """The named pieces that the models of the squared-hinge S3VM share, and the way between v and a Point."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import dot
+from ....blocks.aliases import Expression
 from ....blocks.variables import assign, values
 from ....core.constants import CUTOFF_ROOM
 from ....core.formulation import Model
@@ -41,7 +41,7 @@ def add_balance(m: Model, problem: L2S3VM) -> None:
         m.balance = pyo.Constraint(expr=total == problem.total, doc="the mean of v is the mean of the given labels")
 
 
-def add_links(m: Model, problem: L2S3VM, product: Callable[[int, int], Any]) -> None:
+def add_links(m: Model, problem: L2S3VM, product: Callable[[int, int], Expression]) -> None:
     """Every v is at least 1 in size, so a product of two has their signs' product, and a size of at least 1."""
     if together := ties_of(problem, 1):
         m.must_link = pyo.Constraint(together, rule=lambda m, i, j: product(i, j) >= 1, doc="the two share a class")
@@ -54,7 +54,8 @@ def decode(m: Model, problem: L2S3VM) -> Point:
 
 
 def encode(m: Model, problem: L2S3VM, point: Point) -> None:
-    assign(m.v, v := problem.targets(point))
+    v = problem.targets(point)
+    assign(m.v, v)
     if hasattr(m, "sign"):
         assign(m.sign, sign(v[problem.unlabelled]))
     if hasattr(m, "d"):

@@ -16,7 +16,8 @@ def qcqp(problem: L2S3VM, upper: float) -> Model:
          v_j² ≥ 1                 unlabelled j
          Σ v_j = U mean(y)        the balance
     """
-    y, reach = problem.data.y.tolist(), parts.reach(problem, upper).tolist()
+    y = problem.data.y.tolist()
+    reach = parts.reach(problem, upper).tolist()
     m = parts.with_sets(problem)
     m.v = pyo.Var(m.POINTS, bounds={n: (-reach[n], reach[n]) for n in m.POINTS}, doc="the target of each point")
     pull = affine_rows(problem.signed_qp.q, m.v)

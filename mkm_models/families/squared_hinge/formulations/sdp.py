@@ -1,12 +1,12 @@
 """The basic semidefinite relaxation of the squared-hinge S3VM."""
 
 import itertools
-from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 
 from ....blocks import dot, psd
+from ....blocks.aliases import Expression
 from ....core.formulation import Model
 from ..problem import L2S3VM
 from . import parts
@@ -19,13 +19,15 @@ def sdp(problem: L2S3VM) -> Model:
     s.t. y_i v_i ≥ 1,  V_jj ≥ 1,  Σ v_j = U mean(y)
          [[1, vᵀ], [v, V]] ⪰ 0
     """
-    y, size, q = problem.data.y.tolist(), len(problem.data), problem.signed_qp.q
+    y = problem.data.y.tolist()
+    size = len(problem.data)
+    q = problem.signed_qp.q
     m = parts.with_sets(problem)
     m.PAIRS = pyo.Set(initialize=list(itertools.combinations_with_replacement(range(size), 2)), doc="pairs i <= j")
     m.v = pyo.Var(m.POINTS, doc="the target of each point")
     m.V = pyo.Var(m.PAIRS, doc="stands for v_i v_j")
 
-    def lifted(i: int, j: int) -> Any:
+    def lifted(i: int, j: int) -> Expression:
         if i == 0:
             return 1 if j == 0 else m.v[j - 1]
         return m.V[i - 1, j - 1]

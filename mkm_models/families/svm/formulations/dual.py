@@ -18,7 +18,8 @@ def dual(problem: SVM) -> Model:
     max  Σ a_n - wᵀw / 2
     s.t. w = Σ a_n t_n φ_n,  Σ a_n t_n = 0,  0 ≤ a_n ≤ C
     """
-    t, soft = problem.data.y, math.isfinite(problem.c)
+    t = problem.data.y
+    soft = math.isfinite(problem.c)
     m = pyo.ConcreteModel("svm")
     m.POINTS = pyo.RangeSet(0, len(t) - 1, doc="training points")
     m.FEATURES = pyo.RangeSet(0, problem.features.shape[1] - 1, doc="features")
