@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from .form import OBJECTIVE, Form
 
@@ -27,15 +28,21 @@ def _outside(values: np.ndarray, lower: np.ndarray, upper: np.ndarray, size: np.
     return np.maximum(lower - values, values - upper) / np.maximum(1, np.maximum(size, np.abs(values)))
 
 
+def _largest_terms(matrix: sparse.csr_matrix, x: np.ndarray) -> np.ndarray:
+    """The greatest |a_j x_j| of each row."""
+    sizes = np.zeros(matrix.shape[0])
+    has_terms = np.diff(matrix.indptr) > 0
+    if has_terms.any():
+        sizes[has_terms] = np.maximum.reduceat(np.abs(matrix.data * x[matrix.indices]), matrix.indptr[:-1][has_terms])
+    return sizes
+
+
 def row_violations(form: Form, x: np.ndarray) -> np.ndarray:
     """By how much each row is missed, relative to its largest term. It is negative where there is room."""
     activity = form.matrix @ x
     for row in {*form.quadratic, *form.nonlinear} - {OBJECTIVE}:
         activity[row] += form.extra_value(row, x)
-    size = np.zeros(len(form.rows))
-    if form.matrix.nnz:
-        size = abs(form.matrix).multiply(np.abs(x)).tocsr().max(axis=1).toarray().ravel()
-    breach = _outside(activity, form.row_lower, form.row_upper, size)
+    breach = _outside(activity, form.row_lower, form.row_upper, _largest_terms(form.matrix, x))
     for row, (column, value) in form.indicators.items():
         if abs(x[column] - value) > 0.5:
             breach[row] = 0
@@ -49,7 +56,8 @@ def inside_bounds(form: Form, x: np.ndarray | float) -> np.ndarray:
 
 def worst_violations(form: Form, x: np.ndarray) -> dict[str, Violation]:
     """The worst violation among the `constraints`, the `bounds` and `integrality`."""
-    outside, x = _outside(x, form.lower, form.upper, np.abs(x)), inside_bounds(form, x)
+    outside = _outside(x, form.lower, form.upper, np.abs(x))
+    x = inside_bounds(form, x)
     found = [_largest(row_violations(form, x), form.rows)]
     for sos in form.sos:
         members = np.abs(x[sos.columns])[np.argsort(sos.weights)]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyomo.environ as pyo
+from numpy.typing import ArrayLike
 from pyomo.core.expr.visitor import identify_variables
 from scipy import sparse
 
@@ -14,8 +15,10 @@ from .cones import SecondOrder, as_cone
 from .features import Feature
 from .quadratic import Quadratic
 
+Component = Any  # a Pyomo model, variable, row or expression, which have no static types
 OBJECTIVE = -1  # the objective's key among the rows
 WELL_SCALED = 1e3  # coefficients within this factor of 1 have given no solver trouble in our tests
+NEARLY_WHOLE = 1e-9  # by which a bound that was computed may miss the whole number that it means
 
 
 class Cone(NamedTuple):
@@ -23,7 +26,7 @@ class Cone(NamedTuple):
 
     name: str
     size: int
-    matrix: Any
+    matrix: sparse.csr_matrix
     constant: np.ndarray
 
     def square(self, upper: np.ndarray) -> np.ndarray:
@@ -47,21 +50,21 @@ class Form:
     `indicators` maps a row to the (column, value) that switches it on.
     """
 
-    model: Any
-    variables: list[Any]
+    model: Component
+    variables: list[Component]
     lower: np.ndarray
     upper: np.ndarray
     integer: np.ndarray
-    rows: list[Any]
-    matrix: Any
+    rows: list[Component]
+    matrix: sparse.csr_matrix
     row_lower: np.ndarray
     row_upper: np.ndarray
-    objective: Any
+    objective: Component
     cost: np.ndarray
     constant: float
     sense: int  # 1 minimises, -1 maximises
     quadratic: dict[int, Quadratic] = field(default_factory=dict)
-    nonlinear: dict[int, Any] = field(default_factory=dict)
+    nonlinear: dict[int, Component] = field(default_factory=dict)
     indicators: dict[int, tuple[int, int]] = field(default_factory=dict)
     sos: list[Sos] = field(default_factory=list)
     cones: list[Cone] = field(default_factory=list)
@@ -88,7 +91,7 @@ class Form:
         return self.matrix.indices[span].tolist(), self.matrix.data[span].tolist()
 
     @cached_property
-    def factors(self) -> dict[int, Any]:
+    def factors(self) -> dict[int, sparse.csr_matrix | None]:
         """For each quadratic term, its factor in the direction that must be convex; None where it is not."""
         found = {}
         for row, terms in self.quadratic.items():
@@ -104,11 +107,13 @@ class Form:
     def second_order(self) -> dict[int, SecondOrder]:
         """The rows without a factor that are convex all the same, such as x² + y² ≤ t² with t ≥ 0."""
         found = {}
-        for row in (row for row, factor in self.factors.items() if factor is None and row != OBJECTIVE):
-            lower, upper, terms = self.row_lower[row], self.row_upper[row], self.quadratic[row]
-            if np.isfinite(lower) != np.isfinite(upper) and not self.linear_terms(row)[0]:
-                terms, side = (terms, upper) if np.isfinite(upper) else (terms._replace(v=-terms.v), -lower)
-                found[row] = as_cone(terms, -side, self.lower)
+        for row, terms in self.quadratic.items():
+            if row == OBJECTIVE or self.factors[row] is not None or self.linear_terms(row)[0]:
+                continue
+            if self.row_lower[row] == -np.inf:
+                found[row] = as_cone(terms, -self.row_upper[row], self.lower)
+            elif self.row_upper[row] == np.inf:
+                found[row] = as_cone(terms._replace(v=-terms.v), self.row_lower[row], self.lower)
         return {row: cone for row, cone in found.items() if cone is not None}
 
     @cached_property
@@ -160,8 +165,8 @@ class Form:
 
     def whole_bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """The variables' bounds, with those of an integer drawn in to whole numbers."""
-        room = 1e-9  # by which a bound that was computed may miss the whole number that it means
-        lower, upper = np.ceil(self.lower - room), np.floor(self.upper + room)
+        lower = np.ceil(self.lower - NEARLY_WHOLE)
+        upper = np.floor(self.upper + NEARLY_WHOLE)
         return np.where(self.integer, lower, self.lower), np.where(self.integer, upper, self.upper)
 
     def columns_in(self, row: int) -> list[int]:
@@ -175,7 +180,7 @@ class Form:
             columns.append(self.indicators[row][0])
         return columns
 
-    def with_rows(self, chosen: Any) -> "Form":
+    def with_rows(self, chosen: ArrayLike) -> "Form":
         """Only these rows, in this order."""
         kept = np.asarray(chosen, int)
         moved = {old: new for new, old in enumerate(kept.tolist())} | {OBJECTIVE: OBJECTIVE}
@@ -194,7 +199,9 @@ class Form:
         """With the rows of forms that have the same columns."""
         if not others:
             return self
-        quadratic, indicators, first = dict(self.quadratic), dict(self.indicators), len(self.rows)
+        quadratic = dict(self.quadratic)
+        indicators = dict(self.indicators)
+        first = len(self.rows)
         for other in others:
             quadratic |= {first + row: terms for row, terms in other.quadratic.items() if row != OBJECTIVE}
             indicators |= {first + row: switch for row, switch in other.indicators.items()}
@@ -213,13 +220,14 @@ class Form:
     def with_columns(self, place: np.ndarray, size: int) -> "Form":
         """With column k moved to `place[k]` of `size` columns. The new columns are free, and in no row."""
 
-        def spread(values: Any, otherwise: Any) -> np.ndarray:
+        def spread(values: np.ndarray, otherwise: float) -> np.ndarray:
             result = np.full(size, otherwise)
             result[place] = values
             return result
 
         def moved(terms: Quadratic) -> Quadratic:
-            left, right = place[terms.i], place[terms.j]
+            left = place[terms.i]
+            right = place[terms.j]
             return Quadratic(np.minimum(left, right), np.maximum(left, right), terms.v)
 
         shift = sparse.csr_matrix((np.ones(self.size), (np.arange(self.size), place)), (self.size, size))
@@ -284,7 +292,7 @@ class Form:
     def digest(self) -> str:
         """Equal for two forms with the same variables by name, and the same numbers in the same places."""
         matrices = [self.matrix, *(cone.matrix for cone in self.cones)]
-        parts: list[Any] = [
+        parts: list[ArrayLike] = [
             *(self.lower, self.upper, self.integer, self.row_lower, self.row_upper, self.cost),
             [self.constant, self.sense, *self.quadratic],
             *(part for matrix in matrices for part in (matrix.indptr, matrix.indices, matrix.data)),

@@ -3,19 +3,18 @@
 import operator
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any
 
 import pyomo.environ as pyo
 from pyomo.core.expr import numeric_expr as ex
 
 from ..errors import UnsupportedError
-from .form import Form
+from .form import Component, Form
 
 
-def translate(form: Form, row: int, variables: Sequence[Any], library: Any, who: str) -> Any:
+def translate(form: Form, row: int, variables: Sequence[object], library: object, who: str) -> Component:
     """The nonlinear part of `row` over `variables`, taking exp, log and the like from `library`."""
 
-    def visit(node: Any) -> Any:
+    def visit(node: Component) -> Component:
         if node.__class__ in pyo.native_numeric_types or not node.is_potentially_variable() or node.is_fixed():
             return float(pyo.value(node))
         if node.is_variable_type():
