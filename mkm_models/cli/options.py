@@ -38,6 +38,7 @@ Method = Annotated[str | None, option("model, heuristic, or one of our own such 
 Methods = Annotated[list[str] | None, option("A method to include, or default; repeatable.", metavar="NAME")]
 Relax = Annotated[bool, option("Use the continuous relaxation.", "--relax")]
 TimeLimit = Annotated[float | None, _solving("Seconds for a solve, preparation included.", metavar="SECONDS")]
+NodeLimit = Annotated[int | None, _solving("Stop a solver after this many nodes.", metavar="N")]
 Output = Annotated[
     str | None, option("Save the solution as JSON; for a model file also as .sol.", "--output", "-o", metavar="FILE")
 ]

@@ -9,7 +9,7 @@ from ..errors import InputError
 
 
 def run_plugin(path: str) -> dict[str, object]:
-    """Gives what it defines. Its functions belong to no importable module, so they travel to workers and to Dask whole."""
+    """Gives what it defines. Its functions are in no importable module, so they travel to workers whole."""
     if not Path(path).is_file():
         raise InputError(f"cannot read the plugin {path}: there is no such file")
     sys.path.append(str(Path(path).resolve().parent))

@@ -78,6 +78,7 @@ def solve(
     relax: o.Relax = False,
     heuristic: Annotated[bool, o.option("A good solution at once, with no proof.", "--heuristic")] = False,
     time_limit: o.TimeLimit = None,
+    node_limit: o.NodeLimit = None,
     log: Annotated[bool, o.option("Show the solver's log on standard error.", "--log", panel="Solving")] = False,
     output: o.Output = None,
     plot: Plot = None,
@@ -108,6 +109,7 @@ def solve(
             relax=relax,
             heuristic=heuristic,
             time_limit=time_limit,
+            node_limit=node_limit,
             log=log,
             seed=target.reading.seed or 0,
             certificate=certificate,
@@ -139,6 +141,7 @@ def export(
     """
     from ..api import build, family_of
     from ..api.exporting import write_model
+    from ..api.formulation_tools import tighten
     from ..standard import extract
     from ..writers import format_of
 
@@ -146,11 +149,13 @@ def export(
     check_outputs([output], target.files)
     techniques = o.switches(on, off)
     described: dict[str, object] = {}
-    with terminal.activity():
+    with terminal.activity() as say:
         if target.is_file:
-            if techniques:
-                raise InputError("--on and --off need MODEL DATA; a model file is converted as it stands")
+            if techniques.keys() - {"tighten"}:
+                raise InputError("the only technique for a model file is tighten; the others need MODEL DATA")
             model = target.built(formulation)
+            if techniques.get("tighten"):
+                model = tighten(model, progress=say)
         else:
             problem = target.problem()
             described = {"data": problem.data, "read as": "; ".join(problem.data.notes)}

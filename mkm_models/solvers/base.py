@@ -12,6 +12,7 @@ import pyomo.environ as pyo
 
 from ..errors import InputError, UnsupportedError
 from ..limits import DEFAULT_GAP
+from ..methods.driver.terms import Terms
 from ..standard import Form
 from ..standard.checks import TOLERANCE
 
@@ -55,6 +56,7 @@ class Settings:
     resume: object = None  # the `state` of a run on the same variables, with rows added or removed since
     scaling: Scaling | None = None  # for SCS, in place of its own
     tolerance: float = TOLERANCE
+    terms: Terms = field(default_factory=Terms)  # for `switch`: its cluster, checkpoint and certificate
 
     def __post_init__(self) -> None:
         if self.gap is not None and not 0 <= self.gap < math.inf:
