@@ -15,7 +15,8 @@ from typing import TypeVar
 T = TypeVar("T")
 OVERRUN_SECONDS = 1.0  # by which a step that cannot be cut short may pass the deadline
 CUBES_A_SECOND = 5e9  # N³ over the seconds of one eigendecomposition, roughly
-
+POLL_SECONDS = 0.05  # between two looks at Ctrl-C, while native code runs
+ABORT_SECONDS = 5  # for native code to stop, once the run is aborted
 SECOND_PRESS_SECONDS = 1.0  # a Ctrl-C that follows the first sooner than this counts as the same one
 
 _Inbox = queue.SimpleQueue[Callable[[], None]]
@@ -120,8 +121,8 @@ class Clock:
                 yield
             finally:
                 signal.signal(signal.SIGINT, before)
-        elif in_main_thread and (stopping_run := getattr(before, "stopping_run", None)):  # the command line's handler
-            with stopping_run(self):
+        elif in_main_thread and hasattr(before, "stopping_run"):  # the command line's handler
+            with before.stopping_run(self):  # type: ignore[union-attr]
                 yield
         else:  # an application's own handler is left in charge
             yield
@@ -143,12 +144,12 @@ class Clock:
 
         _helper().put(run)
         try:
-            while not done.wait(0.05):
+            while not done.wait(POLL_SECONDS):
                 if self.interrupted:
                     stop()
         except BaseException:
             stop()
-            done.wait(5)
+            done.wait(ABORT_SECONDS)
             raise
         if errors:
             raise errors[0]

@@ -1,5 +1,6 @@
 """The list of commands."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -7,9 +8,9 @@ from typer.core import TyperGroup
 
 from .._version import __version__
 from . import checking, labelling, listing, solving, studying
-from .command import PlainHelp, add_command
+from .command import PlainHelp, Reply, add_command
 
-COMMANDS = {
+COMMANDS: dict[str, list[Callable[..., Reply]]] = {
     "Solve and check": [solving.solve, checking.check, solving.export],
     "Learn from data": [labelling.label, studying.tune, solving.predict],
     "Examine a formulation": [studying.inspect, checking.verify],

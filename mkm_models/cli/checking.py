@@ -105,7 +105,7 @@ def _recorded_problem(
 
     source = target.source()
     parameters = target.parameters.over_defaults(target.model, source)
-    data_options = {}
+    data_options: dict = {}
     saved = Solution.load_unjudged(solution) if solution and not manifest and is_saved_solution(solution) else None
     if manifest:
         parameters, data_options = recorded_options(manifest, target.model)

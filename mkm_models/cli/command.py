@@ -158,7 +158,7 @@ def _callback(function: Callable[..., Reply], of_models: list[FieldOption], faul
 class PlainHelp:
     """For a command or a group: --help is a flag too."""
 
-    def get_help_option(self, context: typer.Context) -> Any:
+    def get_help_option(self, context: Any) -> Any:
         found = super().get_help_option(context)  # type: ignore[misc]
         if found is not None:
             found.metavar = ""

@@ -1,7 +1,8 @@
 """`solvers` and `instances`."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 from ..errors import InputError
 from ..files import write
@@ -10,12 +11,14 @@ from . import options as o
 from . import terminal
 from .command import Reply
 
+POINTS = 60
+
 
 def solvers() -> Reply:
     """Show the solvers: which are installed, what each takes, and how to get the rest."""
     from ..solvers import SOLVERS, THROUGH_PYOMO
 
-    rows: list[dict[str, Any]] = [
+    rows: list[dict[str, object]] = [
         {
             "name": solver.name,
             "installed": solver.installed,
@@ -38,20 +41,20 @@ def solvers() -> Reply:
     return Reply({"solvers": rows}, lambda: terminal.table(["solver", "version", "takes", "duals"], cells))
 
 
-def _wrote(files: list[Any]) -> Reply:
+def _wrote(files: Sequence[object]) -> Reply:
     others = f" and {len(files) - 1} more files" if len(files) > 1 else ""
     return Reply({"files": files}, lambda: print(printable(f"Wrote {files[-1]}{others}")))
 
 
 def instances(
     export: Annotated[str | None, o.option("Write the whole library and a .solu file here.", metavar="FOLDER")] = None,
-    format: Annotated[str, o.option("lp (default), nl or mps, for --export.", metavar="NAME")] = "lp",
+    format: Annotated[str | None, o.option("lp (default), nl or mps, for --export.", metavar="NAME")] = None,
     generate: Annotated[
         str | None, o.option("Make a point set: gaussians, circles, ai, joined-circles or moons.", metavar="NAME")
     ] = None,
-    size: Annotated[int, o.option("Points to generate. Default: 60.")] = 60,
+    size: Annotated[int | None, o.option(f"Points to generate. Default: {POINTS}.")] = None,
     noise: Annotated[float | None, o.option("Standard deviation of their noise.")] = None,
-    seed: Annotated[int, o.option("Their seed. Default: 0.")] = 0,
+    seed: Annotated[int | None, o.option("Their seed. Default: 0.")] = None,
     output: Annotated[str | None, o.option("The CSV file for --generate.", "--output", "-o", metavar="FILE")] = None,
 ) -> Reply:
     """List the bundled instances, export them all, or generate a point set."""
@@ -59,15 +62,19 @@ def instances(
 
     if bool(generate) != bool(output) or (generate and export):
         raise InputError("give --generate NAME with -o FILE, or --export FOLDER, or neither")
+    if format is not None and not export:
+        raise InputError("--format is for --export")
+    if not generate and (size, noise, seed) != (None, None, None):
+        raise InputError("--size, --noise and --seed are for --generate")
     if generate and output:
-        data = generators.generate(generate, size, noise, seed)
+        data = generators.generate(generate, POINTS if size is None else size, noise, seed or 0)
         write(output, csv_text(["x1", "x2", "label"], zip(*data.x.T.tolist(), data.y.tolist())))
         return _wrote([output])
     if export:
         from ..study.library import export_library
 
         with terminal.activity() as say:
-            return _wrote(export_library(export, "." + format.lstrip("."), say))
+            return _wrote(export_library(export, "." + (format or "lp").lstrip("."), say))
     found = library.instances().values()
 
     def show() -> None:

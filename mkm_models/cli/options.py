@@ -58,7 +58,7 @@ def value_of(text: str) -> int | float | bool | str:
 
 def assignments(texts: list[str] | None, flag: str, switches: bool = False) -> dict[str, str]:
     """The `NAME=VALUE`s that were given to `flag`. With `switches`, `NAME=` stands for a name that takes no value."""
-    found = {}
+    found: dict[str, str] = {}
     for text in texts or ():
         name, equals, value = text.partition("=")
         if not name or not equals or not (value or switches):

@@ -54,7 +54,9 @@ def deliver(reply: Reply, solution: "Solution | None", output: str | None, plot:
 
     if solution is None or solution.classifier is None:
         return _not_written(reply, [output, plot])
-    return saving(reply, lambda: output and solution.save(output), lambda: plot and plots.plot(solution, plot))
+    return saving(
+        reply, lambda: solution.save(output) if output else None, lambda: plots.plot(solution, plot) if plot else None
+    )
 
 
 def deliver_values(reply: Reply, solution: "Solution | None", output: str | None) -> Reply:
@@ -66,7 +68,7 @@ def deliver_values(reply: Reply, solution: "Solution | None", output: str | None
     if output and output.lower().endswith(".sol"):
         text = solution_text(solution.objective, solution.record["values"])
         return saving(reply, lambda: write(output, text))
-    return saving(reply, lambda: output and solution.save(output))
+    return saving(reply, lambda: solution.save(output) if output else None)
 
 
 def solve(

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import pyomo.environ as pyo
 from pyomo.core.expr.numeric_expr import LinearExpression, MonomialTermExpression, SumExpression
@@ -123,7 +123,7 @@ class _Builder:
             else:
                 blocks[name] = members
         for name, members in blocks.items():
-            implications = {}
+            implications: dict[Hashable, tuple] = {}
             for index, member in members.items():
                 row = rows[member]
                 assert row.switch is not None

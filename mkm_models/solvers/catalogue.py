@@ -22,7 +22,7 @@ def _package_version(package: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Solver:
-    """`module`, below this package, has `solve(form, settings, clock) -> Outcome`, and may have `version()`."""
+    """`module` is in this package. It has `solve(form, settings, clock)`, and may have `version()` and `load()`."""
 
     name: str
     module: str
@@ -78,9 +78,10 @@ class Solver:
     def backend(self) -> ModuleType:
         return importlib.import_module(f".{self.module}", __package__)
 
-    def load(self) -> ModuleType | None:
-        """Import it, if it is there."""
-        return self.backend if self.installed else None
+    def load(self) -> None:
+        """Import it and load its compiled code, if it is there, so that a timed run does not pay for that."""
+        if self.installed and hasattr(self.backend, "load"):
+            self.backend.load()
 
     @property
     def version(self) -> str:
@@ -163,6 +164,17 @@ _OWN_BACK_ENDS = [
         install="pip install scs",
         duals=True,
         first_order=True,
+    ),
+    Solver(
+        name="switch",
+        module="switch",
+        package="numba",
+        takes=_CONVEX | {Feature.INTEGER, Feature.INTEGER_QUADRATIC, Feature.INDICATOR},
+        classes="convex MIQP and MILP whose binaries switch rows, with one convex quadratic row",
+        install="pip install numba",
+        limits_nodes=True,
+        completes_start=True,
+        looks_at_rows=True,
     ),
 ]
 SOLVERS = {solver.name: solver for solver in _OWN_BACK_ENDS}

@@ -35,7 +35,8 @@ def format_of(path: Path) -> str:
 def render(form: Form, path: Path) -> Files:
     """The text of the model file at `path` and of its side files. Refuses a format that would lose anything."""
     suffix = format_of(path)
-    if lost := form.missing(FORMATS[suffix].takes):
+    lost = form.missing(FORMATS[suffix].takes)
+    if lost:
         fitting = ", ".join(name for name, other in FORMATS.items() if not form.missing(other.takes)) or "none"
         raise UnsupportedError(f"a {suffix} file cannot hold {lost}. Formats that can hold this model: {fitting}.")
     if not form.size:

@@ -43,7 +43,7 @@ def lines(form: Form) -> Iterator[str]:
         yield f" {form.constant:+} Constant\n"
     yield _body(form, OBJECTIVE, columns)
     yield "Subject To\n"
-    for row, (lower, upper) in enumerate(zip(form.row_lower.tolist(), form.row_upper.tolist())):
+    for row, (lower, upper) in enumerate(form.sides()):
         switch = ""
         if row in form.indicators:
             switch = f" {columns[form.indicators[row][0]]} = {form.indicators[row][1]} ->"

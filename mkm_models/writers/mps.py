@@ -52,11 +52,21 @@ def _uncrossed(form: Form) -> Form:
     return replace(form, row_upper=np.where(crossed, math.inf, form.row_upper)).plus_rows(upper_halves)
 
 
+def _row_type(lower: float, upper: float) -> str:
+    """A range is its lower side here, and its width in RANGES."""
+    if lower == upper:
+        return "E"
+    if lower > -math.inf:
+        return "G"
+    return "L" if upper < math.inf else "N"
+
+
 def lines(form: Form) -> Iterator[str]:
     form = _uncrossed(form)
     title, columns, rows, objective, sets = names(form)
     if is_negated(form):
         form = replace(form, cost=0.0 - form.cost, constant=-form.constant, sense=1)
+        # `read_model` knows this line, and restores the sense.
         yield "* The model maximises. This file minimises the negated objective.\n"
     sides = list(zip(rows, form.row_lower.tolist(), form.row_upper.tolist()))
     yield f"NAME {title} FREE\n"
@@ -64,16 +74,18 @@ def lines(form: Form) -> Iterator[str]:
         yield "OBJSENSE\n    MAX\n"
     yield f"ROWS\n N  {objective}\n"
     for name, lower, upper in sides:
-        yield f" {'E' if lower == upper else 'G' if lower > -math.inf else 'L' if upper < math.inf else 'N'}  {name}\n"
+        yield f" {_row_type(lower, upper)}  {name}\n"
     yield "COLUMNS\n"
     if form.constant:
         yield f"    Constant  {objective}  {form.constant!r}\n"
     yield from _columns(form, columns, rows, objective)
     yield "RHS\n"
     for name, lower, upper in sides:
-        if math.isfinite(side := lower if lower > -math.inf else upper):
+        side = lower if lower > -math.inf else upper
+        if math.isfinite(side):
             yield f"    RIGHT_SIDE  {name}  {side!r}\n"
-    if ranges := [f"    RANGE_SET  {name}  {hi - lo!r}\n" for name, lo, hi in sides if 0 < hi - lo < math.inf]:
+    ranges = [f"    RANGE_SET  {name}  {hi - lo!r}\n" for name, lo, hi in sides if 0 < hi - lo < math.inf]
+    if ranges:
         yield "RANGES\n" + "".join(ranges)
     yield "BOUNDS\n"
     if form.constant:

@@ -62,7 +62,7 @@ def test_bad_input_gives_one_message(cli, arguments, message):
 
 def test_listings_and_generators(cli):
     installed = [solver["name"] for solver in cli("solvers", "--json")[1]["solvers"] if solver["installed"]]
-    assert installed[:8] == [*mkm.solvers.SOLVERS, "cplex", "xpress"]
+    assert installed[:9] == [*mkm.solvers.SOLVERS, "cplex", "xpress"]
     assert "joined-circles" in cli("instances")[1]
     for name in cli("instances", "--json")[1]["generators"]:
         assert cli("instances", "--generate", name, "--size", 50, "-o", "points.csv")[0] == 0

@@ -29,7 +29,9 @@ def test_a_class_is_solved_or_refused(toy, solver):
         assert solution.objective == near(optimum) == pyo.value(model.goal)
         assert solution.status == ("feasible" if (toy, solver) == (toys.nlp, "ipopt") else "optimal")
     else:
-        with pytest.raises(mkm.UnsupportedError, match=f"Solvers that can: {toys.TAKERS[toy].replace(' ', ', ')}\\."):
+        with pytest.raises(
+            mkm.UnsupportedError, match=f"Solvers that can: {toys.TAKERS[toy].replace(' ', ', ')}(, switch)?\\."
+        ):
             mkm.solve(model, solver=solver)
 
 
