@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,7 +22,9 @@ class Weighted(Problem):
 
     takes_weights = True
     keeps_weightless_rows: ClassVar[bool] = False  # otherwise a weight of 0 leaves the row out
-    class_weight: str | Mapping[Any, float] | None = knowledge("balanced, or weights by class, as in yes=10,no=1")
+    class_weight: str | Mapping[str, float] | Mapping[int, float] | None = knowledge(
+        "balanced, or weights by class, as in yes=10,no=1"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -40,16 +42,16 @@ class Weighted(Problem):
             self._need_both_classes()
 
     def _named_weights(self) -> dict[str, float]:
-        given, classes = self.class_weight, self.data.classes
+        given = self.class_weight
+        classes = self.data.classes
         usage = f"{option('class_weight')} takes balanced, or positive weights for {classes[0]!r} and {classes[1]!r}"
         try:
-            pairs = (
-                [part.rsplit("=", 1) for part in given.split(",")]
-                if isinstance(given, str)
-                else dict(given or {}).items()
-            )
-            named = {label_cells([name])[0].strip(): float(weight) for name, weight in pairs}
-        except (TypeError, ValueError):
+            if isinstance(given, str):
+                pairs = [part.rsplit("=", 1) for part in given.split(",")]
+                named = {name.strip(): float(weight) for name, weight in pairs}
+            else:
+                named = {label_cells([name])[0]: float(weight) for name, weight in (given or {}).items()}
+        except (AttributeError, TypeError, ValueError):
             raise InputError(f"{usage}; got {given}") from None
         if not named.keys() <= set(classes) or not all(0 < weight <= LARGEST_WEIGHT for weight in named.values()):
             raise InputError(f"{usage}; got {given}")
@@ -63,11 +65,13 @@ class Weighted(Problem):
     @cached_property
     def row_weights(self) -> np.ndarray:
         """`multiplicity`, times the weight of a labelled row's class. `balanced` gives the classes equal totals."""
-        weights, y = self.multiplicity.copy(), self.data.y
+        weights = self.multiplicity.copy()
+        y = self.data.y
         for label, name in zip((-1, 1), self.data.classes):
+            total = math.fsum(self.multiplicity[y == label])
             if isinstance(self.class_weight, Mapping):
-                weights[y == label] *= self.class_weight[name]
-            elif self.class_weight == "balanced" and (total := math.fsum(self.multiplicity[y == label])):
+                weights[y == label] *= self._named_weights()[name]
+            elif self.class_weight == "balanced" and total:
                 weights[y == label] *= math.fsum(self.multiplicity[y != 0]) / 2 / total
         return weights
 

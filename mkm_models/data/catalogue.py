@@ -6,7 +6,6 @@ import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
 from ..files import make_folder, write
@@ -15,6 +14,7 @@ from .formats import source
 from .formats.delimited import read_delimited
 from .formats.libsvm import is_libsvm, read_libsvm
 
+PATIENCE = 30  # seconds without an answer, after which a download fails
 _LIBSVM = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/"
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases/"
 
@@ -87,7 +87,7 @@ def _check(name: str, raw: bytes, where: object) -> None:
 
 
 class _Capped(io.BytesIO):
-    def write(self, piece: Any) -> int:
+    def write(self, piece: bytes) -> int:  # type: ignore[override]
         require("MKM_MAX_BYTES", self.tell() + len(piece), "the download has at least {} bytes")
         return super().write(piece)
 
@@ -96,8 +96,9 @@ def _download(name: str, url: str) -> bytes:
     import pooch
 
     print(f"downloading {name}", file=sys.stderr)
+    received = _Capped()
     try:
-        pooch.HTTPDownloader(timeout=30)(url, received := _Capped(), None)
+        pooch.HTTPDownloader(timeout=PATIENCE)(url, received, None)
     except OSError as error:
         raise InputError(
             f"could not download {url} ({error}). Put {ENTRIES[name].file} in a folder, and name it in MKM_DATA_DIR."
@@ -109,7 +110,8 @@ def fetch(name: str) -> Path:
     """The file of a data set, checked for its shape and class counts. MKM_DATA_URL names a mirror."""
     entry = ENTRIES[name]
     for folder in (os.environ.get("MKM_DATA_DIR"), cache_folder()):
-        if folder and (path := Path(folder) / entry.file).is_file():
+        path = Path(folder or "") / entry.file
+        if folder and path.is_file():
             _check(name, path.read_bytes(), path)
             return path
     mirror = os.environ.get("MKM_DATA_URL")
@@ -118,5 +120,6 @@ def fetch(name: str) -> Path:
         raise InputError(f"no publisher offers this form of {name}. Put {entry.file} in the folder MKM_DATA_DIR.")
     raw = _download(name, url)
     _check(name, raw, url)
-    write(path := make_folder(cache_folder()) / entry.file, raw)
+    path = make_folder(cache_folder()) / entry.file
+    write(path, raw)
     return path

@@ -9,12 +9,21 @@ import numpy as np
 from ..errors import InputError
 from ..spelling import option
 from ..text import listing
-from .formats.table import Table, decoration, is_missing
-from .transform import Transform
+from .formats.numerals import is_missing, looks_like_amount
+from .formats.table import Table
 
 NEARLY_UNIQUE = 0.9  # distinct values for each row
 FEWEST_TO_JUDGE = 10  # rows
-FEWEST_TO_SUM, AS_PRINTED = 4, 1e-3  # rows above a total; and how closely it matches their sum
+FEWEST_TO_SUM = 4  # rows above a total
+AS_PRINTED = 1e-3  # how closely a total matches their sum
+FEW_CODES = 12  # so many different numbers beside a word may be codes
+SEVERAL_WORDS = 3  # so many different words, in WORDY of the rows, make codes of any numbers
+WORDY = 0.1
+SERIAL = 1.1  # the range of a serial number, over the number of rows
+LARGE_ID = 1e5
+MOST_TO_JUDGE = 1000  # columns, among which IDs are looked for
+MORE_MIXED = 5  # how much more often the last column must change than a first one that the rows are grouped by
+_LIKELY_LABELS = {"class", "target", "outcome", "diagnosis"}
 
 
 def label_column(table: Table, label: str | int | None) -> int | None:
@@ -26,16 +35,18 @@ def label_column(table: Table, label: str | int | None) -> int | None:
     if table.label is not None:
         return table.label
     if "label" in folded:
+        table.require_one_of_its_name(folded.index("label"), "label")
         return folded.index("label")
     if _only_the_first_can_be_the_label(table):
         table.notes.append("the label first")
         return 0
-    likely = {"class", "target", "outcome", "diagnosis"}
-    if folded[-1] not in likely and (other := [name for name in table.names if name.casefold() in likely]):
+    likely = [name for name in table.names if name.casefold() in _LIKELY_LABELS]
+    is_headerless = not table.named and not table.libsvm and len(table.names) > 1
+    if likely and folded[-1] not in _LIKELY_LABELS:
         table.warnings.append(
-            f"the last column was taken as the label; give {option('label', other[0])} if you meant that one"
+            f"the last column was taken as the label; give {option('label', likely[0])} if you meant that one"
         )
-    elif not table.named and not table.libsvm and len(table.names) > 1 and _runs(table, 0) < _runs(table, -1) / 5:
+    elif is_headerless and MORE_MIXED * _blocks(table.cells(0)) < _changes(table.cells(-1)):
         table.warnings.append(
             f"the rows are grouped by the first column; give {option('label', 1)} if that is the label"
         )
@@ -50,32 +61,43 @@ def _only_the_first_can_be_the_label(table: Table) -> bool:
     return has_signs_first and len(set(table.cells(-1))) > NEARLY_UNIQUE * len(table)
 
 
-def _runs(table: Table, at: int) -> float:
+def _changes(cells: list[str]) -> int:
+    return sum(above != below for above, below in itertools.pairwise(cells))
+
+
+def _blocks(cells: list[str]) -> float:
     """How often a column's value changes; infinite if it does not come in blocks of one value each."""
-    cells = table.cells(at)
-    changes = sum(a != b for a, b in itertools.pairwise(cells))
-    return changes if at or 0 < changes == len(set(cells)) - 1 else math.inf
+    changes = _changes(cells)
+    return changes if 0 < changes == len(set(cells)) - 1 else math.inf
 
 
-def _refuse_text(table: Table, words: list[int]) -> None:
-    cells = table.cells(words[0])
-    row = next(row for row, cell in enumerate(cells) if not is_missing(cell) and table.number(cell) is None)
-    if advice := decoration(cells[row]):
-        raise InputError(f"{table.place(row, words[0])}: {advice}")
-    others = f" So do {listing(table.title(at) for at in words[1:])}." if len(words) > 1 else ""
-    raise InputError(
-        f"{table.title(words[0])} holds text, such as {cells[row][:40]!r} on row {table.lines[row]}.{others} "
-        f"Give {option('one_hot')} to encode text, {option('drop')} to leave it out, or {option('label')} if "
-        "it is the label."
-    )
+def _is_whole(values: np.ndarray) -> bool:
+    return bool((values == np.round(values)).all())
 
 
-def _categories(table: Table, at: int) -> list[str]:
+def holds_codes(table: Table, at: int) -> bool:
+    """Whether a column of numbers and words names things, as 1 to 5 and B do, or measures them with a few mistakes."""
+    values, strays = table.as_numbers(at)
+    if not strays:
+        return False
+    numbers = values[~np.isnan(values)]
+    distinct = np.unique(numbers)
+    cells = table.columns[at]
+    words = [cells[row] for row in strays if not looks_like_amount(cells[row].lstrip("<>≤≥~ "))]
+    if len(set(words)) >= SEVERAL_WORDS and len(words) >= WORDY * len(table):
+        return True
+    return bool(words) and len(distinct) <= FEW_CODES and (_is_whole(distinct) or 2 * len(distinct) <= len(numbers))
+
+
+def holds_categories(table: Table, at: int) -> bool:
+    return at in table.nominal or table.is_text(at) or holds_codes(table, at)
+
+
+def categories(table: Table, at: int) -> list[str]:
     """A column's values. Case is ignored, unless the file declares two that differ only in case."""
-    declared, cells = table.nominal.get(at, set()) - {"?", ""}, set(table.cells(at))
+    declared = table.nominal.get(at, set()) - {"?", ""}
+    cells = set(table.cells(at))
     found = {cell for cell in cells if cell in declared or not is_missing(cell)}
-    if advice := next(filter(None, map(decoration, sorted(found))), None):
-        table.warnings.append(f"{table.title(at)} was encoded as categories: {advice}")
     if len(table) >= FEWEST_TO_JUDGE and len(found) >= NEARLY_UNIQUE * len(table):
         drop = option("drop", table.names[at])
         table.warnings.append(f"{table.title(at)} differs in nearly every row, so it teaches nothing; see {drop}")
@@ -86,29 +108,58 @@ def _categories(table: Table, at: int) -> list[str]:
     return sorted({cell.casefold() for cell in found})
 
 
-def levels(table: Table, used: list[int], one_hot: bool) -> dict[str, list[str]]:
-    """The values of each column that is to be encoded as categories."""
+def _refuse_text(table: Table, words: list[int]) -> None:
+    cells = table.cells(words[0])
+    row = next(row for row, cell in enumerate(cells) if not is_missing(cell) and not looks_like_amount(cell))
+    others = f" So do {listing(table.title(at) for at in words[1:])}." if len(words) > 1 else ""
+    raise InputError(
+        f"{table.title(words[0])} holds text, such as {cells[row][:40]!r} on row {table.lines[row]}.{others} "
+        f"Give {option('one_hot')} to encode text, {option('drop')} to leave it out, or {option('label')} if "
+        "it is the label."
+    )
+
+
+def levels(table: Table, used: list[int], one_hot: bool, fills_gaps: bool) -> dict[str, list[str]]:
+    """The values of each column that is to be encoded as categories. Words that would be left over are refused."""
     if one_hot:
         table.unused |= table.nominal.keys()
-        return {table.names[at]: _categories(table, at) for at in used if at in table.nominal or table.is_text(at)}
-    if words := [at for at in used if table.is_text(at)]:
-        _refuse_text(table, words)
-    if coded := [table.title(at) for at in used if len(table.nominal.get(at, ())) > 2]:
-        table.warnings.append(
-            f"the codes of the categories in {listing(coded)} were read as numbers; see {option('one_hot')}"
-        )
-    return {}
-
-
-def refuse_empty(table: Table, used: list[int]) -> None:
+    else:
+        words = [at for at in used if table.is_text(at)]
+        if words:
+            _refuse_text(table, words)
+        coded = [table.title(at) for at in used if len(table.nominal.get(at, ())) > 2]
+        if coded:
+            table.warnings.append(
+                f"the codes of the categories in {listing(coded)} were read as numbers; see {option('one_hot')}"
+            )
+    found = {}
     for at in used:
-        column, declared = table.columns[at], table.nominal.get(at, set())
-        if isinstance(column, np.ndarray):
-            empty = bool(np.isnan(column).all())
-        else:
-            empty = all(is_missing(cell) and cell not in declared for cell in column)
-        if empty:
-            raise InputError(f"{table.title(at)} has no values at all; {option('drop', table.names[at])} leaves it out")
+        if one_hot and holds_categories(table, at):
+            found[table.names[at]] = categories(table, at)
+            continue
+        values, strays = table.as_numbers(at)
+        if not strays or (fills_gaps and not holds_codes(table, at)):
+            continue
+        may_be_codes = holds_codes(table, at) or _is_whole(values[~np.isnan(values)])
+        if one_hot and may_be_codes:
+            table.warnings.append(f"{table.complaint(strays[0], at)}, so the column was encoded as categories")
+            found[table.names[at]] = categories(table, at)
+            continue
+        as_codes = f"{option('one_hot')} if the column holds codes"
+        as_gaps = f"{option('missing', 'impute')} to take such cells as gaps"
+        raise InputError(
+            f"{table.complaint(strays[0], at)}. Mend the cell, or give {as_codes if may_be_codes else as_gaps}, or "
+            f"{option('drop', table.names[at])} to leave the column out."
+        )
+    return found
+
+
+def is_empty(table: Table, at: int) -> bool:
+    column = table.columns[at]
+    if isinstance(column, np.ndarray):
+        return bool(np.isnan(column).all())
+    declared = table.nominal.get(at, set())
+    return all(is_missing(cell) and cell not in declared for cell in column)
 
 
 def is_called_an_identifier(name: str) -> bool:
@@ -116,29 +167,28 @@ def is_called_an_identifier(name: str) -> bool:
 
 
 def is_distinct_and_whole(column: np.ndarray) -> bool:
-    is_whole = len(column) >= FEWEST_TO_JUDGE and bool((column == np.round(column)).all())
-    return is_whole and len(np.unique(column)) >= NEARLY_UNIQUE * len(column)
+    if len(column) < FEWEST_TO_JUDGE or not _is_whole(column):
+        return False
+    return len(np.unique(column)) >= NEARLY_UNIQUE * len(column)
 
 
-def identifiers(transform: Transform, raw: np.ndarray) -> list[str]:
+def identifiers(features: list[str], raw: np.ndarray) -> list[str]:
+    """Warnings about the columns that look like IDs."""
     found = []
-    for name, column in zip(transform.features, raw.T[:1000]):
+    for name, column in zip(features, raw.T[:MOST_TO_JUDGE]):
         if not is_distinct_and_whole(column):
             continue
-        if is_called_an_identifier(name) or np.ptp(column) < 1.1 * len(column) or np.median(column) > 1e5:
+        if is_called_an_identifier(name) or np.ptp(column) < SERIAL * len(column) or np.median(column) > LARGE_ID:
             found.append(f"column {name!r} looks like an ID, not a measurement; {option('drop', name)} leaves it out")
     return found
 
 
-def totals(table: Table, raw: np.ndarray) -> list[str]:
-    """A warning about a last row that is the sum of the others."""
+def ends_in_a_total(raw: np.ndarray) -> bool:
+    """Whether the last row is the sum of the others, in most of the columns where that would show."""
     if len(raw) <= FEWEST_TO_SUM:
-        return []
-    sums = np.nansum(raw[:-1], axis=0)
-    telling = ~np.isnan(raw[-1]) & (np.abs(sums) > np.nanmax(np.abs(np.nan_to_num(raw[:-1])), axis=0))
-    if not telling.any() or np.isclose(raw[-1], sums, rtol=AS_PRINTED)[telling].mean() <= 0.5:
-        return []
-    return [
-        f"row {table.lines[-1]} looks like a total of the rows above. It is read as data, and even without a label it "
-        "sets the scaling; delete it."
-    ]
+        return False
+    above = np.nan_to_num(raw[:-1])
+    sums = above.sum(axis=0)
+    telling = ~np.isnan(raw[-1]) & (np.abs(sums) > np.abs(above).max(axis=0))
+    matching = np.isclose(raw[-1], sums, rtol=AS_PRINTED)[telling]
+    return 2 * int(matching.sum()) > len(matching)

@@ -4,7 +4,7 @@ import hashlib
 import numbers
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TypedDict, Unpack
 
 import numpy as np
 
@@ -13,6 +13,15 @@ from ..spelling import option
 from ..text import printable
 from .rows import Rows, rows_like
 from .transform import Transform
+
+WIDELY = 200  # the ratio of two features' ranges from which scaling is advised
+
+
+class _FileOptions(TypedDict, total=False):
+    header: bool | None
+    decimal: str | None
+    encoding: str | None
+    sheet: str | None
 
 
 def generator(seed: int) -> np.random.Generator:
@@ -23,7 +32,8 @@ def generator(seed: int) -> np.random.Generator:
 
 def _sample(y: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """`count` labelled rows in the classes' proportions, with both classes if there is room."""
-    negative, positive = np.flatnonzero(y < 0), np.flatnonzero(y > 0)
+    negative = np.flatnonzero(y < 0)
+    positive = np.flatnonzero(y > 0)
     share = round(count * len(positive) / max(1, len(negative) + len(positive)))
     if count >= 2:
         share = min(max(share, 1), count - 1)
@@ -90,8 +100,9 @@ class Dataset:
         found = [*self.alerts, *(() if self.test is None else self.test.alerts)]
         spread = np.ptp(self.x, axis=0)
         varying = np.flatnonzero(spread > 0)
-        if len(varying) > 1 and spread.max() > 200 * spread[varying].min():
-            wide, narrow = int(spread.argmax()), int(varying[spread[varying].argmin()])
+        if len(varying) > 1 and spread.max() > WIDELY * spread[varying].min():
+            wide = int(spread.argmax())
+            narrow = int(varying[spread[varying].argmin()])
             found.append(
                 f"the features differ widely in scale: {self.features[wide]!r} spans {spread[wide]:.3g} and "
                 f"{self.features[narrow]!r} {spread[narrow]:.3g}. Consider {option('scale', 'standard')}."
@@ -109,7 +120,7 @@ class Dataset:
     def _by_row(self) -> list[str]:
         return ["raw", "y", "truth", "rows", *([] if self.sample_weight is None else ["sample_weight"])]
 
-    def take(self, chosen: Any) -> "Dataset":
+    def take(self, chosen: np.ndarray | list[int] | slice) -> "Dataset":
         """Some rows, by index or mask, with the same transform and test set."""
         return replace(self, **{name: getattr(self, name)[chosen] for name in self._by_row})
 
@@ -118,7 +129,7 @@ class Dataset:
         test = None if self.test is None else replace(self.test, transform=transform)
         return replace(self, transform=transform, test=test)
 
-    def holding_out(self, chosen: Any) -> "Dataset":
+    def holding_out(self, chosen: np.ndarray | list[int] | slice) -> "Dataset":
         """With these rows as the test set. Filling and scaling are fitted again on the others."""
         held = np.zeros(len(self), bool)
         held[chosen] = True
@@ -132,19 +143,22 @@ class Dataset:
     def split(self, test_size: float, seed: int = 0) -> "Dataset":
         """Hold out a stratified share of the labelled rows, or a count of them, as the test set."""
         labelled = int(np.count_nonzero(self.y))
-        whole = test_size >= 1 and float(test_size).is_integer() and test_size != 1
-        count = round(test_size * labelled) if 0 < test_size < 1 else int(test_size) if whole else 0
+        count = 0
+        if 0 < test_size < 1:
+            count = round(test_size * labelled)
+        elif test_size > 1 and float(test_size).is_integer():
+            count = int(test_size)
         if not 0 < count < labelled:
             raise InputError(
                 f"{option('test_size')} must be a fraction between 0 and 1, or a count, that leaves some of the "
-                f"{labelled} "
-                f"labelled rows on each side; got {test_size}"
+                f"{labelled} labelled rows on each side; got {test_size}"
             )
         return self.holding_out(_sample(self.y, count, generator(seed)))
 
     def hide_labels(self, labelled: int | None = None, unlabelled: int | None = None, seed: int = 0) -> "Dataset":
         """Keep `labelled` labels and hide `unlabelled` more. Other rows become the test set, unless there is one."""
-        rng, known = generator(seed), int(np.count_nonzero(self.y))
+        rng = generator(seed)
+        known = int(np.count_nonzero(self.y))
         labelled = min(known, len(self) - (unlabelled or 0)) if labelled is None else labelled
         unlabelled = len(self) - labelled if unlabelled is None else unlabelled
         if not (0 <= labelled <= known and 0 <= unlabelled <= len(self) - labelled and labelled + unlabelled):
@@ -164,12 +178,11 @@ class Dataset:
         """With the labels that were hidden given back, and with them the rows that were held out at the same time."""
         parts = [self] if self.test is None or np.isin(self.test.rows, self.rows).any() else [self, self.test]
         order = np.argsort(np.concatenate([part.rows for part in parts]))
-        joined: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in parts])[order] for name in self._by_row
-        }
-        return replace(self, test=self.test if len(parts) == 1 else None, **joined | {"y": joined["truth"]})
+        joined = {name: np.concatenate([getattr(part, name) for part in parts])[order] for name in self._by_row}
+        joined["y"] = joined["truth"]
+        return replace(self, test=self.test if len(parts) == 1 else None, **joined)
 
-    def with_test(self, source: Any, **options: Any) -> "Dataset":
+    def with_test(self, source: object, **options: Unpack[_FileOptions]) -> "Dataset":
         """With a test set from another file or frame, read as the training data was."""
         rows = rows_like(source, self.transform, self.classes, **options)
         return replace(self, test=Dataset.of(rows, self.classes, self.transform))

@@ -10,6 +10,7 @@ from ..limits import require
 from .dataset import Dataset, generator
 from .read import from_arrays
 
+ROOM_OF_VALUE = 10  # in cells of MKM_MAX_CELLS, with the copies that are made on the way
 _Shape = Callable[[int, int], tuple[np.ndarray, np.ndarray]]
 
 
@@ -76,9 +77,10 @@ def generate(name: str, size: int = 60, noise: float | None = None, seed: int = 
         raise InputError(f"a generator needs at least 2 features; got {features}")
     if not isinstance(size, numbers.Integral) or size < 2 or not 0 <= (noise or 0) < np.inf:
         raise InputError(f"a generator needs a size of at least 2 and noise of at least 0; got {size} and {noise}")
-    require("MKM_MAX_CELLS", 10 * features * size, "so many points need the room of {} cells")
+    require("MKM_MAX_CELLS", ROOM_OF_VALUE * features * size, "so many points need the room of {} cells")
     shape, usual = GENERATORS[name]
-    rng, x = generator(seed), np.zeros((size, features))
+    rng = generator(seed)
+    x = np.zeros((size, features))
     x[:, :2] = np.vstack(shape(size // 2, size - size // 2))
     x += rng.normal(0, usual if noise is None else noise, x.shape)
     order = rng.permutation(size)

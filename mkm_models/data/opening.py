@@ -4,7 +4,6 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
 from ..spelling import option
@@ -26,13 +25,20 @@ def locate(name: str | os.PathLike[str]) -> Path:
         return library.instances()[os.fspath(name)].path
     if os.fspath(name) in catalogue.ENTRIES:
         return catalogue.fetch(os.fspath(name))
-    if (folder := os.environ.get("MKM_DATA_DIR")) and (path := Path(folder) / name).is_file():
-        return path
+    folder = os.environ.get("MKM_DATA_DIR")
+    if folder and (Path(folder) / name).is_file():
+        return Path(folder) / name
     raise InputError("no such file, and no instance has this name (`mkm instances` lists them)")
 
 
+def _read_text(text: str, header: bool | None, notes: list[str]) -> Table:
+    if is_arff(text):
+        return read_arff(text, notes)
+    return read_libsvm(text, notes) if is_libsvm(text) else read_delimited(text, header, notes)
+
+
 def open_table(
-    origin: Any,
+    origin: object,
     header: bool | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -44,14 +50,15 @@ def open_table(
         return from_frame(origin) if hasattr(origin, "columns") else from_matrix(origin)
     notes: list[str] = []
     raw = source.load(locate(origin), notes)
-    if raw.startswith(b"PK\x03\x04"):
+    if raw.startswith(source.ZIP):
         table = read_workbook(raw, header, notes, sheet)
     elif sheet is not None:
         raise InputError(f"{option('sheet')} was given, but it is no .xlsx workbook")
-    elif is_arff(text := source.decode(raw, notes, encoding)):
-        table = read_arff(text, notes)
     else:
-        table = read_libsvm(text, notes) if is_libsvm(text) else read_delimited(text, header, notes)
+        encoding = encoding or source.encoding_of(raw)
+        table = _read_text(source.decode(raw, notes, encoding), header, notes)
+        table.origin.encoding = encoding
+    table.origin.raw = raw
     table.decimal = decimal
     entry = None if os.path.exists(origin) else catalogue.ENTRIES.get(os.fspath(origin))
     if entry is not None and len(entry.counts) > 1 and not table.libsvm:
@@ -60,10 +67,12 @@ def open_table(
 
 
 @contextlib.contextmanager
-def naming(origin: Any) -> Iterator[str]:
+def naming(origin: object) -> Iterator[str]:
     """Yields a short name for the source, and puts the file's name before any complaint about it."""
-    is_path = isinstance(origin, str | os.PathLike)
+    if not isinstance(origin, str | os.PathLike):
+        yield "data"
+        return
     try:
-        yield Path(origin).name if is_path else "data"
+        yield Path(origin).name
     except InputError as error:
-        raise (type(error)(f"{origin}: {error}") if is_path else error) from None
+        raise type(error)(f"{origin}: {error}") from None

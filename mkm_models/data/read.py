@@ -1,10 +1,10 @@
 """From files, names, DataFrames and arrays to a `Dataset`: which column is the label, and which are features."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..limits import LARGEST_WEIGHT
@@ -16,80 +16,97 @@ from .formats.table import Table, hinting
 from .opening import naming, open_table
 from .rows import usable_rows
 from .transform import Transform
+from .unlabelled import Custom, markers_among
 
 MISSING_POLICIES = ("refuse", "drop", "impute")
 
 
-def _marker(table: Table, cells: list[str], chosen: list[str] | None, given: Any, zero_is_blank: bool) -> str | None:
-    """The label that marks an unlabelled row."""
-    if given is not None:
-        marker = label_cells([given])[0]
-        if not labels.occurs(marker, cells):
-            table.warnings.append(f"{option('unlabelled_as')}: no row has the label {marker!r}")
-        return marker
-    if zero_is_blank and labels.zero_between(cells, chosen):
-        advice = f"If -1 does, as in scikit-learn, give {option('unlabelled_as', -1)}"
-        table.warnings.append(f"of the labels -1, 0 and 1, 0 was taken to mark unlabelled rows. {advice}")
-        return "0"
-    return None
+@dataclass(frozen=True, kw_only=True)
+class _Wishes:
+    """What the user has said about a table's columns, as `read` describes it."""
+
+    label: str | int | None
+    drop: Sequence[str | int] = ()
+    classes: Sequence[object] | str | None = None
+    missing: str
+    one_hot: bool
+    unlabelled_as: object
+    sample_weight: ArrayLike | None
+
+    def __post_init__(self) -> None:
+        if self.missing not in MISSING_POLICIES:
+            raise InputError(f"{option('missing')} must be one of {', '.join(MISSING_POLICIES)}; got {self.missing!r}")
+
+    @property
+    def chosen(self) -> list[str] | None:
+        names = self.classes.split(",") if isinstance(self.classes, str) else self.classes or ()
+        return [str(name).strip() for name in names] or None
+
+    @property
+    def marker(self) -> str | None:
+        return None if self.unlabelled_as is None else label_cells([self.unlabelled_as])[0]
 
 
-def dataset_of(
-    table: Table,
-    name: str,
-    label: Any,
-    drop: Any,
-    classes: Any,
-    missing: str,
-    one_hot: bool,
-    unlabelled_as: Any,
-    zero_is_blank: bool,
-    sample_weight: Any,
-) -> Dataset:
-    if missing not in MISSING_POLICIES:
-        raise InputError(f"{option('missing')} must be one of {', '.join(MISSING_POLICIES)}; got {missing!r}")
-    at = columns.label_column(table, label)
-    dropped = {table.find(key, "drop") for key in ([drop] if isinstance(drop, str | int) else drop)}
-    if at in dropped:
+def _feature_columns(table: Table, wishes: _Wishes, label_at: int | None, weight_at: int | None) -> list[int]:
+    keys = [wishes.drop] if isinstance(wishes.drop, str | int) else wishes.drop
+    dropped = {table.find(key, "drop") for key in keys}
+    if label_at is not None and label_at in dropped:
         raise InputError(
-            f"{option('drop')} names the label, {table.title(at or 0)}; choose another label with {option('label')}"
+            f"{option('drop')} names the label, {table.title(label_at)}; choose another label with {option('label')}"
         )
-    by_column = isinstance(sample_weight, str | int)
-    weight_at = table.find(sample_weight, "sample_weight") if by_column else None
-    if by_column and weight_at == at:
-        raise InputError(f"{option('sample_weight')} names the label, {table.title(at or 0)}; see {option('label')}")
-    table.unused = dropped | table.not_inputs
-    skipped = table.unused | {at, weight_at, len(table.names) - 1 if table.libsvm else None}
-    used = [column for column in range(len(table.names)) if column not in skipped]
+    if label_at is not None and label_at == weight_at:
+        raise InputError(f"{option('sample_weight')} names the label, {table.title(label_at)}; see {option('label')}")
+    table.unused = dropped | table.not_inputs | ({label_at} if label_at is not None else set())
+    skipped = table.unused | {weight_at, len(table.names) - 1 if table.libsvm else None}
+    used = [at for at in range(len(table.names)) if at not in skipped]
     if not used:
         raise InputError("it has no feature columns beside the label")
-    chosen = [str(c).strip() for c in (classes.split(",") if isinstance(classes, str) else classes or ())] or None
-    columns.refuse_empty(table, used)
+    for at in used:
+        if columns.is_empty(table, at):
+            raise InputError(f"{table.title(at)} has no values at all; {option('drop', table.names[at])} leaves it out")
+    return used
+
+
+def _labels(table: Table, wishes: _Wishes, at: int | None, custom: Custom) -> labels.Labels:
     cells = [""] * len(table) if at is None else table.cells(at)
-    marker = _marker(table, cells, chosen, unlabelled_as, zero_is_blank)
-    transform = Transform(
-        layout=table.names,
-        columns=[table.names[column] for column in used],
-        label=None if at is None else table.names[at],
-        named=table.named,
-        libsvm=table.libsvm,
-        levels=columns.levels(table, used, one_hot),
-        missing=missing,
-        picked=chosen is not None,
-        unlabelled=None if unlabelled_as is None else marker,
-    )
     where = "the label column" if at is None or table.libsvm else f"the label {table.title(at)}"
-    found = labels.encode(cells, table.lines, where, chosen, marker)
+    markers = markers_among(cells, where, custom, wishes.marker, wishes.chosen or ())
+    table.warnings += markers.warnings
     if not table.libsvm:
         table.notes.append("no labels" if at is None else f"label in {table.title(at)}")
-    raw = transform.encode(table, {table.names[column]: column for column in used})
-    table.warnings += columns.identifiers(transform, raw) + columns.totals(table, raw)
+    return labels.encode(cells, table.lines, where, wishes.chosen, markers.values)
+
+
+def _dataset(table: Table, name: str, wishes: _Wishes, custom: Custom) -> Dataset:
+    label_at = columns.label_column(table, wishes.label)
+    weight_at = None
+    if isinstance(wishes.sample_weight, str | int):
+        weight_at = table.find(wishes.sample_weight, "sample_weight")
+    used = _feature_columns(table, wishes, label_at, weight_at)
+    transform = Transform(
+        layout=table.names,
+        columns=[table.names[at] for at in used],
+        label=None if label_at is None else table.names[label_at],
+        named=table.named,
+        libsvm=table.libsvm,
+        levels=columns.levels(table, used, wishes.one_hot, fills_gaps=wishes.missing != "refuse"),
+        missing=wishes.missing,
+        picked=wishes.chosen is not None,
+        unlabelled=wishes.marker,
+    )
+    found = _labels(table, wishes, label_at, custom)
+    raw = transform.encode(table, {table.names[at]: at for at in used})
+    table.warnings += columns.identifiers(transform.features, raw)
+    if columns.ends_in_a_total(raw):
+        table.warnings.append(
+            f"row {table.lines[-1]} looks like a total of the rows above, but does not say so, and was read as data"
+        )
     data = Dataset.of(usable_rows(table, transform, raw, found, name), found.classes, transform)
-    weights = None if sample_weight is None else _weights(table, weight_at, sample_weight, data.rows)
+    weights = None if wishes.sample_weight is None else _weights(table, weight_at, wishes.sample_weight, data.rows)
     return replace(data, transform=transform.fitted(data.raw), sample_weight=weights)
 
 
-def _weights(table: Table, column: int | None, given: Any, rows: np.ndarray) -> np.ndarray:
+def _weights(table: Table, column: int | None, given: ArrayLike, rows: np.ndarray) -> np.ndarray:
     """Those of the rows in use, from a column or else from the `given` numbers."""
     try:
         weights = np.array(given, dtype=float) if column is None else table.numbers(column)
@@ -101,11 +118,11 @@ def _weights(table: Table, column: int | None, given: Any, rows: np.ndarray) -> 
         raise InputError(
             f"{option('sample_weight')} needs a number for each of the {len(table)} rows; got the shape {weights.shape}"
         )
-    if len(wrong := rows[~((weights[rows] >= 0) & (weights[rows] <= LARGEST_WEIGHT))]):
-        where = (
-            f"{option('sample_weight')}, row {wrong[0]} (from 0)" if column is None else table.place(wrong[0], column)
-        )
-        found = "missing or NaN" if np.isnan(weights[wrong[0]]) else f"{weights[wrong[0]]:g}"
+    is_allowed = (weights[rows] >= 0) & (weights[rows] <= LARGEST_WEIGHT)
+    if not is_allowed.all():
+        row = rows[is_allowed.argmin()]
+        where = f"{option('sample_weight')}, row {row} (from 0)" if column is None else table.place(row, column)
+        found = "missing or NaN" if np.isnan(weights[row]) else f"{weights[row]:g}"
         raise InputError(
             f"{where}: a weight must be a number from 0 to {LARGEST_WEIGHT:g}, not negative or NaN; it is {found}"
         )
@@ -113,19 +130,19 @@ def _weights(table: Table, column: int | None, given: Any, rows: np.ndarray) -> 
 
 
 def read(
-    source: Any,
+    source: object,
     *,
     label: str | int | None = None,
     drop: Sequence[str | int] = (),
-    classes: Sequence[Any] | str | None = None,
+    classes: Sequence[object] | str | None = None,
     missing: str = "refuse",
     one_hot: bool = False,
     header: bool | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
-    unlabelled_as: Any = None,
-    sample_weight: Any = None,
+    unlabelled_as: object = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Dataset:
     """Read a table of features and labels.
 
@@ -138,7 +155,7 @@ def read(
         one_hot: Whether to encode text columns as 0/1 features.
         header: Whether the table has a header, if that is ambiguous.
         decimal: The decimal mark, likewise.
-        encoding: The text's encoding, if it is not Unicode or Windows-1252.
+        encoding: The text's encoding, if it is not UTF-8, Windows-1252, or marked by a byte order mark.
         sheet: A workbook's sheet.
         unlabelled_as: The label that marks an unlabelled row.
         sample_weight: The column that has each row's weight.
@@ -154,28 +171,35 @@ def read(
         print(data.classes, data.x.shape, len(data.test))
         ```
     """
+    wishes = _Wishes(
+        label=label,
+        drop=drop,
+        classes=classes,
+        missing=missing,
+        one_hot=one_hot,
+        unlabelled_as=unlabelled_as,
+        sample_weight=sample_weight,
+    )
     with naming(source) as name:
         table = open_table(source, header, decimal, encoding, sheet)
         with hinting(table.hint):
-            return dataset_of(
-                table, name, label, drop, classes, missing, one_hot, unlabelled_as, table.libsvm, sample_weight
-            )
+            return _dataset(table, name, wishes, Custom.LIBSVM if table.libsvm else Custom.NONE)
 
 
 def from_arrays(
-    x: Any,
-    y: Any = None,
+    x: object,
+    y: object = None,
     *,
     missing: str = "refuse",
     one_hot: bool = False,
-    unlabelled_as: Any = None,
-    sample_weight: Any = None,
+    unlabelled_as: object = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Dataset:
     """Make a `Dataset` of features and labels that are in memory.
 
     Args:
         x: An array or a DataFrame, with a row for each point.
-        y: The labels. None and NaN mark an unlabelled row, and so, with a warning, does 0 among -1 and +1.
+        y: The labels. None, NaN and "" mark an unlabelled row. If there is none, so does 0 among -1 and +1.
         missing: `refuse`, `drop` or `impute` rows with gaps.
         one_hot: Whether to encode text columns as 0/1 features.
         unlabelled_as: Another label that marks an unlabelled row.
@@ -199,4 +223,7 @@ def from_arrays(
     name = "label" + "_" * max((len(name) for name in table.names if name.startswith("label")), default=0)
     table.names.append(name)
     table.columns.append(cells)
-    return dataset_of(table, "data", name, (), None, missing, one_hot, unlabelled_as, True, sample_weight)
+    wishes = _Wishes(
+        label=name, missing=missing, one_hot=one_hot, unlabelled_as=unlabelled_as, sample_weight=sample_weight
+    )
+    return _dataset(table, "data", wishes, Custom.LIBSVM)

@@ -1,7 +1,7 @@
 """The rows of a table that can be used, as numbers; and new rows, encoded as a training set was."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from . import labels
 from .formats.table import Table, hinting
 from .opening import naming, open_table
 from .transform import Transform
+from .unlabelled import Custom, could_mark
+
+LARGEST_VALUE = 1e100  # of a feature; no solver can handle the square of a larger one
 
 
 class Rows(NamedTuple):
@@ -27,7 +30,8 @@ class Rows(NamedTuple):
 
 
 def usable_rows(table: Table, transform: Transform, raw: np.ndarray, found: labels.Labels, name: str) -> Rows:
-    kept, gaps = found.kept.copy(), np.isnan(raw).any(axis=1) & found.kept
+    kept = found.kept.copy()
+    gaps = np.isnan(raw).any(axis=1) & kept
     if not kept.all():
         table.notes.append(f"{(~kept).sum()} rows of other classes left out")
     if gaps.any():
@@ -44,14 +48,24 @@ def usable_rows(table: Table, transform: Transform, raw: np.ndarray, found: labe
         kept &= ~gaps | (transform.missing == "impute")
     if not kept.any():
         raise InputError("no rows are left to use")
-    if np.abs(np.nan_to_num(raw)).max() > 1e100:
+    if np.abs(np.nan_to_num(raw)).max() > LARGEST_VALUE:
         raise InputError("it has values above 1e100, whose squares no solver can handle")
-    notes, alerts = tuple(table.notes), tuple(table.warnings)
+    notes = tuple(table.notes)
+    alerts = tuple(table.warnings)
     return Rows(raw[kept], found.y[kept], np.flatnonzero(kept), len(table), name, notes, alerts)
 
 
+def _labels_like(table: Table, at: int | None, transform: Transform, classes: tuple[str, str]) -> labels.Labels:
+    cells = [""] * len(table) if at is None else table.cells(at)
+    named = transform.unlabelled
+    are_signs = [labels.key_of(name).value for name in classes] == [-1, 1]
+    if named is None and table.libsvm and are_signs:
+        named = Custom.LIBSVM.value
+    return labels.match(cells, classes, {cell for cell in set(cells) if could_mark(cell, named)})
+
+
 def rows_like(
-    source: Any,
+    source: object,
     transform: Transform,
     classes: tuple[str, str],
     *,
@@ -62,23 +76,27 @@ def rows_like(
     sheet: str | None = None,
 ) -> Rows:
     """New rows, encoded as a training set was. With `every_row`, none is dropped, and an unknown label is no error."""
-    with naming(source) as name, hinting((table := open_table(source, header, decimal, encoding, sheet)).hint):
-        require("MKM_MAX_CELLS", len(table) * len(transform.columns), "the features would have {} cells")
-        places = transform.locate(table)
-        table.unused = set(range(len(table.names))) - {places[column] for column in transform.columns}
-        at = places.get(transform.label) if transform.label else None
-        cells = [""] * len(table) if at is None else table.cells(at)
-        found = labels.match(cells, classes, table.libsvm, transform.unlabelled)
-        if at is not None and not found.kept.all() and not transform.picked:
-            row = int(found.kept.argmin())
-            problem = (
-                f"{table.place(row, at)}: the label {cells[row][:40]!r} is neither {classes[0]!r} nor {classes[1]!r}"
-            )
-            if not every_row:
-                raise InputError(problem)
-            table.warnings.append(problem + "; such rows are not scored")
-        policy = transform
-        if every_row:
-            found = found._replace(kept=np.ones(len(table), bool))
-            policy = replace(transform, missing="refuse" if transform.fill is None else "impute")
-        return usable_rows(table, policy, transform.encode(table, places), found, name)
+    with naming(source) as name:
+        table = open_table(source, header, decimal, encoding, sheet)
+        with hinting(table.hint):
+            return _rows_of(table, name, transform, classes, every_row)
+
+
+def _rows_of(table: Table, name: str, transform: Transform, classes: tuple[str, str], every_row: bool) -> Rows:
+    require("MKM_MAX_CELLS", len(table) * len(transform.columns), "the features would have {} cells")
+    places = transform.locate(table)
+    table.unused = set(range(len(table.names))) - {places[column] for column in transform.columns}
+    at = places.get(transform.label) if transform.label else None
+    found = _labels_like(table, at, transform, classes)
+    if at is not None and not found.kept.all() and not transform.picked:
+        row = int(found.kept.argmin())
+        label = table.cells(at)[row][:40]
+        problem = f"{table.place(row, at)}: the label {label!r} is neither {classes[0]!r} nor {classes[1]!r}"
+        if not every_row:
+            raise InputError(problem)
+        table.warnings.append(problem + "; such rows are not scored")
+    policy = transform
+    if every_row:
+        found = found._replace(kept=np.ones(len(table), bool))
+        policy = replace(transform, missing="refuse" if transform.fill is None else "impute")
+    return usable_rows(table, policy, transform.encode(table, places), found, name)

@@ -5,10 +5,10 @@ import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from ..clock import CUBES_A_SECOND
 from ..errors import InputError
 from ..limits import EPSILON, require
 from ..spelling import option
@@ -17,6 +17,9 @@ from .graph import SOFTNESS, GraphKernel
 KERNELS = ("rbf", "linear", "poly", "knn", "graph", "precomputed")
 Kernel = str | Callable[[np.ndarray, np.ndarray], np.ndarray]
 WIDEST_FOR_PRODUCTS = 50.0  # of gamma times the squared radius; beyond it, distances from inner products lose digits
+LARGEST_ENTRY = 1e100
+ENTRIES_A_SECOND = 5e7  # of a kernel matrix, roughly
+GRAPH_CUBES = 0.3  # the graph kernel's inverse and square, as a share of an eigendecomposition
 
 
 def _by_differences(x: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -28,7 +31,8 @@ def _by_differences(x: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def squared_distances(x: np.ndarray, points: np.ndarray) -> np.ndarray:
     centre = points.mean(axis=0)  # or a large common offset would swamp the differences
-    left, right = x - centre, points - centre
+    left = x - centre
+    right = points - centre
     result = left @ (-2 * right).T
     result += np.einsum("ij,ij->i", left, left)[:, None]
     result += np.einsum("ij,ij->i", right, right)
@@ -67,12 +71,27 @@ class Similarity:
             result = self._compute(x)
         if result.shape != (len(x), len(self.points)):
             raise InputError(f"the similarity gave shape {result.shape}, not {(len(x), len(self.points))}")
-        if not max(result.max(), -result.min()) < 1e100:
+        if not max(result.max(), -result.min()) < LARGEST_ENTRY:
             raise InputError(
                 f"the similarities are NaN or overflow; scale the data with {option('scale')}, or lower "
                 f"{option('gamma')}"
             )
         return result
+
+    def times(self, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """`self(x) @ weights`, by a shorter way where there is one."""
+        if self.kernel == "graph":
+            return self._graph.times(x, weights)
+        return x @ (self.points.T @ weights) if self.kernel == "linear" else self(x) @ weights
+
+    @property
+    def seconds(self) -> float:
+        """About how long `training` takes. Nothing can cut it short, and of the user's own kernel nothing is known."""
+        if callable(self.kernel):
+            return 0.0
+        count = len(self.points)
+        needs_inverse = self.kernel == "graph" and "_graph" not in vars(self)
+        return count**2 / ENTRIES_A_SECOND + (GRAPH_CUBES * count**3 / CUBES_A_SECOND if needs_inverse else 0)
 
     def training(self) -> np.ndarray:
         """The N x N matrix. A training point is not its own neighbour."""
@@ -133,7 +152,7 @@ class Similarity:
             row[nearest] = 1
         return distances
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return {
             "kernel": "callable" if callable(self.kernel) else self.kernel,
             "gamma": self.gamma,

@@ -1,22 +1,21 @@
 """The way from a file's columns to a model's features, kept so that new data takes the same way."""
 
-import unicodedata
 import warnings
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
 from ..limits import require
 from ..text import listing
-from .formats.table import Table, is_missing
+from .formats.numerals import is_missing
+from .formats.table import Table, composed
 
 SCALINGS = ("none", "minmax", "standard")
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return composed(name).casefold()
 
 
 @dataclass(frozen=True)
@@ -39,9 +38,8 @@ class Transform:
 
     def __post_init__(self) -> None:
         """A stored transform is tested here, so that damage shows when it is loaded."""
-        if not all(isinstance(name, str) for name in [*self.layout, *self.features]) or {*self.columns} - {
-            *self.layout
-        }:
+        are_names = all(isinstance(name, str) for name in [*self.layout, *self.features])
+        if not are_names or not set(self.columns) <= set(self.layout):
             raise ValueError("the columns are not names from the layout")
         for values in (self.fill, self.offset, self.scale):
             if values is not None and not np.isfinite(np.array(values, float).reshape(len(self.features))).all():
@@ -58,7 +56,7 @@ class Transform:
             for suffix in ([f"={level}" for level in self.levels[name]] if name in self.levels else [""])
         ]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return {name: value for name, value in asdict(self).items() if name != "unlabelled" or value is not None}
 
     def fitted(self, raw: np.ndarray, scaling: str | None = None, weights: np.ndarray | None = None) -> "Transform":
@@ -76,12 +74,18 @@ class Transform:
             return result
         x = result.apply(raw)
         if weights is not None and weights.any():  # a row counts as often as its weight says
-            x, weights = x[weights > 0], weights[weights > 0]
+            x = x[weights > 0]
+            weights = weights[weights > 0]
         else:
             weights = None
-        low, high, mean = x.min(axis=0), x.max(axis=0), np.average(x, 0, weights)
-        deviation = np.sqrt(np.average((x - mean) ** 2, 0, weights))
-        offset, scale = (low / 2 + high / 2, high / 2 - low / 2) if scaling == "minmax" else (mean, deviation)
+        low = x.min(axis=0)
+        high = x.max(axis=0)
+        if scaling == "minmax":
+            offset = low / 2 + high / 2
+            scale = high / 2 - low / 2
+        else:
+            offset = np.average(x, 0, weights)
+            scale = np.sqrt(np.average((x - offset) ** 2, 0, weights))
         scale = np.where((high > low) & (scale > 0), scale, 1)
         return replace(result, scaling=scaling, offset=offset.tolist(), scale=scale.tolist())
 
@@ -97,7 +101,8 @@ class Transform:
             exact = {name: at for at, name in enumerate(table.names)}
             folded = {_folded(name): at for name, at in exact.items()}
             found = {name: exact.get(name, folded.get(_folded(name))) for name in self.layout}
-            if absent := [name for name in self.columns if found[name] is None]:
+            absent = [name for name in self.columns if found[name] is None]
+            if absent:
                 raise InputError(f"it lacks the training data's columns {listing(map(repr, absent))}")
             return found
         unlabelled = [name for name in self.layout if name != self.label]
@@ -112,7 +117,8 @@ class Transform:
     def _by_index(self, table: Table) -> dict[str, int | None]:
         """A LIBSVM file leaves out zeros, so it may be narrower or wider than the training file."""
         names = [name for name in self.layout if name != self.label]
-        theirs, width = int(table.names[0]), len(table.names) - 1
+        theirs = int(table.names[0])  # the first index
+        width = len(table.names) - 1
         ours = int(names[0]) if self.libsvm else theirs
         shift = theirs - ours
         if shift and width == len(names):
@@ -138,17 +144,24 @@ class Transform:
             elif name in self.levels:
                 parts.append(self._one_hot(table, at, self.levels[name]))
             else:
-                parts.append(table.numbers(at)[:, None])
+                parts.append(self._finite(table, at)[:, None])
         return np.hstack(parts)
+
+    def _finite(self, table: Table, at: int) -> np.ndarray:
+        values = table.numbers(at, strays_are_gaps=self.missing != "refuse")
+        if np.isinf(values).any():
+            raise InputError(f"{table.place(int(np.isinf(values).argmax()), at)}: the value is infinite")
+        return values
 
     @staticmethod
     def _one_hot(table: Table, at: int, levels: list[str]) -> np.ndarray:
-        levels = [unicodedata.normalize("NFC", level) for level in levels]  # an earlier release stored them as written
+        levels = [composed(level) for level in levels]  # an earlier release stored them as written
         known = set(levels)
         cells = np.array([cell if cell in known else cell.casefold() for cell in table.cells(at)], dtype=object)
         gaps = np.array([cell not in known and is_missing(cell) for cell in cells])
         part = (cells[:, None] == np.array(levels, dtype=object)).astype(float)
-        if new := sorted(set(cells[~gaps]) - known):
+        new = sorted(set(cells[~gaps]) - known)
+        if new:
             table.warnings.append(f"{table.title(at)} has values that the training data lacks: {listing(new)}")
         part[gaps] = np.nan
         return part

@@ -5,10 +5,11 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..api import solve
@@ -20,26 +21,29 @@ from ..errors import InputError, SolverError
 from ..limits import ROUNDING, require
 
 SEARCH_UP_TO = 2000  # rows, for which `heuristic="auto"` lets the search try for a proof
-FEATURES: dict[str, Any] = {"dtype": float, "accept_sparse": "csr"}
+SHARE_DIGITS = 5  # to which a share of the rows is taken, so that a weight's last digits cannot tip its rounding
+FEATURES = {"dtype": float, "accept_sparse": "csr"}
+Seed = int | np.random.RandomState | None
+Positives = int | str | tuple[int, int] | None
 
 
-def count_of(k: Any, whole: float, most: float) -> Any:
+def count_of(k: float, whole: float, most: float) -> int:
     """An integer K as it is; a float as that share of `whole`, held to the largest K that works."""
     if isinstance(k, numbers.Integral) or not isinstance(k, numbers.Real):
-        return k
-    if not 0 < float(k) <= 1:
+        return k  # type: ignore[return-value]  # the problem refuses what is no number
+    if not 0 < k <= 1:
         raise InputError(f"k must be a whole number, or a fraction above 0 and at most 1; got {k}")
-    return int(np.clip(round(float(k) * whole), 1, max(1, most * (1 + ROUNDING))))
+    return int(np.clip(round(round(k * whole, SHARE_DIGITS)), 1, max(1, most * (1 + ROUNDING))))
 
 
-def dense(x: Any) -> np.ndarray:
-    if not sparse.issparse(x):
+def dense(x: np.ndarray | sparse.csr_array) -> np.ndarray:
+    if isinstance(x, np.ndarray):
         return x
     require("MKM_MAX_CELLS", x.shape[0] * x.shape[1], "the dense features would have {} cells")
     return x.toarray()
 
 
-def seed_of(random_state: Any) -> int:
+def seed_of(random_state: Seed) -> int:
     if random_state is None or isinstance(random_state, numbers.Integral):
         return int(random_state or 0)
     return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
@@ -49,7 +53,7 @@ def dataset(x: np.ndarray, signs: np.ndarray, weights: np.ndarray | None = None)
     return from_arrays(x, np.where(signs == 0, np.nan, signs), sample_weight=weights)
 
 
-def weights_of(sample_weight: Any, x: np.ndarray) -> np.ndarray | None:
+def weights_of(sample_weight: ArrayLike | None, x: np.ndarray) -> np.ndarray | None:
     """Checked as a `Dataset` checks them. One number stands for all rows."""
     if sample_weight is None:
         return None
@@ -70,13 +74,16 @@ class Estimator(BaseEstimator):
     formulation: str | None
     time_limit: float | None
 
-    def _solve(self, problem: Problem, **options: Any) -> None:
-        solution = solve(problem, self.formulation, solver=self.solver, time_limit=self.time_limit, **options)
+    def _solve(self, problem: Problem, heuristic: bool = False, seed: int = 0) -> None:
+        solution = solve(
+            problem, self.formulation, solver=self.solver, time_limit=self.time_limit, heuristic=heuristic, seed=seed
+        )
         if solution.classifier is None:
             raise SolverError(f"no solution was found: the status is {solution.status}. {' '.join(solution.warnings)}")
         if solution.ending is Ending.CTRL_C:
             raise KeyboardInterrupt  # or a grid search would go on
-        self.problem_, self.solution_ = problem, solution
+        self.problem_ = problem
+        self.solution_ = solution
 
     def _warn(self) -> None:
         """Pass on what the solutions that were kept have to say."""
@@ -88,6 +95,10 @@ class Estimator(BaseEstimator):
     def _heuristic(self, choice: bool | str, large: bool) -> bool:
         return large and not (self.solver or self.formulation) if choice == "auto" else bool(choice)
 
+    def _new_rows(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        return dense(validate_data(self, X, reset=False, **FEATURES))
+
     @property
     def model_(self) -> Any:
         """The model that was solved. If the method needed none, one is built."""
@@ -98,12 +109,12 @@ class Estimator(BaseEstimator):
             self.solution_.model = model_at(self.problem_, self.solution_.point)
         return self.solution_.model
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        x = self._new_rows(X)
         assert self.solution_.classifier is not None
-        return self.solution_.classifier(dense(validate_data(self, X, reset=False, **FEATURES)))
+        return self.solution_.classifier(x)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = getattr(self, "kernel", None) == "precomputed"
         tags.input_tags.sparse = True

@@ -1,17 +1,22 @@
 """Maximum margin clustering."""
 
 import numbers
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin, clone
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.kernels import similarity_of
 from ..data import Dataset
+from ..data.formats.frames import label_cells
+from ..data.similarity import Kernel
+from ..data.unlabelled import could_mark
 from ..errors import InputError
 from ..families.clustering.problem import MMC
-from .base import FEATURES, SEARCH_UP_TO, Estimator, dataset, dense, forget_fit, seed_of, weights_of
+from .base import FEATURES, SEARCH_UP_TO, Estimator, Positives, Seed, dataset, dense, forget_fit, seed_of, weights_of
+from .resampling import links_among
 
 SMALLEST = 0.7  # each side of a split gets this share of an even cluster; with two clusters, that is a balance of 30%
 
@@ -19,6 +24,15 @@ SMALLEST = 0.7  # each side of a split gets this share of an even cluster; with 
 class _Split(NamedTuple):
     estimator: "MaxMarginClustering"
     cost: float  # its objective for each point
+
+
+def _signs(labels: ArrayLike | None, count: int) -> np.ndarray:
+    """±1 for the rows whose cluster is given, and 0 for the others."""
+    cells = [""] * count if labels is None else label_cells(labels)
+    sign_of = {"0": -1, "False": -1, "1": 1, "True": 1} | {cell: 0 for cell in set(cells) if could_mark(cell, "-1")}
+    if len(cells) != count or not set(cells) <= sign_of.keys() or set(cells) - {""} == {"-1", "1"}:
+        raise InputError("`labels` needs 0, 1 or -1 for each row, where -1 is unknown; a -1/+1 target is ambiguous")
+    return np.array([sign_of[cell] for cell in cells])
 
 
 class MaxMarginClustering(ClusterMixin, Estimator):
@@ -47,45 +61,56 @@ class MaxMarginClustering(ClusterMixin, Estimator):
         c: float = 10.0,
         *,
         n_clusters: int = 2,
-        kernel: Any = "rbf",
+        kernel: Kernel = "rbf",
         gamma: float | str | None = None,
         degree: int = 3,
         balance: float | str | None = None,
-        positives: Any = None,
+        positives: Positives = None,
         heuristic: bool | str = "auto",
         solver: str | None = None,
         formulation: str | None = None,
         time_limit: float | None = None,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ) -> None:
-        self.c, self.kernel, self.gamma, self.degree, self.balance = c, kernel, gamma, degree, balance
-        self.n_clusters, self.positives, self.heuristic = n_clusters, positives, heuristic
-        self.solver, self.formulation, self.time_limit, self.random_state = (
-            solver,
-            formulation,
-            time_limit,
-            random_state,
-        )
+        self.c = c
+        self.n_clusters = n_clusters
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.balance = balance
+        self.positives = positives
+        self.heuristic = heuristic
+        self.solver = solver
+        self.formulation = formulation
+        self.time_limit = time_limit
+        self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, labels: Any = None, sample_weight: Any = None, links: Any = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        labels: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        links: object = None,
+    ) -> Self:
         """Cluster the rows. Afterwards `labels_` has the cluster of each.
 
         Args:
             X: The features, a row for each point.
             y: Ignored, as in all of scikit-learn's clusterers.
-            labels: For two clusters, those that are known: 0 or 1, and -1 for the others.
+            labels: For two clusters, those that are known: 0 or 1, and -1, None or NaN for the others.
             sample_weight: A weight for each row.
             links: For two clusters, triples `(i, j, "same")` or `(i, j, "different")`, with rows counted from 0.
+                Or a group for each row, which cross-validation needs: 0 for none, and g and -g for different clusters.
 
         Returns:
             This estimator.
         """
         forget_fit(self)
         x = dense(validate_data(self, X, ensure_min_samples=2, **FEATURES))
-        given = np.full(len(x), -1) if labels is None else column_or_1d(labels)
-        if len(given) != len(x) or not set(given.tolist()) <= {-1, 0, 1} or set(given.tolist()) == {-1, 1}:
-            raise InputError("`labels` needs 0, 1 or -1 for each row, where -1 is unknown; a -1/+1 target is ambiguous")
-        signs, weights = np.where(given < 0, 0, 2 * given - 1), weights_of(sample_weight, x)
+        signs = _signs(labels, len(x))
+        weights = weights_of(sample_weight, x)
+        links = links_among(links, len(x))
         names_are_free = self.n_clusters == 2 and not signs.any() and self.positives is None
         if names_are_free and weights is not None and np.ptp(weights):
             signs[np.where(weights > 0, x[:, 0], np.inf).argmin()] = 1  # a name that no order of the rows changes
@@ -102,14 +127,15 @@ class MaxMarginClustering(ClusterMixin, Estimator):
         self._warn()
         return self
 
-    def _fit_two(self, data: Dataset, links: Any = None) -> None:
+    def _fit_two(self, data: Dataset, links: object = None) -> None:
         problem = MMC(
             data, self.c, self.kernel, self.gamma, self.degree, self.balance, links=links, positives=self.positives
         )
         large = len(data) > SEARCH_UP_TO
         self._solve(problem, heuristic=self._heuristic(self.heuristic, large), seed=seed_of(self.random_state))
         assert self.solution_.point is not None and self.solution_.classifier is not None
-        self.n_features_in_, self.labels_ = data.x.shape[1], (self.solution_.classifier(data.x) >= 0).astype(int)
+        self.n_features_in_ = data.x.shape[1]
+        self.labels_ = (self.solution_.classifier(data.x) >= 0).astype(int)
         self.labels_[np.isin(data.rows, problem.data.rows)] = problem.predictions(self.solution_.point) > 0
 
     def _split(self, data: Dataset, gamma: float, even_size: float) -> _Split | None:
@@ -124,9 +150,12 @@ class MaxMarginClustering(ClusterMixin, Estimator):
 
     def _fit_splits(self, data: Dataset) -> None:
         """All splits have one kernel, so that their costs can be compared."""
-        gamma = similarity_of(data, self.kernel, self.gamma or ("median" if self.kernel == "rbf" else None), 1).gamma
+        width = "median" if self.gamma is None and self.kernel == "rbf" else self.gamma
+        gamma = similarity_of(data, self.kernel, width, 1).gamma
         even_size = (len(data) if data.sample_weight is None else data.sample_weight.sum()) / self.n_clusters
-        self.labels_, self.estimators_, self.parents_ = np.zeros(len(data), int), list[Any](), list[int]()
+        self.labels_ = np.zeros(len(data), int)
+        self.estimators_: list[MaxMarginClustering] = []
+        self.parents_: list[int] = []
         tried: dict[int, _Split | None] = {}
         for new in range(1, self.n_clusters):
             for cluster in set(range(new)) - tried.keys():
@@ -137,24 +166,25 @@ class MaxMarginClustering(ClusterMixin, Estimator):
             self.parents_.append(parent)
             del tried[parent]
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
         """f at each row of `X`. For more clusters, a column for each, with the least margin on the way to it."""
         check_is_fitted(self)
         if not hasattr(self, "estimators_"):
             return super().decision_function(X)
-        x = dense(validate_data(self, X, reset=False, **FEATURES))
+        x = self._new_rows(X)
         margins = np.full((len(x), len(self.parents_) + 1), np.inf if self.parents_ else 1.0)
         for new, (parent, split) in enumerate(zip(self.parents_, self.estimators_), 1):
             f = split.decision_function(x)
-            margins[:, new], margins[:, parent] = np.minimum(margins[:, parent], f), np.minimum(margins[:, parent], -f)
+            margins[:, new] = np.minimum(margins[:, parent], f)
+            margins[:, parent] = np.minimum(margins[:, parent], -f)
         return margins
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """The cluster of each row of `X`: its side of each margin."""
         scores = self.decision_function(X)
         return (scores >= 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the mean hinge loss of each row of `X` on its own side, so that a wider margin scores higher."""
         scores = self.decision_function(X)
         margins = np.abs(scores) if scores.ndim == 1 else scores.max(axis=1)

@@ -1,7 +1,7 @@
 """A classifier's training rows, and whether its answer on them is of any use. No hidden label is seen."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Rows:
     count: int  # of the classes
     weights: np.ndarray | None = None
     by_class: np.ndarray | None = None  # the classes' weights
-    links: Any = None
+    links: object = None
 
     @property
     def known(self) -> np.ndarray:
@@ -55,6 +55,11 @@ class Rows:
         """As a two-class problem takes it."""
         return None if self.by_class is None else dict(zip((-1, 1), self.by_class.tolist()))
 
+    def balanced(self) -> "Rows":
+        """With the class weights that give all classes the same total."""
+        totals = replace(self, by_class=None).class_totals
+        return replace(self, by_class=totals.mean() / totals)
+
 
 class Verdict(NamedTuple):
     flaw: str | None
@@ -66,9 +71,10 @@ def _scores(rows: Rows, solution: Solution) -> tuple[np.ndarray, np.ndarray]:
     """f at the rows; and f without each row's own term, which is how a kernel sees a new row."""
     found = solution.classifier
     assert found is not None
-    f, own = found(rows.x), dict[bytes, float]()
+    f = found(rows.x)
     if found.similarity is None or found.similarity.kernel != "rbf":
         return f, f
+    own: dict[bytes, float] = {}
     for point, weight in zip(found.similarity.points, found.weights.tolist()):
         own[point.tobytes()] = own.get(point.tobytes(), 0.0) + weight
     return f, f - np.array([own.get(point.tobytes(), 0.0) for point in rows.x])
@@ -83,9 +89,8 @@ def judge(rows: Rows, solutions: list[Solution]) -> Verdict:
     predicted, unseen = map(_classes, zip(*(_scores(rows, solution) for solution in solutions)))
     shares = rows.class_totals / rows.class_totals.sum()
     weights = rows.row_weights * rows.known
-    accuracy, unseen_accuracy = (
-        float(np.average(found == rows.places, weights=weights)) for found in (predicted, unseen)
-    )
+    accuracy = float(np.average(predicted == rows.places, weights=weights))
+    unseen_accuracy = float(np.average(unseen == rows.places, weights=weights))
     hidden = rows.sizes * ~rows.known
     counted = hidden if np.count_nonzero(hidden) >= ENOUGH_UNLABELLED else rows.sizes
     got = np.min([np.bincount(classes, counted, rows.count) for classes in (predicted, unseen)], axis=0) / counted.sum()

@@ -2,27 +2,33 @@
 
 import numbers
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ..data.similarity import Kernel
 from ..families.kmin.nonlinear import NMKM
 from ..families.kmin.problem import LMKM
 from ..families.robust.problem import RSVM
-from ..limits import require
-from .base import count_of, seed_of
-from .classifier import Choice, Classifier
+from .base import SHARE_DIGITS, Seed, count_of, seed_of
+from .classifier import Choice, Classifier, ClassWeight
 from .soundness import Rows
 
-USUAL_K, USUAL_LINEAR_K = 0.5, 0.8
-PROVE_UP_TO, FEW_FEATURES = 100, 4  # rows, or features of a linear kernel, for which `heuristic="auto"` proves `rsvm`
+USUAL_K = 0.5
+USUAL_LINEAR_K = 0.8
+PROVE_UP_TO = 100  # rows, for which `heuristic="auto"` proves `rsvm`
+FEW_FEATURES = 4  # or so many features, with a linear kernel
 
 
-def _with_worst(k: Any, rows: Rows) -> tuple[Rows, Any]:
+def _with_worst(k: float, rows: Rows) -> tuple[Rows, int]:
     """The rows, and K. A share needs a whole K, so small weights are scaled up, which changes no classifier."""
-    counts = np.bincount(rows.places[rows.sizes > 0], minlength=2)
-    if not isinstance(k, numbers.Integral) and counts.all() and (scale := (counts / rows.class_totals).max()) > 1:
-        rows = replace(rows, weights=scale * rows.sizes)
+    if not isinstance(k, numbers.Integral):
+        counts = np.bincount(rows.places[rows.known & (rows.sizes > 0)], minlength=2)
+        smaller = rows.class_totals.min()
+        to_whole = round(smaller) / smaller if abs(round(smaller) - smaller) < 10.0**-SHARE_DIGITS else 1.0
+        scale = max((counts / rows.class_totals).max(), to_whole)
+        if scale > 1:
+            rows = replace(rows, weights=scale * rows.sizes)
     return rows, count_of(k, rows.class_totals.sum(), 2 * rows.class_totals.min())
 
 
@@ -31,6 +37,7 @@ class NMKMClassifier(Classifier):
 
     Args:
         k: How many of the smallest margins count. A float is a share of the rows, at most twice the smaller class.
+            Unset, it is 0.5.
         kernel: `rbf`, `linear`, `poly`, `knn`, `graph`, `precomputed`, or a function of two sets of rows.
         gamma: The kernel's width: a number, `scale` or `median`. Unset, it is 1 / features.
         degree: That of `poly`.
@@ -46,36 +53,48 @@ class NMKMClassifier(Classifier):
 
     def __init__(
         self,
-        k: float = USUAL_K,
+        k: float | None = None,
         *,
-        kernel: Any = "rbf",
+        kernel: Kernel = "rbf",
         gamma: float | str | None = None,
         degree: int = 3,
         neighbours: int = 5,
         nonnegative: bool = False,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         solver: str | None = None,
         formulation: str | None = None,
         time_limit: float | None = None,
     ) -> None:
-        self.k, self.kernel, self.gamma, self.degree = k, kernel, gamma, degree
-        self.neighbours, self.nonnegative, self.class_weight = neighbours, nonnegative, class_weight
-        self.solver, self.formulation, self.time_limit = solver, formulation, time_limit
+        self.k = k
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.neighbours = neighbours
+        self.nonnegative = nonnegative
+        self.class_weight = class_weight
+        self.solver = solver
+        self.formulation = formulation
+        self.time_limit = time_limit
 
-    def _rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:
-        """In `nmkm` a weight is on the loss alone. In scikit-learn a whole one repeats the row, as it does here."""
+    def _rows(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
+        """A weight multiplies a row's loss. Equal rows become one of their total weight, so repeating does the same."""
         rows = super()._rows(X, y, sample_weight)
-        if rows.weights is None or (rows.weights % 1).any() or self.kernel == "precomputed":
-            return rows
-        require("MKM_MAX_CELLS", int(rows.weights.sum()) ** 2, "repeating the rows by their weights takes {} cells")
-        repeated = np.repeat(np.arange(len(rows.x)), rows.weights.astype(int))
-        return replace(rows, x=rows.x[repeated], places=rows.places[repeated], weights=None)
+        weights = rows.row_weights * rows.known
+        if self.kernel == "precomputed":  # its columns stand for the rows, so they all stay
+            return Rows(rows.x, rows.places, rows.count, None if (weights == 1).all() else weights)
+        kept = np.flatnonzero(weights)
+        table = np.column_stack([rows.x, rows.places])[kept]
+        _, firsts, groups = np.unique(table, axis=0, return_index=True, return_inverse=True)
+        order = np.argsort(firsts)
+        totals = np.bincount(groups.ravel(), weights[kept])[order]
+        distinct = kept[firsts[order]]
+        return Rows(rows.x[distinct], rows.places[distinct], rows.count, None if (totals == 1).all() else totals)
 
     def _other_choices(self) -> list[Choice]:
-        return [{}, {"k": 1.0}] if self.k == USUAL_K and self.gamma is None else [{}]
+        return [{}, {"k": 1.0}] if self.k is None and self.gamma is None else [{}]
 
     def _fit_signs(self, rows: Rows) -> None:
-        rows, k = _with_worst(self.k, rows)
+        rows, k = _with_worst(USUAL_K if self.k is None else self.k, rows)
         options = (self.kernel, self.gamma, self.degree, self.neighbours, self.nonnegative)
         self._solve(NMKM(rows.data, k, *options, class_weight=rows.class_weight))
 
@@ -85,6 +104,7 @@ class LinearMKMClassifier(Classifier):
 
     Args:
         k: How many of the smallest margins count. A float is a share of the rows, at most twice the smaller class.
+            Unset, it is 0.8.
         class_weight: `balanced`, or a weight for each class.
         solver: As in `solve`.
         formulation: As in `solve`.
@@ -93,23 +113,26 @@ class LinearMKMClassifier(Classifier):
 
     def __init__(
         self,
-        k: float = USUAL_LINEAR_K,
+        k: float | None = None,
         *,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         solver: str | None = None,
         formulation: str | None = None,
         time_limit: float | None = None,
     ) -> None:
-        self.k, self.class_weight = k, class_weight
-        self.solver, self.formulation, self.time_limit = solver, formulation, time_limit
+        self.k = k
+        self.class_weight = class_weight
+        self.solver = solver
+        self.formulation = formulation
+        self.time_limit = time_limit
 
     def _other_choices(self) -> list[Choice]:
         """With the classes balanced and every point counted, w joins their means, so it cannot collapse."""
-        unset = self.k == USUAL_LINEAR_K and self.class_weight is None
+        unset = self.k is None and self.class_weight is None
         return [{"k": 1.0}, {"k": 1.0, "class_weight": "balanced"}] if unset else [{}]
 
     def _fit_signs(self, rows: Rows) -> None:
-        rows, k = _with_worst(self.k, rows)
+        rows, k = _with_worst(USUAL_LINEAR_K if self.k is None else self.k, rows)
         self._solve(LMKM(rows.data, k, class_weight=rows.class_weight))
 
 
@@ -135,19 +158,27 @@ class RobustSVMClassifier(Classifier):
         c: float = 1.0,
         *,
         loss: str = "ramp",
-        kernel: Any = "linear",
+        kernel: Kernel = "linear",
         gamma: float | str | None = None,
         degree: int = 3,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         heuristic: bool | str = "auto",
         solver: str | None = None,
         formulation: str | None = None,
         time_limit: float | None = None,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ) -> None:
-        self.c, self.loss, self.kernel, self.gamma, self.degree = c, loss, kernel, gamma, degree
-        self.class_weight, self.heuristic, self.random_state = class_weight, heuristic, random_state
-        self.solver, self.formulation, self.time_limit = solver, formulation, time_limit
+        self.c = c
+        self.loss = loss
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.class_weight = class_weight
+        self.heuristic = heuristic
+        self.solver = solver
+        self.formulation = formulation
+        self.time_limit = time_limit
+        self.random_state = random_state
 
     def _other_choices(self) -> list[Choice]:
         return [{}, {"class_weight": "balanced"}] if self.class_weight is None else [{}]

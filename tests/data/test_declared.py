@@ -83,9 +83,8 @@ def saved(save):
     ("content", "options", "message"),
     [
         ('p,t,label\n"4,100","2,3",a\n"5,300","1,7",b\n', {"drop": ["t"]}, "could be a decimal mark"),
-        ("p,label\n€12,a\n€15,b\n", {}, "the sign €"),
-        ("p,label\n12%,a\n15%,b\n", {}, "the sign %"),
-        ("p;label\n3 410,5;a\n12,5;b\n17,5;a\n", {}, "the space between"),
+        ("p,label\n€12,a\n€14,a\n$15,b\n", {}, "row 4.*another unit"),
+        ("p,label\n1,a\n".encode("utf-16-le"), {}, "encoding='utf-16-le'"),
         ("p,q,label\n1,,a\n2,,b\n", {"missing": "impute"}, "column 'q' has no values"),
         ("p,label\n1,0\n2,1\n3,-1\n", {}, "unlabelled_as='-1'"),
         (HEAD + "1,2,no,{3}\n", {}, "instance weight"),
@@ -110,7 +109,7 @@ def test_sheets(read):
     assert [read(book, **choice).x[0, 0] for choice in ({}, {"sheet": "Old"})] == [5, 1]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_encodings(read, encoding):
     for classes in [("früh", "été"), ("a", "b")] + ([("山", "川"), ("да", "нет")] if encoding != "cp1252" else []):
         assert read(f"u,label\n1,{classes[0]}\n2,{classes[1]}\n".encode(encoding)).classes == classes

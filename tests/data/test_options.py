@@ -38,7 +38,7 @@ THREE = "a,label\n1,x\n2,y\n3,z\n4,x\n5,y\n"
         (THREE, r"3 classes.*row 4.*classes='A,B'"),
         ("a;label\n1,234;0\n5,678;1\n", r"row 2, column 'a'.*`decimal"),
         ("a;label\n1,5;0\n2.5;1\n", r"row 3, column 'a'.*`decimal"),
-        ("a,a,label\n1,2,0\n3,4,1\n", "more than once"),
+        ("a,label,label\n1,2,0\n3,4,1\n", "more than once.*label=2.*label=3"),
         ("a,b,label\n", "no rows of data"),
         ("", "no data"),
         ("1 1:2 1:3\n-1 1:1\n", r"row 1, feature 1: the index appears twice"),

@@ -1,15 +1,22 @@
 """Arrays and DataFrames as tables."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...errors import InputError
 from ...limits import require
-from .table import Column, Table
+from .table import Column, Table, distinct_names
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def label_cells(values: Any) -> list[str]:
+def _text(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value).strip()
+
+
+def label_cells(values: object) -> list[str]:
     """Values as text, with "" for None and NaN, and 1.0 as "1"."""
     import pandas as pd
 
@@ -19,17 +26,13 @@ def label_cells(values: Any) -> list[str]:
     if array.ndim != 1:
         raise InputError(f"the labels must be one value a row; got an array of shape {array.shape}")
     gaps = pd.isna(array).tolist()
-    return [
-        "" if gap else f"{v:.15g}" if isinstance(v, float) else str(v).strip() for v, gap in zip(array.tolist(), gaps)
-    ]
+    return ["" if gap else _text(value) for value, gap in zip(array.tolist(), gaps)]
 
 
-def from_frame(frame: Any) -> Table:
-    names = [str(name) for name in frame.columns]
+def from_frame(frame: "pd.DataFrame") -> Table:
+    names = distinct_names([str(name) for name in frame.columns])
     if not frame.size:
         raise InputError("the DataFrame is empty")
-    if len(set(names)) < len(names):
-        raise InputError("the DataFrame has two columns of the same name")
     columns: list[Column] = [
         column.to_numpy(dtype=float, na_value=np.nan) if column.dtype.kind in "iuf" else label_cells(column)
         for _, column in frame.items()
@@ -40,8 +43,8 @@ def from_frame(frame: Any) -> Table:
     return Table(names, columns, range(len(frame)), named=named, notes=["DataFrame"], nominal=nominal)
 
 
-def from_matrix(values: Any) -> Table:
-    if hasattr(values, "toarray"):
+def from_matrix(values: object) -> Table:
+    if hasattr(values, "toarray") and hasattr(values, "shape"):
         require("MKM_MAX_CELLS", values.shape[0] * values.shape[1], "the dense features would have {} cells")
         values = values.toarray()
     try:

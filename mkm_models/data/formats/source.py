@@ -4,8 +4,8 @@ import bz2
 import gzip
 import io
 import lzma
+import math
 import re
-import unicodedata
 import zipfile
 import zlib
 from pathlib import Path
@@ -17,16 +17,11 @@ from ...limits import limit, require
 from ...spelling import option
 
 _PACKERS = {rb"\x1f\x8b": ("gzip", gzip.open), rb"BZh[1-9]": ("bzip2", bz2.open), rb"\xfd7zXZ": ("xz", lzma.open)}
-# In order of preference. The library's own ranking is for prose, and puts cp1252 before UTF-8 in a small Chinese table.
-_ENCODINGS = {
-    "utf_8": None,
-    "cp1252": "Windows-1252",
-    "utf_16": "UTF-16",
-    "utf_16_le": "UTF-16-LE",
-    "utf_16_be": "UTF-16-BE",
-    "utf_32": "UTF-32",
-}
-ANY_MESS = 10  # charset-normalizer's limit for text that looks unlike prose, as every table does
+ZIP = b"PK\x03\x04"
+PIECE = 1 << 22  # bytes that are unpacked at a time
+ENCODINGS = {"utf_8": "UTF-8", "cp1252": "Windows-1252", "utf_16": "UTF-16", "utf_32": "UTF-32"}
+BYTE_ORDER_MARK = "\ufeff"
+END_OF_FILE = "\x1a"  # as DOS writes it
 _OTHER_FORMATS = {
     b"MATLAB ": "a MATLAB .mat file",
     b"\x93NUMPY": "a NumPy file",
@@ -60,13 +55,13 @@ def unpack(raw: bytes, notes: list[str]) -> bytes:
             if re.match(magic, raw):
                 size = 0
                 with opener(io.BytesIO(raw)) as stream:  # type: ignore[operator]
-                    while piece := stream.read(1 << 22):  # measure first, keeping nothing
+                    while piece := stream.read(PIECE):  # measure first, keeping nothing
                         size += len(piece)
                         require("MKM_MAX_BYTES", size, "it unpacks to at least {} bytes")
                     stream.seek(0)
                     notes.append(name)
                     return stream.read()
-        return _unzip(raw, notes) if raw.startswith(b"PK\x03\x04") else raw
+        return _unzip(raw, notes) if raw.startswith(ZIP) else raw
     except InputError:
         raise
     except _BROKEN as error:
@@ -74,6 +69,7 @@ def unpack(raw: bytes, notes: list[str]) -> bytes:
 
 
 def load(path: Path, notes: list[str]) -> bytes:
+    """A file's bytes, unpacked. `notes` gains the name of the compression."""
     try:
         require("MKM_MAX_BYTES", path.stat().st_size, "it has {} bytes")
         with open(path, "rb") as file:
@@ -92,24 +88,27 @@ def _refuse_other_formats(raw: bytes) -> None:
             raise InputError(f"it is {name}. Load it in Python, and use `from_arrays` or give `read` a DataFrame.")
 
 
-def decode(raw: bytes, notes: list[str], encoding: str | None = None) -> str:
-    """Text with Unix line ends."""
+def encoding_of(raw: bytes) -> str:
+    """Unicode, or else Windows-1252. A table is no prose, so the library is not asked how much it looks like any."""
     _refuse_other_formats(raw)
-    if encoding is not None:
-        try:
-            text = raw.decode(encoding)
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"it cannot be read with {option('encoding', encoding)}: {error}") from None
-    else:
-        found = charset_normalizer.from_bytes(raw, cp_isolation=list(_ENCODINGS), threshold=ANY_MESS)
-        readings = {match.encoding: str(match) for match in found if "\0" not in str(match)}
-        if not (names := [name for name in _ENCODINGS if name in readings]):
-            raise InputError(
-                f"it is not text in UTF-8, UTF-16 or Windows-1252, nor an .xlsx workbook; see {option('encoding')}"
-            )
-        chosen = max(names, key=lambda name: "\n" in readings[name] or "\r" in readings[name])  # the right byte order
-        text, encoding = readings[chosen], _ENCODINGS[chosen]
-    if encoding is not None:
-        notes.append(encoding)
-    text = unicodedata.normalize("NFC", text)  # é is one character or two, as the system that saved it likes
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    found = charset_normalizer.from_bytes(
+        raw, cp_isolation=list(ENCODINGS), steps=1, chunk_size=1, threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    if found is None or "\0" in str(found):
+        raise InputError(
+            "it is not text in UTF-8, in Windows-1252 or in UTF-16 with a byte order mark, nor an .xlsx workbook. "
+            f"Name any other encoding, as in {option('encoding', 'utf-16-le')}"
+        )
+    return found.encoding
+
+
+def decode(raw: bytes, notes: list[str], encoding: str | None = None) -> str:
+    """Text with Unix line ends. `notes` gains the name of the encoding, unless that is UTF-8."""
+    encoding = encoding or encoding_of(raw)
+    try:
+        text = raw.decode(encoding)
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"it cannot be read with {option('encoding', encoding)}: {error}") from None
+    if encoding != "utf_8":
+        notes.append(ENCODINGS.get(encoding, encoding))
+    return text.lstrip(BYTE_ORDER_MARK).rstrip(END_OF_FILE).replace("\r\n", "\n").replace("\r", "\n")

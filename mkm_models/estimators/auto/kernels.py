@@ -1,7 +1,6 @@
 """The kernels that are tried. No one of them suits all data, and the given labels tell which to trust."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -36,11 +35,13 @@ class Kernel:
     """A recipe on given points: centred, scaled to a mean diagonal of 1, and raised by 1, which stands for a bias."""
 
     def __init__(self, recipe: Recipe, points: np.ndarray) -> None:
-        self.recipe, variances = recipe, points[:, : recipe.axes].var(axis=0)
+        self.recipe = recipe
+        variances = points[:, : recipe.axes].var(axis=0)
         self._stretch = (variances + WHITENING * variances.max() + TINY) ** -0.5 if recipe.whitened else 1.0
         gamma = recipe.width / max(2 * variances.sum(), TINY)
         self._similarity = Similarity(recipe.kernel, self._view(points), gamma, neighbours=recipe.neighbours)
-        self._means, self._scale = np.zeros(len(points)), 1.0
+        self._means = np.zeros(len(points))
+        self._scale = 1.0
 
     def _view(self, x: np.ndarray) -> np.ndarray:
         return x[:, : self.recipe.axes] * self._stretch
@@ -59,9 +60,15 @@ class Kernel:
         matrix += 1
         return matrix
 
-    def __call__(self, x: np.ndarray, points: Any = None) -> np.ndarray:
+    def __call__(self, x: np.ndarray, points: np.ndarray | None = None) -> np.ndarray:
         """As a problem's `kernel`, whose `points` are the training points."""
         return self._normalised(self._similarity(self._view(x)))
+
+    def scores(self, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """`self(x) @ weights`. Centring the weights does what centring each row of the kernel would."""
+        centred = weights - weights.mean(axis=0)
+        products = self._similarity.times(self._view(x), centred) - self._means @ centred
+        return self._scale * products + weights.sum(axis=0)
 
     def __repr__(self) -> str:
         return f"<{self.recipe.name}>"

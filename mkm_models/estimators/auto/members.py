@@ -50,16 +50,19 @@ def alternate(matrix: np.ndarray, tried: Trial, targets: np.ndarray, share: floa
     Each unlabelled row takes the class with the highest score, and its targets move just past the margin. They keep
     the labelled rows' mean. Least squares on all targets then gives new scores. `share` is U · C2 over L · C1.
     """
-    count, mean = len(targets), targets.mean(axis=0)
+    count = len(targets)
+    mean = targets.mean(axis=0)
     weights = np.vstack([tried.weights, np.zeros((len(matrix) - count, targets.shape[1]))])
     if not share or len(matrix) - count < 2:
         return weights
     ridges = np.where(np.arange(len(matrix)) < count, 1, (len(matrix) - count) / (share * count)) * tried.ridge
-    factor, signs = linalg.cho_factor(matrix + np.diag(ridges), overwrite_a=True), np.zeros(0)
+    factor = linalg.cho_factor(matrix + np.diag(ridges), overwrite_a=True)
+    signs = np.zeros(0)
     for _ in range(ALTERNATIONS):
         scores = matrix[count:] @ weights
         scores += mean - scores.mean(axis=0)
-        before, signs = signs, np.where(scores.argmax(axis=1)[:, None] == np.arange(len(mean)), 1, -1)
+        before = signs
+        signs = np.where(scores.argmax(axis=1)[:, None] == np.arange(len(mean)), 1, -1)
         if np.array_equal(before, signs) or (clock.expired and len(before)):
             break
         wanted = signs * np.maximum(1, signs * scores)
@@ -76,7 +79,7 @@ class Member:
     """
 
     kernel: Kernel
-    label: Any
+    label: object
     weight: float
     ridge: float
     share: float
@@ -89,7 +92,8 @@ class Member:
 
     @cached_property
     def problem(self) -> L2S3VM:
-        c1, unlabelled = 1 / (2 * self.ridge), int((self.signs == 0).sum())
+        c1 = 1 / (2 * self.ridge)
+        unlabelled = int((self.signs == 0).sum())
         if self.share and unlabelled >= 2:
             c2 = c1 * self.share * (len(self.signs) - unlabelled) / unlabelled
             return L2S3VM(dataset(self.points, self.signs), c1, c2, self.kernel)
@@ -108,5 +112,5 @@ class Member:
     def model(self) -> Any:
         return self.solution.model
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name not in ("problem", "solution")}

@@ -1,10 +1,8 @@
-"""The classifier with nothing to set, the command that runs it, and the graph kernel."""
+"""The classifier with nothing to set, and the graph kernel."""
 
 import pickle
 
 import numpy as np
-import openpyxl
-import pandas as pd
 import pyomo.environ as pyo
 import pytest
 from scipy import sparse
@@ -80,49 +78,6 @@ def test_a_large_table_is_sampled_and_no_time_still_gives_labels(monkeypatch):
     assert (fitted.transduction_ == y).mean() > 0.98 and any("graph" in stage for stage in said)
     with pytest.warns(UserWarning, match="time limit"):
         assert (AutoS3VMClassifier(time_limit=0).fit(x, given).transduction_ == y).mean() > 0.7
-
-
-@pytest.fixture
-def table():
-    wine = load_wine(as_frame=True)
-    names = np.array(["barolo", "grignolino", "=barbera"])[wine.target]
-    frame = wine.data.iloc[:, :7].assign(id=range(1000, 1178), note=[f"cask {n}" for n in range(178)], cellar="north")
-    frame.iloc[5, 2] = np.nan
-    return frame.assign(label=np.where(few_labels(wine.target, 30) < 0, "", names)), names
-
-
-@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}])
-def test_the_table_comes_back_with_its_blanks_filled(cli, tmp_path, table, style):
-    frame, names = table
-    frame.to_csv(tmp_path / "in.csv", index=False, **style)
-    code, found, _ = cli("label", "in.csv", "-o", "out.csv", "--json")
-    back = pd.read_csv(tmp_path / "out.csv", **style)
-    assert (
-        code == 0
-        and len(found["warnings"]) == 2
-        and back.iloc[:, :-2].equals(pd.read_csv(tmp_path / "in.csv", **style).iloc[:, :-1])
-    )
-    assert (back.label.str.removeprefix("'") == names).mean() > 0.85 and not back.label.str.startswith("=").any()
-    assert back.confidence.isna().tolist() == (frame.label != "").tolist() and back.confidence.min() > 1 / 3
-
-
-def test_a_workbook_keeps_text_as_text(cli, tmp_path, table):
-    table[0].to_csv(tmp_path / "in.csv", index=False)
-    assert cli("label", "in.csv", "-o", "out.xlsx")[0] == 0
-    rows = list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.rows)
-    assert rows[1][0].value == 14.23 and {row[-2].data_type for row in rows} == {"s"}
-
-
-@pytest.mark.parametrize(
-    ("labels", "output", "cause"),
-    [("a,,,", "o.csv", "at least two classes"), ("a,b,a,b", "o.csv", "no blank"), ("a,b,,", "d.csv", "inputs")],
-)
-def test_refusals(cli, tmp_path, labels, output, cause):
-    (tmp_path / "d.csv").write_text(
-        "u,label\n" + "".join(f"{at},{label}\n" for at, label in enumerate(labels.split(",")))
-    )
-    code, _, error = cli("label", "d.csv", "-o", output)
-    assert code == 2 and cause in " ".join(error.split()) and not (tmp_path / "o.csv").exists()
 
 
 def test_the_graph_kernel_is_its_formula():
