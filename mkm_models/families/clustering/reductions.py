@@ -6,9 +6,9 @@ import numpy as np
 
 from ...core.problem import Point
 from ...core.reduction import Reduction
-from ...methods.checking.dual import PairChecker
 from ...methods.label_rules import LabelRules
 from ...methods.labels.task import Labelling
+from ...methods.low_rank.checker import PairChecker
 from ...methods.low_rank.task import PairTask
 from ..common.knowledge import COUNT_ROOM
 from ..common.labels import Labels

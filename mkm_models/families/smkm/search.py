@@ -15,7 +15,7 @@ from ...errors import UnsupportedError
 from ...methods.driver.loop import Driver
 from ...methods.driver.trees import Search
 from ...methods.label_rules import LabelRules
-from ...methods.labels.checker import WorstChecker
+from ...methods.worst.checker import WorstChecker
 from ...methods.worst.task import WorstTask
 from ..semisupervised.bounds import closed_form
 from ..semisupervised.heuristic import good_point, has_time_for_features

@@ -55,7 +55,7 @@ class _Explorer(Explorer):
     def __init__(self, task: BoxTask, logs_nodes: bool) -> None:
         count, size = task.rows.shape
         stack_size = WHOLE_LISTS * count + MOST_DEPTH * min(count, SHORT_LIST)
-        longest_entry = 2 * (count + size + 2)  # a branch at which every point is a hinge
+        longest_entry = 2 * (count + size + 3)  # a branch at which every point is a hinge
         self.task = task
         self.data = TaskData(
             rows=np.ascontiguousarray(task.rows, float),
@@ -151,12 +151,12 @@ class _Explorer(Explorer):
         size = len(self.node.low)
         for side in log:
             height = log.number()
-            node: dict[str, object] = {**log.sparse()}
+            lagrangian = log.sparse()
             if self.task.skip:
-                node["height"] = height
-            if side != LEAF:
-                node["side"] = side
-                node["upper"] = bool(log.whole())
-                node["low"] = log.several(size)
-                node["high"] = log.several(size)
-            yield node
+                lagrangian["height"] = height
+            if side == LEAF:
+                yield lagrangian
+                continue
+            branch: dict[str, object] = {"side": side, "upper": bool(log.whole())}
+            trim = log.wholes(2 * size).tolist()
+            yield {**branch, "trim": trim, **lagrangian} if any(trim) else branch

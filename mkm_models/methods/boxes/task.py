@@ -14,6 +14,7 @@ STEP = 2  # 1 if u < k, and else 0
 HAT = 3  # max(0, k - |u|), for a point that takes the class of its side
 
 LENGTHENING = 3  # the objective's relative rise, at most, over that of θ's length
+TRIM_STEPS = 8  # a certificate trims a side in steps of the largest power of two that fits so many times into it
 
 
 def _same(value: float) -> float:

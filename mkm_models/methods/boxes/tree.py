@@ -13,9 +13,10 @@ import numpy as np
 
 from ...limits import ROUNDING
 from ..compiling import compiled, inner
-from ..driver.node_log import NodeLog, is_full, log_number
+from ..driver.node_log import EXACT, NodeLog, is_full, log_number
 from ..driver.trees import EXHAUSTED, FOUND, HAND_BACK, PAUSED
 from .bound import Node, TaskData, ascend, dual_bound, shrink
+from .node_log import log_multipliers, log_trims, round_box, round_multipliers
 from .relaxation import Stack, is_promising, relax, skipping_height
 
 LEAF = -1  # in place of the side that is halved
@@ -65,22 +66,14 @@ def _side_to_halve(node: Node) -> int:
 
 
 @inner
-def _log_node(node: Node, stack: Stack, log: NodeLog, side: int, upper_first: bool) -> None:
-    """Each hinge's point and signed α; and for a branch, which half comes first, and the box that is halved."""
+def _log_node(node: Node, stack: Stack, log: NodeLog, unit: float, side: int, upper_first: bool) -> None:
+    """Its multipliers; and for a branch, which half comes first, and what is trimmed off before the box is halved."""
     log_number(log, side)
     log_number(log, node.scalars.height)
-    log_number(log, node.scalars.hinge_count)
-    for hinge in range(node.scalars.hinge_count):
-        entry = node.hinge_entries[hinge]
-        log_number(log, stack.points[entry])
-        log_number(log, node.hinge_signs[hinge] * stack.alpha[entry])
-    if side == LEAF:
-        return
-    log_number(log, int(upper_first))
-    for k in range(len(node.low)):
-        log_number(log, node.low[k])
-    for k in range(len(node.high)):
-        log_number(log, node.high[k])
+    log_multipliers(node, stack, log, unit)
+    if side != LEAF:
+        log_number(log, int(upper_first))
+        log_trims(node, log)
 
 
 @inner
@@ -125,6 +118,7 @@ def explore(data: TaskData, node: Node, stack: Stack, tree: Tree, cutoff: float,
     """Search below `cutoff`. After FOUND, the node's θ is the candidate. HAND_BACK means that the stack is full."""
     scalars = tree.scalars
     size = len(node.low)
+    logs_nodes = len(tree.log.numbers) > 0
     while scalars.depth >= 0:
         depth = scalars.depth
         end = stack.starts[depth + 1]
@@ -146,6 +140,10 @@ def explore(data: TaskData, node: Node, stack: Stack, tree: Tree, cutoff: float,
             gap = max(cutoff - max(bound, tree.bounds[depth]), ROUNDING * abs(cutoff))
             sweeps = ascend(data, node, stack.alpha, gap, cutoff)
             bound = dual_bound(data.curvature, node)
+        unit = EXACT
+        if logs_nodes:
+            unit = round_multipliers(data, node, stack, bound, cutoff)
+            bound = dual_bound(data.curvature, node)
         visits = 2 * len(points) + sweeps * node.scalars.hinge_count
         scalars.work += NODE_WORK + visits * (POINT_WORK + SIDE_WORK * size)
         scalars.nodes += 1
@@ -155,10 +153,12 @@ def explore(data: TaskData, node: Node, stack: Stack, tree: Tree, cutoff: float,
         if bound < cutoff:
             has_candidate = is_promising(data, node, stack, depth, cutoff)
             shrink(data.curvature, node, cutoff - bound)
+            if logs_nodes:
+                round_box(node, tree.low[depth], tree.high[depth])
             side = _side_to_halve(node)
         upper_first = side != LEAF and 2 * node.theta[side] >= node.low[side] + node.high[side]  # the half with θ
-        if len(tree.log.numbers):
-            _log_node(node, stack, tree.log, side, upper_first)
+        if logs_nodes:
+            _log_node(node, stack, tree.log, unit, side, upper_first)
 
         if side == LEAF:
             scalars.leaf_bound = min(scalars.leaf_bound, bound)

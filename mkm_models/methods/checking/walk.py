@@ -1,14 +1,14 @@
 """The walk through a certificate's tree, which is the same for every kind."""
 
 import abc
-import itertools
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-Node = dict[str, Any]
+from .certificate_file import Node
+
 R = TypeVar("R")  # a region: the answers that a node must cover
 BATCH = 256  # nodes whose bounds are computed at once
 MISSING = "a leaf is missing, so some answers are not covered"
@@ -23,13 +23,17 @@ class Broken(Exception):
 
 
 class Checker(abc.ABC, Generic[R]):
-    roots: list[R]
+    """What the nodes of one kind of certificate mean."""
+
+    roots: list[R]  # together they hold every answer
 
     def arity(self, node: Node) -> int:
+        """How many children it has."""
         return 2 if "point" in node else 0
 
     @abc.abstractmethod
-    def children(self, region: R, node: Node) -> list[R]: ...
+    def children(self, region: R, node: Node) -> list[R]:
+        """Their regions, in the order in which they follow."""
 
     @abc.abstractmethod
     def bound(self, regions: Sequence[R], nodes: Sequence[Node]) -> float:
@@ -40,69 +44,64 @@ class Checker(abc.ABC, Generic[R]):
         return not self.arity(node)
 
 
-class Multipliers:
-    """The `points` and `multipliers` of many nodes, end to end. `owner` says whose each entry is."""
-
-    def __init__(self, nodes: Sequence[Node], size: int, places: Sequence[int] | np.ndarray | None = None) -> None:
-        self.places = np.arange(len(nodes)) if places is None else np.asarray(places)
-        counts = np.array([len(node["points"]) for node in nodes], int)
-        unpaired = "its multipliers and points do not pair up"
-        if (wrong := counts != [len(node["multipliers"]) for node in nodes]).any():
-            raise Broken(unpaired, int(self.places[wrong.argmax()]))
-        self.count, self.owner = len(nodes), np.repeat(np.arange(len(nodes)), counts)
-        self.points, self.values = (
-            np.fromiter(itertools.chain.from_iterable(node[name] for node in nodes), kind, len(self.owner))
-            for name, kind in (("points", np.int64), ("multipliers", float))
-        )
-        self.require((self.points >= 0) & (self.points < size) & np.isfinite(self.values), unpaired)
-        self.require(np.diff(np.sort(self.owner * size + self.points), prepend=-1) > 0, unpaired)
-
-    def require(self, holds: np.ndarray, cause: str) -> None:
-        if not holds.all():
-            raise Broken(cause, int(self.places[self.owner[holds.argmin()]]))
-
-    def sums(self, entries: np.ndarray) -> np.ndarray:
-        return np.bincount(self.owner, entries, self.count)
+class _Visit(NamedTuple, Generic[R]):
+    place: int  # in the tree, in preorder
+    region: R
+    node: Node
 
 
-class Walk:
+class Walk(Generic[R]):
     """After `through`, `cause` says why the tree proves nothing, or else `bound` is what it proves."""
 
-    def __init__(self, checker: Checker[Any]) -> None:
-        self.checker, self._stack, self._batch = checker, checker.roots[::-1], list[tuple[int, Any, Node]]()
-        self.bound, self.leaves, self.leaves_needed = math.inf, 0, len(checker.roots)
+    def __init__(self, checker: Checker[R]) -> None:
+        self.checker = checker
+        self.bound = math.inf
         self.cause: str | None = None
+        self.leaves = 0
+        self.leaves_needed = len(checker.roots)
+        self._waiting = checker.roots[::-1]  # the regions that no node has taken yet; the next is the last
+        self._batch: list[_Visit[R]] = []
 
-    def _settle(self) -> None:
-        if not self._batch:
+    def _settle_batch(self) -> None:
+        batch = self._batch
+        self._batch = []
+        if not batch:
             return
-        (places, regions, nodes), self._batch = zip(*self._batch), []
         try:
             with np.errstate(over="raise", invalid="raise"):
-                self.bound = min(self.bound, self.checker.bound(regions, nodes))
+                bound = self.checker.bound([visit.region for visit in batch], [visit.node for visit in batch])
+            if math.isnan(bound):
+                raise Broken("its bound is not a number")
+            self.bound = min(self.bound, bound)
         except Broken as broken:
-            self.cause = f"node {places[broken.at or 0]}: {broken}"
+            self.cause = f"node {batch[broken.at or 0].place}: {broken}"
 
     def _visit(self, place: int, node: Node) -> None:
         try:
-            if not self._stack:
+            if not self._waiting:
                 raise Broken("it comes after the tree is complete")
-            self._stack += self.checker.children(region := self._stack.pop(), node)[::-1]
+            region = self._waiting.pop()
+            self._waiting += reversed(self.checker.children(region, node))
         except Broken as broken:
-            self._settle()  # an earlier node may be at fault
+            self._settle_batch()  # an earlier node may be at fault
             self.cause = self.cause or f"node {place}: {broken}"
             return
         if self.checker.covers_some(node):
-            self._batch.append((place, region, node))
+            self._batch.append(_Visit(place, region, node))
         if len(self._batch) == BATCH:
-            self._settle()
+            self._settle_batch()
 
-    def through(self, nodes: Iterable[Node]) -> "Walk":
+    def through(self, nodes: Iterable[Node]) -> "Walk[R]":
+        """After a fault it goes on counting the leaves, since a missing one is the likeliest cause."""
         for place, node in enumerate(nodes):
             arity = self.checker.arity(node)
-            self.leaves, self.leaves_needed = self.leaves + (not arity), self.leaves_needed + max(arity - 1, 0)
+            if arity == 0:
+                self.leaves += 1
+            else:
+                self.leaves_needed += arity - 1
             if self.cause is None:
                 self._visit(place, node)
-        self._settle()
-        self.cause = self.cause or (MISSING if self._stack else None)
+        self._settle_batch()
+        if self.cause is None and self._waiting:
+            self.cause = MISSING
         return self

@@ -10,51 +10,73 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..checking.certificate_file import Node
+from ..checking.multipliers import Multipliers
 from ..checking.svm_dual import dual_values
-from ..checking.walk import Broken, Checker, Multipliers, Node
+from ..checking.walk import Broken, Checker
 from .task import GIVEN_UP, KEPT, CoreTask
+
+OPEN = 0
 
 
 class CoreChecker(Checker[np.ndarray]):
-    """A region has KEPT, GIVEN_UP or 0 for each point."""
+    """A region has KEPT, GIVEN_UP or OPEN for each point."""
 
     def __init__(self, task: CoreTask) -> None:
-        self.task, self.roots = task, [np.zeros(len(task.y), np.int8)]
+        self.task = task
+        self.roots = [np.full(len(task.y), OPEN, np.int8)]
 
     def covers_some(self, node: Node) -> bool:
+        """A branch that keeps points in both children answers for giving one of them up."""
         return "point" not in node or "keep" in node
 
     def children(self, region: np.ndarray, node: Node) -> list[np.ndarray]:
         if "point" not in node:
             return []
-        kept, given_up = region.copy(), region.copy()
+        kept = region.copy()
         for point in [*node.get("keep", ()), node["point"]]:
-            if not 0 <= point < len(region) or kept[point]:
+            if not 0 <= point < len(region) or kept[point] != OPEN:
                 raise Broken("it does not decide an open point; is a leaf missing before it?")
-            kept[point] = given_up[point] = KEPT
+            kept[point] = KEPT
+        given_up = kept.copy()
         given_up[node["point"]] = GIVEN_UP
         return [kept, given_up]
 
+    def _core_values(self, found: Multipliers, is_given_up: np.ndarray) -> np.ndarray:
+        """A point that is given up is held on the other side: at u ≤ 1 with the step loss, and else at u ≤ -1."""
+        task = self.task
+        found.put_under(np.where(task.is_step | is_given_up, math.inf, task.costs[found.points]))
+        labels = task.y[found.points] * np.where(is_given_up, -1.0, 1.0)
+        targets = np.where(task.is_step & is_given_up, -1, 1)
+        values, errors = dual_values(task.gram, found, labels, targets, bias=True)
+        return (values - errors) / 2
+
     def bound(self, regions: Sequence[np.ndarray], nodes: Sequence[Node]) -> float:
-        task, prices, states = self.task, self.task.prices, np.array(regions)
-        places = np.array([at for at, node in enumerate(nodes) for _ in node["cores"]], int)
-        found = Multipliers([core for node in nodes for core in node["cores"]], len(prices), places)
-        state = states[places[found.owner], found.points]
-        caps = np.where(task.is_step | (state == GIVEN_UP), math.inf, task.costs[found.points])
-        found.require((found.values >= 0) & (found.values <= caps), "a multiplier lies outside its box")
-        labels = task.y[found.points] * np.where(state == GIVEN_UP, -1.0, 1.0)
-        values, errors = dual_values(
-            task.gram, found, labels, np.where(task.is_step & (state == GIVEN_UP), -1, 1), True
-        )
-        uses, least_price = np.zeros(states.shape, int), np.full(found.count, math.inf)
-        np.add.at(uses, (places[found.owner], found.points), state == 0)
-        np.minimum.at(least_price, found.owner, np.where(state == 0, prices[found.points], math.inf))
-        least, paid = math.inf, (states == GIVEN_UP) @ prices
-        for at, node in enumerate(nodes):
-            own, kept = slice(*np.searchsorted(places, [at, at + 1])), np.array(node.get("keep", ()), int)
-            if uses[at].max() > 1 or uses[at, kept].any():
-                raise Broken("an open point is in two of its cores, or in a core and among those to keep", at)
-            paid_before = np.append(0, least_price[own].cumsum())
-            bound = paid[at] + (paid_before + np.append((values - errors)[own] / 2, 0)).min()
-            least = min(least, bound + (prices[kept].min(initial=math.inf) if "point" in node else 0))
+        prices = self.task.prices
+        decisions = np.array(regions)
+        node_of_core = np.array([place for place, node in enumerate(nodes) for _ in node["cores"]], int)
+        found = Multipliers([core for node in nodes for core in node["cores"]], len(prices), node_of_core)
+        node_of_entry = node_of_core[found.owner]
+        decision = decisions[node_of_entry, found.points]
+        values = self._core_values(found, decision == GIVEN_UP)
+
+        cores_of_point = np.zeros(decisions.shape, int)
+        np.add.at(cores_of_point, (node_of_entry, found.points), decision == OPEN)
+        least_price = np.full(found.count, math.inf)
+        np.minimum.at(least_price, found.owner, np.where(decision == OPEN, prices[found.points], math.inf))
+        already_paid = (decisions == GIVEN_UP) @ prices
+        first_core = np.searchsorted(node_of_core, np.arange(len(nodes) + 1))
+
+        least = math.inf
+        for place, node in enumerate(nodes):
+            own = slice(first_core[place], first_core[place + 1])
+            kept = np.array(node.get("keep", ()), int)
+            if cores_of_point[place].max() > 1 or cores_of_point[place, kept].any():
+                raise Broken("an open point is in two of its cores, or in a core and among those to keep", place)
+            for_earlier_cores = np.append(0, least_price[own].cumsum())
+            of_first_whole_core = np.append(values[own], 0)  # an answer may break them all
+            bound = already_paid[place] + (for_earlier_cores + of_first_whole_core).min()
+            if "point" in node:
+                bound += prices[kept].min(initial=math.inf)
+            least = min(least, bound)
         return float(least)

@@ -52,7 +52,7 @@ def _empty_svm(task: CoreTask) -> Svm:
 class _Explorer(Explorer):
     def __init__(self, task: CoreTask, logs_nodes: bool) -> None:
         size = len(task.y)
-        longest_entry = (size + 3) ** 2  # at most so many cores, each with the decided points
+        longest_entry = (size + 4) ** 2  # at most so many cores, each with the decided points
         self.svm = _empty_svm(task)
         self.tree = Tree(
             y=task.y.astype(np.int64),

@@ -21,7 +21,8 @@ from ..compiling import compiled, inner
 from ..driver.node_log import NodeLog, is_full, log_number
 from ..driver.trees import EXHAUSTED, FOUND, PAUSED
 from ..numerics.active_set import NO_POINT, ON_MARGIN, safe_value, solve, step_limit
-from ..numerics.svm_state import Svm, add_label, clear_multipliers, log_multipliers
+from ..numerics.svm_log import log_multipliers
+from ..numerics.svm_state import Svm, add_label, clear_multipliers
 from .task import GIVEN_UP, KEPT, OPEN, RAMP_HEIGHT
 
 CORE, LEAF, BRANCH = range(3)  # the marks that open an entry of the log
@@ -140,10 +141,10 @@ def _grow_core(svm: Svm, tree: Tree, budget: float) -> int:
 
 
 @inner
-def _log_core(svm: Svm, log: NodeLog) -> None:
-    if len(log.numbers):
-        log_number(log, CORE)
-        log_multipliers(svm, log)
+def _log_core(svm: Svm, tree: Tree, needed: float) -> None:
+    if len(tree.log.numbers):
+        log_number(tree.log, CORE)
+        log_multipliers(svm, tree.log, needed, tree.hard_cap)
 
 
 @inner
@@ -164,7 +165,6 @@ def _take_core(svm: Svm, tree: Tree) -> float:
             total += abs(svm.a[j])
     for j in added:
         tree.score[j] += abs(svm.a[j]) / total / members
-    _log_core(svm, tree.log)
     return least_price
 
 
@@ -211,6 +211,21 @@ def _keep(tree: Tree, j: int, has_sibling: bool) -> None:
 
 
 @inner
+def _must_be_kept(tree: Tree, j: int, chosen: int, slack: float) -> bool:
+    return tree.decision[j] == OPEN and not tree.in_core[j] and j != chosen and 2 * tree.prices[j] >= slack
+
+
+@inner
+def _least_kept_price(tree: Tree, chosen: int, slack: float) -> float:
+    """Of the points that a branch keeps in both children."""
+    least = math.inf
+    for j in range(len(tree.y)):
+        if _must_be_kept(tree, j, chosen, slack):
+            least = min(least, tree.prices[j])
+    return least
+
+
+@inner
 def _branch(tree: Tree, chosen: int, slack: float) -> None:
     """Go to the child that keeps the chosen point.
 
@@ -220,7 +235,7 @@ def _branch(tree: Tree, chosen: int, slack: float) -> None:
     log_number(tree.log, BRANCH)
     log_number(tree.log, chosen)
     for j in range(len(tree.y)):
-        if tree.decision[j] == OPEN and not tree.in_core[j] and j != chosen and 2 * tree.prices[j] >= slack:
+        if _must_be_kept(tree, j, chosen, slack):
             _keep(tree, j, False)
             log_number(tree.log, j)
     log_number(tree.log, END_OF_POINTS)
@@ -262,6 +277,7 @@ def explore(svm: Svm, tree: Tree, cutoff: float, until_work: int) -> int:
                 most_violated = first
             if first == NO_POINT or svm.scalars.value < budget or safe_value(svm) < budget:
                 break
+            _log_core(svm, tree, budget)
             budget -= 2 * _take_core(svm, tree)
             _copy_solution(tree.decided_svm, svm)
 
@@ -271,15 +287,17 @@ def explore(svm: Svm, tree: Tree, cutoff: float, until_work: int) -> int:
             tree.log.used[0] = logged_before
             return FOUND
         _copy_solution(tree.decided_svm, svm)
-        _log_core(svm, tree.log)
 
         if slack > 0 and most_violated != NO_POINT:
             scalars.leaf_bound = min(
                 scalars.leaf_bound, cutoff
             )  # for the answers that give up a point which the branch keeps
-            _branch(tree, _choose_point(tree.score, most_violated), slack)
+            chosen = _choose_point(tree.score, most_violated)
+            _log_core(svm, tree, budget - 2 * _least_kept_price(tree, chosen, slack))
+            _branch(tree, chosen, slack)
             continue
         scalars.leaf_bound = min(scalars.leaf_bound, cutoff - max(0.0, slack) / 2)
+        _log_core(svm, tree, budget)
         log_number(tree.log, LEAF)
         if not _backtrack(tree):
             return EXHAUSTED

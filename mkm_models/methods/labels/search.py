@@ -106,7 +106,7 @@ class _Explorer(Explorer):
     def __init__(self, task: Labelling, logs_nodes: bool, every_labelling: bool) -> None:
         depth = len(task.rules.leaders)
         size = len(task.caps)
-        longest_entry = 2 * size + 3  # a leaf: its mark, a count, each point with its multiplier, and the bound
+        longest_entry = 2 * size + 3  # a leaf: its mark, a unit, a count, and each point with its multiplier
         self.task = task
         self.svm = _svm_for(task)
         self.tree = Tree(
@@ -176,7 +176,7 @@ class _Explorer(Explorer):
         log = LogReader(self.tree.log)
         for mark in log:
             if mark == LEAF:
-                yield {**log.sparse(), "value": log.number()}
+                yield log.sparse()
             elif mark == INFEASIBLE_LEAF:
                 yield {"balance": True}
             else:

@@ -18,7 +18,8 @@ from ..driver.node_log import NodeLog, is_full, log_number
 from ..driver.trees import EXHAUSTED, FOUND, PAUSED
 from ..numerics.active_set import NO_POINT, ON_MARGIN, make_bound, make_free, safe_value, solve, step_limit
 from ..numerics.groups import END, FIX, UNDO, Groups, is_infeasible, narrow_counts
-from ..numerics.svm_state import Svm, add_label, log_multipliers
+from ..numerics.svm_log import log_multipliers
+from ..numerics.svm_state import Svm, add_label
 from .branching import choose_group
 
 # In the log, these stand in place of the point that is branched on.
@@ -80,8 +81,7 @@ def _close(svm: Svm, tree: Tree, bound: float) -> None:
     tree.scalars.is_closed = True
     if len(tree.log.numbers):
         log_number(tree.log, LEAF)
-        log_multipliers(svm, tree.log)
-        log_number(tree.log, bound)
+        log_multipliers(svm, tree.log, tree.scalars.leaf_bound, math.inf)
 
 
 @inner

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiling import as_record, inner
-from ..driver.node_log import NodeLog, log_number
 
 
 @dataclass
@@ -94,17 +93,3 @@ def start_from(svm: Svm, labels: np.ndarray) -> None:
     svm.scalars.free_count = 0
     svm.scalars.bias = 0.0
     svm.scalars.value = 0.0
-
-
-@inner
-def log_multipliers(svm: Svm, log: NodeLog) -> None:
-    """For a certificate: how many multipliers are not 0, and then each such point with its multiplier."""
-    labelled = svm.labelled[: svm.scalars.labelled_count]
-    count = 0
-    for j in labelled:
-        count += svm.a[j] != 0
-    log_number(log, count)
-    for j in labelled:
-        if svm.a[j] != 0:
-            log_number(log, j)
-            log_number(log, abs(svm.a[j]))

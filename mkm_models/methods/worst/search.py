@@ -144,7 +144,7 @@ class _Explorer(Explorer):
 
         size = len(self.program.z)
         depths = len(rules.leaders) + 2  # the root, the slab, and one for each group
-        longest_entry = 2 * len(task.y) + 2  # a leaf: its mark, a count, and each point with its multiplier
+        longest_entry = 2 * len(task.y) + 3  # a leaf: its mark, a unit, a count, and each point with its multiplier
         self.tree = Tree(
             slabs=task.bias_ranges,
             has_chords=task.slabs > 1,
@@ -222,7 +222,7 @@ class _Explorer(Explorer):
         log = LogReader(self.tree.log)
         for mark in log:
             if mark == LEAF:
-                yield {**log.sparse()}
+                yield log.sparse()
             elif mark == INFEASIBLE_LEAF:
                 yield {"balance": True}
             else:

@@ -16,7 +16,8 @@ from ..driver.trees import EXHAUSTED, FOUND, PAUSED
 from ..numerics.groups import END, FIX, NO_COUNT, UNDO, Groups, flip_helps, guess_labels, is_infeasible, narrow_counts
 from .ball_program import Program
 from .interior_point import Newton
-from .node import SLAB_ROWS, Node, add_chords, add_row, set_slab, solve_node
+from .leaf_log import log_multipliers
+from .node import Node, add_chords, add_row, set_slab, solve_node
 
 # In the log, these stand in place of the point that is branched on.
 LEAF = -1
@@ -126,18 +127,6 @@ def _backtrack(labels: np.ndarray, groups: Groups, tree: Tree) -> None:
 
 
 @inner
-def _log_leaf(program: Program, node: Node, log: NodeLog) -> None:
-    """Each point's multiplier. A checker works out those of the slab's rows for itself."""
-    count = program.scalars.row_count
-    log_number(log, LEAF)
-    log_number(log, count - SLAB_ROWS)
-    for r in range(count):
-        if not node.labelled_rows <= r < node.labelled_rows + SLAB_ROWS:
-            log_number(log, node.row_places[r])
-            log_number(log, program.multiplier[r])
-
-
-@inner
 def _branch(program: Program, tree: Tree, leader: int, label: int, bound: float) -> None:
     """Save the node's solution, and turn to the child with this label."""
     depth = tree.scalars.depth
@@ -186,7 +175,9 @@ def explore(
         leader = _choose_group(groups, node.labels, node.f) if bound < cutoff else NO_GROUP
         if leader == NO_GROUP:
             scalars.leaf_bound = min(scalars.leaf_bound, bound)
-            _log_leaf(program, node, tree.log)
+            if len(tree.log.numbers):
+                log_number(tree.log, LEAF)
+                log_multipliers(program, node, tree.log, scalars.leaf_bound)
             _backtrack(node.labels, groups, tree)
         else:
             log_number(tree.log, node.places[leader])
