@@ -5,6 +5,7 @@ import numpy as np
 from ...core.formulation import Model
 from ...core.run import Run
 from ...limits import TINY
+from ...solvers import TooLargeForLicence
 from ...standard import Form
 from .formulations import pairs
 from .formulations.cuts import margin_cut, psd_cut
@@ -80,7 +81,13 @@ def solve_cuts(problem: MMC, model: Model, run: Run, upper: float, most_rounds: 
     cuts.add(np.eye(problem.size), 0.0)
     while True:
         form = run.form_of(model)
-        result = run.call(form, resume=state, tuning=TUNING)
+        try:
+            result = run.call(form, resume=state, tuning=TUNING)
+        except TooLargeForLicence as error:
+            if found is None:
+                raise
+            found.obstacle = str(error)
+            return found
         found = found or Relaxed(form, result)
         if result.status != "optimal" or result.x is None or result.bound is None:
             return found

@@ -101,6 +101,7 @@ def solve_relaxation(
     if not found.converged and not attempt.verdict:
         cause = "was cut short, as no formulation was named" if shortened else "did not converge"
         cause = "was stopped" if stage.clock.expired else cause
+        cause = cause if found.obstacle is None else f"was stopped, since {found.obstacle.rstrip('.')}"
         rest = "it gave no bound" if found.bound is None else "the bound is valid, but may lie below its value"
         attempt.warnings.append(f"the relaxation {cause}: {rest}")
     if candidates is None:

@@ -60,6 +60,7 @@ class Relaxed:
     m: np.ndarray | None = None
     rounds: int = 0
     converged: bool = False
+    obstacle: str | None = None  # why the solver refused a later round
 
     def meets(self, upper: float, run: Run) -> bool:
         """Whether the bound proves a labelling optimal, which also pins the relaxation's value between the two."""
