@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
+import pandas as pd
+
 from ..core.formulation import Model, built_block, is_model, origin_of
 from ..core.problem import Problem
 from ..core.registry import family_of
@@ -15,6 +17,7 @@ from ..tools.big_m.audit import Audit, audited
 from ..tools.big_m.tighten import tightened
 from ..tools.hulls.hull import Hull
 from ..tools.relaxations.strength import Order, Strength, compare_all, compare_two
+from ..tools.rounds import Cuts, rounds_of
 from ..tools.snapshot import big_m_copy, has_disjunctions, snapshot
 from ..tools.work import DEFAULT_SECONDS, Progress, working
 from .building import build
@@ -136,6 +139,35 @@ def strength(
     with working(time_limit, progress) as work:
         forms = {name: snapshot(model) for name, model in named_models(first, second).items()}
         return (compare_two if len(forms) == 2 else compare_all)(forms, on, objective, work)
+
+
+def cut_rounds(
+    model: Target,
+    cuts: Cuts,
+    *,
+    formulation: str | None = None,
+    rounds: int = 50,
+    optimum: float | None = None,
+    time_limit: float = DEFAULT_SECONDS,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """Add violated cuts to a model's relaxation, round by round, and see how much of the gap each family closes.
+
+    Args:
+        model: A problem, a Pyomo model or a model file.
+        cuts: For each family's name, a function of the model that returns rows which its current values violate.
+        formulation: For a problem, the formulation to take.
+        rounds: The most rounds.
+        optimum: The objective that the gap is measured to. By default the model is solved, in half the time.
+        time_limit: Seconds.
+        progress: Called with a few words at each stage.
+
+    Returns:
+        A line for each `round` from 0, with the `bound`, the `rows` added and the `gap_closed`. For each family there
+        is its part of those rows, and the bound and the gap closed when it is the only one.
+    """
+    with working(time_limit, progress) as work:
+        return rounds_of(model_of(model, formulation), cuts, rounds, optimum, work)
 
 
 def named_models(first: "Target | Mapping[str, Target]", second: "Target | Sequence[str] | None") -> dict[str, Model]:

@@ -143,6 +143,13 @@ def with_row(
     return form.plus_rows(row)
 
 
+def at_integers(form: Form, x: np.ndarray) -> Form:
+    """The continuous program that is left with the integers at their values in `x`, and the indicators decided."""
+    off = {row for row, (column, value) in form.indicators.items() if x[column] != value}
+    in_force = form.with_fixed(form.integer, x).with_rows([row for row in range(len(form.rows)) if row not in off])
+    return replace(in_force, indicators={}).relaxed()
+
+
 def maximising(form: Form, direction: np.ndarray, quadratic: Quadratic | None = None) -> Form:
     """With the objective of maximising `direction @ x`, plus any quadratic terms."""
     bare = form.without_objective()

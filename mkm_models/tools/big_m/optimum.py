@@ -11,6 +11,7 @@ from ...clock import Clock
 from ...standard import Form, worst_violations
 from ...standard.checks import TOLERANCE
 from ...standard.switches import unfit
+from ..snapshot import at_integers
 from ..work import FINE_GAP, Work
 
 SHARE_OF_SWITCH = 0.3  # of the time, before a general solver goes on from its incumbent
@@ -77,11 +78,8 @@ def _confirmed(form: Form, x: np.ndarray, work: Work) -> Best:
         return Best()
     whole = np.where(form.integer, np.round(x), x)
     if form.integer.any() and not form.sos:
-        in_force = [row for row, (column, value) in form.indicators.items() if whole[column] == value]
-        always = [row for row in range(len(form.rows)) if row not in form.indicators]
-        rest = replace(form.with_fixed(form.integer, whole).with_rows(always + in_force), indicators={}).relaxed()
         clock = work.clock if work.clock.remaining > SECONDS_TO_CONFIRM else Clock(SECONDS_TO_CONFIRM)
-        result = Work(clock).solve(rest, settings=solvers.Settings())
+        result = Work(clock).solve(at_integers(form, whole), settings=solvers.Settings())
         whole = whole if result.x is None else result.x
     if np.isnan(whole).any() or max(worst_violations(form, whole).values()).amount > TOLERANCE / 10:
         return Best()

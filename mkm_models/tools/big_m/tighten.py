@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
 
+from ...core.edited.standing import mark_tightened
 from ...core.formulation import Model
 from ...errors import InputError
 from ...standard import Form, extract
@@ -109,6 +110,7 @@ def tightened(model: Model, cutoff: float | None, work: Work) -> Model:
     bounds = len(raised) + len(lowered) - fixed
     if copy.component("tightening") is None:
         copy.tightening = Tightening(table, cutoff, source, shrinking.rounds, bounds, fixed, work.clock.elapsed, ending)
+    mark_tightened(copy, model)
     return copy
 
 

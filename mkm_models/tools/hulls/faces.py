@@ -4,14 +4,13 @@ The points found so far satisfy some equations. A solver looks for a point off e
 grows, or it proves that there is none, and the equation holds on all. That takes at most two solves a variable.
 """
 
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from ...standard import Form
 from ..exact import Span, fraction, whole
-from ..snapshot import maximising, with_row, with_variables
+from ..snapshot import at_integers, maximising, with_row, with_variables
 from ..work import UndecidedError, Work
 from .space import Space
 
@@ -113,10 +112,7 @@ class Faces:
         if result.x is None:
             raise work.undecided(result)
         x = np.where(form.integer, np.round(result.x), result.x)
-        applies = [row for row, (column, value) in form.indicators.items() if x[column] == value]
-        always = [row for row in range(len(form.rows)) if row not in form.indicators]
-        program = replace(form.with_fixed(form.integer, x).with_rows(always + applies), indicators={}).relaxed()
-        vertex = work.solve(program)
+        vertex = work.solve(at_integers(form, x))
         if vertex.x is None:
             raise work.undecided(vertex)
         if vertex.x[size] <= TOLERANCE and result.status == "optimal" and result.x[size] <= 10 * TOLERANCE:
