@@ -1,8 +1,9 @@
 """Whether one relaxation lies inside another, in some of their variables."""
 
 import contextlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +11,17 @@ from scipy import sparse
 
 from ...errors import LimitError
 from ...standard import Cone
-from ..inequality import Inequality
+from ..inequality import Inequality, inequalities_of
 from ..snapshot import Named, sum_of, with_variables
 from ..work import UndecidedError, Work
-from .projection import has_affine_map, projected_rows
-from .region import ACCURATE, Point, Region, scaled, tolerance
+from .mapping import has_map
+from .projection import projected_rows
+from .region import ACCURATE, OBJECTIVE_ROW, Point, Region, scaled, tolerance
 
-FIRST_DIRECTIONS, MORE_DIRECTIONS = 4, 200  # in which a witness is sought before the longer proofs, and after them
-SHARE_OF_PROOF = 0.3  # of the time left, for each way to a proof
+FIRST_DIRECTIONS = 4  # in which a witness is sought before the proofs
+MORE_DIRECTIONS = 200  # and after them
+SHARE_OF_TRIAL = 0.1  # of the time left, to try whether variables of the same name mean the same
+SHARE_OF_PROOF = 0.4  # of the time left, for each way to a proof
 NEGLIGIBLE = 1e-7  # a multiplier
 MARGIN = 10  # times the tolerance: how far outside a point must be, where its row comes from a solver's multipliers
 
@@ -42,29 +46,45 @@ class Containment(NamedTuple):
 
 def containment(inner: Region, outer: Region, shared: Sequence[str], work: Work) -> Containment:
     """Each way either decides, or gives up with its reason. They are tried from the cheapest."""
-    common = [name for name in outer.names if name in inner.column]
     random = np.random.default_rng(0)
     has_own = len(outer.names) > len(shared)
-    ways = [lambda: _by_rows(inner, outer, shared, work.share(SHARE_OF_PROOF) if has_own else work)]
-    if len(common) > len(shared):
-        ways.insert(0, lambda: _by_rows_in_more(inner, outer, common, work.share(SHARE_OF_PROOF)))
+    common = {name for name in outer.names if name in inner.column}
+    wider = [names for names in (common, {*shared, *_written_alike(inner, outer)}) if len(names) > len(shared)]
+    ways: list[tuple[Callable[[Work], Containment], float]] = []  # each with its share of the time left
     if has_own:
-        ways.insert(0, lambda: _by_directions(inner, outer, shared, FIRST_DIRECTIONS, random, work))
-        ways.append(lambda: _by_map(inner, outer, shared, work.share(SHARE_OF_PROOF)))
-    ways.append(lambda: _by_directions(inner, outer, shared, MORE_DIRECTIONS, random, work))
+        ways.append((partial(_by_directions, inner, outer, shared, FIRST_DIRECTIONS, random), 1.0))
+        ways += [(partial(_by_rows_in_more, inner, outer, names), SHARE_OF_TRIAL) for names in wider[:1]]
+        ways.append((partial(_by_map, inner, outer, shared), SHARE_OF_PROOF))
+        ways += [(partial(_by_rows_in_more, inner, outer, names), SHARE_OF_PROOF) for names in wider[1:] if names != common]
+    ways.append((partial(_by_rows, inner, outer, shared), 2 * SHARE_OF_PROOF if has_own else 1.0))
+    ways.append((partial(_by_directions, inner, outer, shared, MORE_DIRECTIONS, random), 1.0))
     reasons = []
     try:
         if inner.inner_point(work) is None:
             return Containment(True, "its relaxation is empty")
-        for way in ways:
+        for way, share in ways:
             work.keep_time()
             try:
-                return way()
+                return way(work.share(share))
             except (UndecidedError, LimitError) as error:
                 reasons.append(str(error).partition(";")[0])
     except UndecidedError as error:
         reasons.append(str(error))
     return Containment(None, "; ".join(dict.fromkeys(reason for reason in reasons if reason)))
+
+
+def _written_alike(inner: Region, outer: Region) -> list[str]:
+    """The variables that are in the same rows and bounds in both, apart from the objective."""
+
+    def rows_by_variable(region: Region) -> dict[str, set[object]]:
+        rows: dict[str, set[object]] = {name: set() for name in region.names}
+        for side in inequalities_of(region.form):
+            for name in side.coefficients if side.row != OBJECTIVE_ROW else ():
+                rows[name].add((frozenset(side.coefficients.items()), side.rhs))
+        return rows
+
+    in_inner = rows_by_variable(inner)
+    return [name for name, rows in rows_by_variable(outer).items() if in_inner.get(name) == rows]
 
 
 def _outside(point: Point, inequality: Inequality) -> Containment:
@@ -96,14 +116,14 @@ def _by_rows_in_more(inner: Region, outer: Region, common: Collection[str], work
     with contextlib.suppress(UndecidedError, LimitError):
         found = _by_rows(inner, outer, common, work)
         if found.inside:
-            return found._replace(reason=f"{found.reason}, even in all variables of the same name")
+            return found._replace(reason=f"{found.reason}, even in further variables of the same name")
     raise UndecidedError("")
 
 
 def _by_map(inner: Region, outer: Region, shared: Collection[str], work: Work) -> Containment:
-    if _unprojected(inner, outer, shared) or not has_affine_map(inner, outer, shared, work):
+    if _unprojected(inner, outer, shared) or not has_map(inner, outer, shared, work):
         raise UndecidedError("no affine map was found")
-    return Containment(True, "an affine map takes each of its points to a point of the other")
+    return Containment(True, "an affine map takes each of its points to one of the other")
 
 
 def _unprojected(inner: Region, outer: Region, shared: Collection[str]) -> str | None:

@@ -14,7 +14,9 @@ from ..snapshot import maximising, names_of, objective_terms, with_row, with_var
 from ..support import Simplex
 from ..work import UndecidedError, Work
 
-ABSOLUTE, RELATIVE = 1e-6, 1e-8  # a row holds if no point exceeds it by more than the first plus the second of its side
+OBJECTIVE_ROW = "the objective"
+ABSOLUTE = 1e-6  # a row holds if no point exceeds it by more than this,
+RELATIVE = 1e-8  # plus this share of its side
 FEASIBLE = 1e-7  # a witness may miss a row of its own set by this much, relative to the row's largest term
 ACCURATE = solvers.Settings(gap=2e-8, tuning={"scip": {"numerics/feastol": 1e-8}})
 BOX = 1e3  # times the size of a known point: where a witness is sought if a program has no optimum
@@ -29,7 +31,7 @@ def with_epigraph(form: Form, name: str) -> Form:
     wider = with_variables(form, [name])
     linear, quadratic = objective_terms(wider, form.sense)
     linear[-1] = -form.sense
-    return with_row(wider, "the objective", linear, upper=-form.sense * form.constant, quadratic=quadratic)
+    return with_row(wider, OBJECTIVE_ROW, linear, upper=-form.sense * form.constant, quadratic=quadratic)
 
 
 def linearised(form: Form) -> tuple[Form, dict[tuple[str, str], int]]:
