@@ -32,6 +32,9 @@ class Work:
         """The work of one stage, which may use this fraction of the time left."""
         return replace(self, clock=self.clock.share(fraction))
 
+    def titled(self, title: str) -> "Work":
+        return replace(self, progress=lambda stage: self.say(f"{title} {stage}"))
+
     def keep_time(self) -> None:
         if self.clock.ending is not None:
             raise UndecidedError(self.clock.ending.value)

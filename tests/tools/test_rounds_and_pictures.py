@@ -31,7 +31,9 @@ def test_each_family_closes_its_part_of_the_gap(tmp_path):
     assert table["bound"].tolist() == pytest.approx([4.5, 3])
     assert table["rows"].tolist() == [0, 2]
     last = table.iloc[-1]
-    assert [last["gap_closed"], last["gap_closed: hole"], last["gap_closed: clique"]] == pytest.approx([1, 1 / 3, 2 / 3])
+    assert [last["gap_closed"], last["gap_closed: hole"], last["gap_closed: clique"]] == pytest.approx(
+        [1, 1 / 3, 2 / 3]
+    )
     assert model.x[0].value is None and len(list(model.component_objects(pyo.Constraint))) == 1
     assert mkm.cut_rounds(model, CUTS, rounds=0)["bound"].tolist() == pytest.approx([4.5])
     figure = mkm.plot_rounds(table, tmp_path / "rounds.png")

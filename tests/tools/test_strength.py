@@ -35,7 +35,9 @@ def test_random_polytopes_agree_with_their_vertices(compared):
         first = rng.integers(1, 6, size=5)
         second = first + rng.choice([[0], [0, 1], [-1, 0], [-1, 1]][seed % 4], size=5)
         systems = [(matrix, first), (np.vstack([matrix, matrix[0] + matrix[1]]), [*second, second[0] + second[1]])]
-        corners = [np.unique(vertices(rows, np.array(sides))[:, :compared].round(12), axis=0) for rows, sides in systems]
+        corners = [
+            np.unique(vertices(rows, np.array(sides))[:, :compared].round(12), axis=0) for rows, sides in systems
+        ]
         inside = tuple(all(in_hull(x, outer) for x in inner) for inner, outer in (corners, corners[::-1]))
         names = [f"x[{k}]" for k in range(compared)]
         found = mkm.strength(*(book.polytope(*system) for system in systems), on=names)
@@ -117,7 +119,11 @@ def test_a_disc_against_a_square(radius, verdict):
 
 
 def test_several_are_put_in_order_and_no_time_means_unknown():
-    models = {"loose": book.lot_sizing([2, 3], 9), "hull": book.lot_sizing_by_shares([2, 3]), "m": book.lot_sizing([2, 3], 5)}
+    models = {
+        "loose": book.lot_sizing([2, 3], 9),
+        "hull": book.lot_sizing_by_shares([2, 3]),
+        "m": book.lot_sizing([2, 3], 5),
+    }
     table = mkm.strength(models).table
     assert table["formulation"].tolist() == ["hull", "m", "loose"]
     assert table["tighter than"].tolist() == ["m, loose", "loose", ""]

@@ -55,7 +55,9 @@ def containment(inner: Region, outer: Region, shared: Sequence[str], work: Work)
         ways.append((partial(_by_directions, inner, outer, shared, FIRST_DIRECTIONS, random), 1.0))
         ways += [(partial(_by_rows_in_more, inner, outer, names), SHARE_OF_TRIAL) for names in wider[:1]]
         ways.append((partial(_by_map, inner, outer, shared), SHARE_OF_PROOF))
-        ways += [(partial(_by_rows_in_more, inner, outer, names), SHARE_OF_PROOF) for names in wider[1:] if names != common]
+        ways += [
+            (partial(_by_rows_in_more, inner, outer, names), SHARE_OF_PROOF) for names in wider[1:] if names != common
+        ]
     ways.append((partial(_by_rows, inner, outer, shared), 2 * SHARE_OF_PROOF if has_own else 1.0))
     ways.append((partial(_by_directions, inner, outer, shared, MORE_DIRECTIONS, random), 1.0))
     reasons = []
@@ -157,8 +159,8 @@ def _by_directions(
         is_used = random.random(len(columns)) < random.choice([0.3, 1.0])
         direction[columns] = is_used * random.normal(size=len(columns)) * 10 ** random.uniform(-2, 1)
         if inner.epigraph is not None:
-            direction *= trial > 0  # the first direction is the objective's own
-            direction[inner.column[inner.epigraph]] = -inner.source.sense
+            direction *= trial > 0  # the first direction is the objective's own, and some others ignore it
+            direction[inner.column[inner.epigraph]] = -inner.source.sense * (trial % 4 != 1)
         x = inner.extreme(direction, work)
         if x is not None and inner.contains(x):
             point = inner.named(x)

@@ -1,16 +1,19 @@
 """A map from one model's variables to another's, which shows that the first relaxation lies inside the second."""
 
+import contextlib
 from collections.abc import Collection
 
 import numpy as np
 from scipy import optimize, sparse
 
-from ..support import LP_TOLERANCE
-from ..work import Work
+from ...errors import LimitError
+from ..support import LP_TOLERANCE, Simplex
+from ..work import UndecidedError, Work
 from .projection import System, blocks_of, eliminating, own_columns
-from .region import OBJECTIVE_ROW, Region
+from .region import ABSOLUTE, OBJECTIVE_ROW, RELATIVE, Region
 
 MOST_MULTIPLIERS = 400_000  # in the linear program for a map
+MOST_JOINED = 2  # blocks that one variable may join
 
 
 def has_map(inner: Region, outer: Region, shared: Collection[str], work: Work) -> bool:
@@ -18,16 +21,26 @@ def has_map(inner: Region, outer: Region, shared: Collection[str], work: Work) -
     places = [*map(inner.column.get, outer.names), *map(inner.product_column.get, outer.product_column)]
     is_own = own_columns(outer, shared)
     kept = [place for place, own in zip(places, is_own) if not own]
-    if None in kept:
-        return False
-    source = System.of(inner)
     target = System.of(outer)
-    work.say("looking for a map from one model's variables to the other's")
-    if _has_affine_map(source, target, is_own, np.array(kept, int), work.share(0.5)):
-        return True
-    if outer.epigraph is None:
+    if None in kept or len(target.sides) * inner.polyhedron.size > MOST_MULTIPLIERS:
         return False
-    return _has_affine_map(source, *_in_costs_of_blocks(target, is_own, work), np.array(kept, int), work)
+    work.say("looking for a map from one model's variables to the other's")
+    if outer.epigraph is not None:
+        with contextlib.suppress(LimitError, UndecidedError):
+            target, is_own = _in_costs_of_blocks(target, is_own, work.share(0.5))
+    has_own = target.matrix[:, is_own].getnnz(axis=1) > 0
+    program = Simplex(inner.polyhedron, work.clock)
+    for row in np.flatnonzero(~has_own):  # these need no map
+        direction = np.zeros(inner.polyhedron.size)
+        direction[np.array(kept, int)] = target.matrix[row].toarray().ravel()[~is_own]
+        scale = min(1.0, np.abs(direction).max(initial=0)) or 1.0
+        side = target.sides[row] / scale
+        if program.maximise(direction / scale).bound > side + ABSOLUTE + RELATIVE * abs(side):
+            return False
+    rest = np.column_stack([target.matrix[has_own].toarray(), target.sides[has_own]])
+    rest = np.unique(rest / np.abs(rest[:, :-1][:, is_own]).max(axis=1, initial=0)[:, None], axis=0)
+    target = System(sparse.csr_matrix(rest[:, :-1]), rest[:, -1], [])
+    return _has_affine_map(System.of(inner), target, is_own, np.array(kept, int), work)
 
 
 def _has_affine_map(source: System, target: System, is_own: np.ndarray, places: np.ndarray, work: Work) -> bool:
@@ -51,7 +64,7 @@ def _has_affine_map(source: System, target: System, is_own: np.ndarray, places: 
     sides = [sparse.kron(each_row, source.sides[None, :]), sparse.csr_matrix((rows, for_map.shape[1])), own]
     lower = np.concatenate([np.zeros(multipliers), np.full(for_map.shape[1] + own.shape[1], -np.inf)])
     found = optimize.linprog(
-        np.zeros(len(lower)),
+        (lower == 0).astype(float),  # the least multipliers, which keeps the program bounded
         A_ub=sparse.hstack(sides),
         b_ub=target.sides + LP_TOLERANCE * (1 + np.abs(target.sides)),
         A_eq=sparse.hstack(equations),
@@ -60,6 +73,16 @@ def _has_affine_map(source: System, target: System, is_own: np.ndarray, places: 
         options={"time_limit": work.clock.remaining, "primal_feasibility_tolerance": LP_TOLERANCE},
     )
     return bool(found.success)
+
+
+def _joined(blocks: list[np.ndarray], matrix: sparse.csr_matrix) -> list[np.ndarray]:
+    """Blocks that meet in a variable of their own corner of the model, as the two sides of a binary do, are one."""
+    if not blocks:
+        return []
+    pattern = abs(matrix).sign()
+    meets = np.array([pattern[pattern[:, block].getnnz(axis=1) > 0].getnnz(axis=0) > 0 for block in blocks])
+    through_few = sparse.csr_matrix(meets[:, meets.sum(axis=0) <= MOST_JOINED].T.astype(float))
+    return [np.concatenate([blocks[at] for at in members]) for members in blocks_of(through_few)]
 
 
 def _in_costs_of_blocks(system: System, is_own: np.ndarray, work: Work) -> tuple[System, np.ndarray]:
@@ -75,7 +98,7 @@ def _in_costs_of_blocks(system: System, is_own: np.ndarray, work: Work) -> tuple
     count = len(blocks_of(rest[:, own]))
     is_link = np.array([len(blocks_of(rest[:, np.delete(own, at)])) > count + 1 for at in range(len(own))], bool)
     local = own[~is_link]
-    blocks = [local[block] for block in blocks_of(rest[:, local])]
+    blocks = _joined([local[block] for block in blocks_of(rest[:, local])], rest)
     cost = system.matrix[objective].toarray().ravel()
     parts = np.zeros((len(blocks), len(cost)))
     for part, block in zip(parts, blocks):

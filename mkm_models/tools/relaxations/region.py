@@ -115,8 +115,9 @@ class Region:
         if self.is_polyhedral:
             x = self._simplex.maximise(direction).x
             if x is not None:
-                return x
-        return work.solve(maximising(self._boxed(work), direction), settings=ACCURATE).x
+                return self._on_epigraph(x)
+        x = work.solve(maximising(self._boxed(work), direction), settings=ACCURATE).x
+        return None if x is None else self._on_epigraph(x)
 
     def _boxed(self, work: Work) -> Form:
         inner = self.inner_point(work)

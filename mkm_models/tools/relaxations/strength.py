@@ -17,6 +17,8 @@ from .containment import Containment, Witness, containment
 from .region import ABSOLUTE, Region
 
 SHARE_OF_BOUND = 0.1  # of the time left, for a relaxation's optimum
+PASSES = 2
+GENEROSITY = 1.5  # times an equal share of the time, since most pairs need far less
 VERDICTS = {(True, True): "equal", (True, False): "first", (False, True): "second", (False, False): "neither"}
 _IN_WORDS = {
     "first": "{0} is strictly tighter than {1}",
@@ -35,7 +37,7 @@ class Strength(Report):
     names: tuple[str, str]
     variables: list[str]  # with `objective` last, if its epigraph is compared
     bounds: tuple[float | None, float | None]  # the relaxations' optima
-    findings: tuple[Containment, Containment]  # of the first in the second, and of the second in the first
+    findings: list[Containment]  # of the first in the second, and of the second in the first
     title: str = "strength of two relaxations"
 
     @property
@@ -103,7 +105,10 @@ class Strength(Report):
         }
 
 
-def compare_two(forms: Mapping[str, Form], on: object, objective: bool | None, work: Work) -> Strength:
+def compare_two(
+    forms: Mapping[str, Form], on: object, objective: bool | None, work: Work, earlier: Strength | None = None
+) -> Strength:
+    """What an `earlier` comparison of the two has settled is kept."""
     (first_name, first), (second_name, second) = forms.items()
     shared = _compared_variables(first, second, on)
     epigraph = None
@@ -114,19 +119,23 @@ def compare_two(forms: Mapping[str, Form], on: object, objective: bool | None, w
         )
         shared.append(epigraph)
     regions = {name: Region(form, work, epigraph) for name, form in forms.items()}
-    bounds = [
-        None if form.objective is None else regions[name].bound(work.share(SHARE_OF_BOUND))
-        for name, form in forms.items()
-    ]
-    findings = []
-    for share, inner, outer in ((0.5, first_name, second_name), (1.0, second_name, first_name)):
-        stage = replace(work.share(share), progress=lambda text, a=inner, b=outer: work.say(f"{a} inside {b}? {text}"))
-        finding = containment(regions[inner], regions[outer], shared, stage)
-        if finding.witness is not None:
-            finding.witness.inside = inner
-            finding.witness.outside = outer
-        findings.append(finding)
-    return Strength((first_name, second_name), shared, (bounds[0], bounds[1]), (findings[0], findings[1]))
+    if earlier is None:
+        bounds = [
+            None if form.objective is None else regions[name].bound(work.share(SHARE_OF_BOUND))
+            for name, form in forms.items()
+        ]
+        earlier = Strength((first_name, second_name), shared, (bounds[0], bounds[1]), [Containment(None, "")] * 2)
+    findings = list(earlier.findings)
+    for at, (inner, outer) in enumerate(itertools.permutations(forms)):
+        if findings[at].inside is None:
+            is_last = at == 1 or findings[1].inside is not None
+            stage = work.share(1.0 if is_last else 0.5).titled(f"{inner} inside {outer}?")
+            findings[at] = containment(regions[inner], regions[outer], shared, stage)
+        witness = findings[at].witness
+        if witness is not None:
+            witness.inside = inner
+            witness.outside = outer
+    return replace(earlier, findings=findings)
 
 
 def _compared_variables(first: Form, second: Form, on: object) -> list[str]:
@@ -204,9 +213,28 @@ class Order(Report):
 
 
 def compare_all(forms: Mapping[str, Form], on: object, objective: bool | None, work: Work) -> Order:
-    names = list(itertools.combinations(forms, 2))
-    pairs = {}
-    for done, pair in enumerate(names):
-        stage = work.share(min(1.0, 2 / (len(names) - done)))  # twice an equal share, since most pairs need little
-        pairs[pair] = compare_two({name: forms[name] for name in pair}, on, objective, stage)
+    """Each pair gets a part of the time, and those that it leaves open get the rest."""
+    pairs: dict[tuple[str, str], Strength] = {}
+    waiting = list(itertools.combinations(forms, 2))
+    for _ in range(PASSES):
+        for done, names in enumerate(waiting):
+            stage = work.share(min(1.0, GENEROSITY / (len(waiting) - done)))
+            pairs[names] = compare_two({name: forms[name] for name in names}, on, objective, stage, pairs.get(names))
+        _close_chains(pairs)
+        waiting = [names for names, pair in pairs.items() if pair.verdict == "unknown"]
     return Order(pairs)
+
+
+def _close_chains(pairs: dict[tuple[str, str], Strength]) -> None:
+    """What lies inside a relaxation that lies inside a third, in the same variables, lies inside the third."""
+    sides = {
+        (*pair.names[::step], frozenset(pair.variables)): (pair, at)
+        for pair in pairs.values()
+        for at, step in ((0, 1), (1, -1))
+    }
+    inside = {key for key, (pair, at) in sides.items() if pair.findings[at].inside}
+    for middle in dict.fromkeys(name for names in pairs for name in names):
+        for (inner, outer, variables), (pair, at) in sides.items():
+            if pair.findings[at].inside is None and {(inner, middle, variables), (middle, outer, variables)} <= inside:
+                pair.findings[at] = Containment(True, f"it lies inside {middle}, which does")
+                inside.add((inner, outer, variables))
