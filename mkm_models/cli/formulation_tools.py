@@ -51,8 +51,10 @@ def audit(
     check_outputs([output], target.files)
     with terminal.activity() as say:
         report = formulation_tools.audit(target.built(formulation), time_limit=time_limit, progress=say)
+    if output is None:
+        return _reply(report)
     table = csv_text(list(report.big_m.columns), report.big_m.to_numpy(object).tolist())
-    return saving(_reply(report), lambda: output and write(output, table))
+    return saving(_reply(report), lambda: write(output, table))
 
 
 def _models(targets: list[Target], formulations: list[str] | None) -> "dict[str, Model]":

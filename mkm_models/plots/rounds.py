@@ -41,7 +41,7 @@ def plot_rounds(rounds: pd.DataFrame, path: PathLike | None = None) -> "Figure":
         bounds.axhline(optimum, color="grey", linestyle="--", linewidth=1, label="best integer point")
     for axes, name in ((bounds, "bound of the relaxation"), (rows, "rows added")):
         axes.set(xlabel="round", ylabel=name)
-        axes.xaxis.get_major_locator().set_params(integer=True)
+        axes.locator_params(axis="x", integer=True)
         axes.legend(fontsize=8, frameon=False)
-    rows.yaxis.get_major_locator().set_params(integer=True)
+    rows.locator_params(axis="y", integer=True)
     return finish(figure, path)

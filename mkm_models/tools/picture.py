@@ -137,7 +137,7 @@ def _pieces(view: _View, window: np.ndarray, work: Work) -> list[np.ndarray]:
         points = list_points(Space(form, used.tolist()), work)[:, 1:].astype(float)
         return list(np.unique(points @ view.matrix[:, used].T + view.offset, axis=0)[:, None, :])
     assignments = list_points(Space(form, np.flatnonzero(form.integer).tolist()), work)
-    pieces = []
+    pieces: list[np.ndarray] = []
     for values in assignments[:, 1:].astype(float):
         work.say(f"drawing the integer points: {len(pieces):,} of {len(assignments):,}")
         x = np.zeros(form.size)

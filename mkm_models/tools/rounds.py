@@ -70,7 +70,7 @@ def _run(form: Form, cuts: Cuts, most_rounds: int, point: np.ndarray | None, wor
     relaxed = form.relaxed()
     separations = {name: Separation(form, function, name) for name, function in cuts.items()}
     rounds: list[_Round] = []
-    invalid = set()
+    invalid: set[str] = set()
     added = dict.fromkeys(cuts, 0)
     state = None
     while True:

@@ -136,7 +136,7 @@ def test_what_cannot_be_compared_is_refused():
     other.z = pyo.Var()
     with pytest.raises(mkm.InputError, match="no variable of the same name"):
         mkm.strength(disc(1), other)
-    with pytest.raises(mkm.UnsupportedError, match="gdp.bigm or gdp.hull"):
+    with pytest.raises(mkm.UnsupportedError, match="Transform it first"):
         mkm.strength(book.two_boxes(), disc(1))
     with pytest.raises(mkm.InputError, match="both models need one"):
         mkm.strength(disc(1), disc(2), objective=True)

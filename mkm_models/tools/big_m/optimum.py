@@ -8,9 +8,9 @@ import numpy as np
 
 from ... import solvers
 from ...clock import Clock
+from ...solvers import switch
 from ...standard import Form, worst_violations
 from ...standard.checks import TOLERANCE
-from ...standard.switches import unfit
 from ..snapshot import at_integers
 from ..work import FINE_GAP, Work
 
@@ -66,10 +66,7 @@ def best_of(form: Form, work: Work, start: np.ndarray | None = None, node_limit:
 
 
 def _suits_switch(form: Form) -> bool:
-    if "switch" not in solvers.SOLVERS or not form.integer.any() or unfit(form):
-        return False
-    backend = solvers.SOLVERS["switch"].backend
-    return backend.is_compiled() and backend.unfit(form) is None
+    return bool(form.integer.any()) and switch.unfit(form) is None and switch.is_compiled()
 
 
 def _confirmed(form: Form, x: np.ndarray, work: Work) -> Best:

@@ -29,9 +29,9 @@ class Faces:
 
     def violator(self, inequality: np.ndarray, work: Work, face: np.ndarray | None = None) -> np.ndarray | None:
         """A point that violates the inequality, and has equality in `face`. None if there is none."""
-        for point in self.points:
-            if inequality @ point < 0 and (face is None or face @ point == 0):
-                return point
+        for known in self.points:
+            if inequality @ known < 0 and (face is None or face @ known == 0):
+                return known
         if self.complete:
             return None
         work.keep_time()
@@ -47,9 +47,9 @@ class Faces:
     def span(self, work: Work, face: np.ndarray | None = None, enough: int | None = None) -> Span:
         """The span of the points with equality in `face`. The search ends early at the dimension `enough`."""
         span = Span(1 + len(self.space.columns))
-        for point in self.points:
-            if face is None or face @ point == 0:
-                span.add(point)
+        for known in self.points:
+            if face is None or face @ known == 0:
+                span.add(known)
         proven: set[tuple[int, ...]] = set()
         while not self.complete and (enough is None or span.rank <= enough):
             work.say(f"spanning the {'hull' if face is None else 'face'}: dimension {span.rank - 1} so far")

@@ -41,7 +41,7 @@ class Classification(str):
         return made
 
     def summary(self) -> dict[str, object]:
-        witness = self.witness and {name: _plain(value) for name, value in self.witness.items()}
+        witness = None if self.witness is None else {name: _plain(value) for name, value in self.witness.items()}
         return {"class": str(self), "dimension": self.dimension, "witness": witness, "reason": self.reason}
 
 

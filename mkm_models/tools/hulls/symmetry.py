@@ -20,8 +20,8 @@ def orbits(points: np.ndarray, tight: np.ndarray, kinds: Sequence[str], work: Wo
     facet_number = {on_facet.tobytes(): number for number, on_facet in enumerate(tight)}
     links = sparse.identity(len(tight), format="csr")
     for renumbering in _Search(points, ["", *kinds], work).generators():
-        images = [point_number.get(tuple(point)) for point in points[:, renumbering].tolist()]
-        if None not in images:  # the search compares hashes, and this is the exact test
+        images = [point_number.get(tuple(point), -1) for point in points[:, renumbering].tolist()]
+        if min(images) >= 0:  # the search compares hashes, and this is the exact test
             targets = [facet_number[on_facet.tobytes()] for on_facet in tight[:, images]]
             links += sparse.csr_matrix((np.ones(len(tight)), (np.arange(len(tight)), targets)), links.shape)
     return connected_components(links, directed=False)[1]
@@ -45,7 +45,7 @@ class _Search:
 
     def generators(self) -> list[list[int]]:
         """For each column from the last, renumberings that fix those before it and take it wherever it can go."""
-        found = []
+        found: list[list[int]] = []
         orbit_of = np.arange(self.size)
         for column in range(self.size - 1, 0, -1):
             self.work.say(f"looking for symmetries: {len(found)} so far")
