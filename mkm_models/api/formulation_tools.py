@@ -18,7 +18,7 @@ from ..tools.big_m.tighten import tightened
 from ..tools.hulls.hull import Hull
 from ..tools.relaxations.strength import Order, Strength, compare_all, compare_two
 from ..tools.rounds import Cuts, rounds_of
-from ..tools.snapshot import big_m_copy, has_disjunctions, snapshot
+from ..tools.snapshot import snapshot, without_disjunctions
 from ..tools.work import DEFAULT_SECONDS, Progress, working
 from .building import build
 
@@ -36,10 +36,6 @@ def model_of(target: Target, formulation: str | None = None) -> Model:
     if not is_model(target):
         raise InputError(f"give a problem, a Pyomo model or the path of a model file; got {type(target).__name__}")
     return target
-
-
-def _with_rows_for_disjunctions(model: Model) -> Model:
-    return big_m_copy(model) if has_disjunctions(model) else model
 
 
 def audit(
@@ -61,7 +57,7 @@ def audit(
         A report with the table `big_m`, the verdict `cuts_off`, any `better_point`, and the `redundant` rows.
     """
     with working(time_limit, progress) as work:
-        return audited(snapshot(_with_rows_for_disjunctions(model_of(target, formulation))), work)
+        return audited(snapshot(without_disjunctions(model_of(target, formulation))), work)
 
 
 def tighten(
@@ -85,7 +81,7 @@ def tighten(
         The copy. Its attribute `tightening` says what changed.
     """
     with working(time_limit, progress) as work:
-        return tightened(model_of(model, formulation), cutoff, work)
+        return tightened(model_of(model, formulation), cutoff, work, is_reached=False)
 
 
 def hull(
@@ -109,7 +105,7 @@ def hull(
         The hull. Its `dimension`, `points` and `facets` are computed when they are asked for, and
         `classify(inequality)` gives `invalid`, `valid` or `facet` without listing anything.
     """
-    return Hull(snapshot(_with_rows_for_disjunctions(model_of(model, formulation))), on, time_limit, progress)
+    return Hull(snapshot(without_disjunctions(model_of(model, formulation))), on, time_limit, progress)
 
 
 def strength(

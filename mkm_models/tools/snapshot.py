@@ -58,21 +58,16 @@ def names_of(components: Iterable[Named]) -> list[str]:
     return [component.name for component in components]
 
 
-def has_disjunctions(model: Model) -> bool:
-    return any(True for _ in model.component_data_objects(Disjunction, active=True))
-
-
-def big_m_copy(model: Model) -> Model:
-    """A copy of the model, with any disjunctions as big-M rows. An M is the user's `BigM`, or comes from the bounds."""
-    copy = model.clone()
-    if has_disjunctions(copy):
-        try:
-            with LoggingIntercept(module="pyomo"):
-                pyo.TransformationFactory("gdp.bigm").apply_to(copy)
-        except (GDP_Error, PyomoException) as error:
-            reason = " ".join(str(error).split())
-            raise UnsupportedError(f"gdp.bigm cannot write the model's disjunctions as rows: {reason}") from None
-    return copy
+def without_disjunctions(model: Model) -> Model:
+    """The model itself, or a copy with its disjunctions as big-M rows. An M is its `BigM`, or comes from the bounds."""
+    if next(model.component_data_objects(Disjunction, active=True), None) is None:
+        return model
+    try:
+        with LoggingIntercept(module="pyomo"):
+            return pyo.TransformationFactory("gdp.bigm").create_using(model)
+    except (GDP_Error, PyomoException) as error:
+        reason = " ".join(str(error).split())
+        raise UnsupportedError(f"gdp.bigm cannot write the model's disjunctions as rows: {reason}") from None
 
 
 def snapshot(model: Model) -> Form:

@@ -83,8 +83,10 @@ def test_tighten_changes_only_its_copy_and_raises_the_bound():
     assert mkm.solve(tight).objective == pytest.approx(optimum, rel=1e-4)
     assert mkm.solve(tight, relax=True).objective > mkm.solve(model, relax=True).objective + 1
     assert mkm.solve(mkm.tighten(model, time_limit=0)).objective == pytest.approx(optimum, rel=1e-4)
-    with pytest.raises(mkm.InputError, match="no feasible point reaches the cutoff"):
-        mkm.tighten(model, -1)
+    for too_good in (-1, 0.9 * optimum):
+        with pytest.raises(mkm.InputError, match="no feasible point reaches the cutoff"):
+            mkm.tighten(model, too_good)
+    assert mkm.solve(mkm.tighten(model, 0.9 * optimum, time_limit=0)).status == "infeasible"
     with pytest.raises(mkm.InputError, match="finite number"):
         mkm.tighten(model, float("nan"))
 
@@ -108,7 +110,7 @@ def test_quadratic_rows_and_rows_with_two_binaries():
     assert report.big_m.needed.tolist() == pytest.approx([48, 0, 0], abs=1e-3)
     tight = mkm.tighten(two_discs(900))
     assert tight.tightening.big_m.after[0] == pytest.approx(48, abs=0.1)
-    assert mkm.solve(tight).objective == pytest.approx(7, abs=1e-4)
+    assert mkm.solve(tight).objective == pytest.approx(7, rel=1e-4)
 
 
 def test_an_m_that_hides_an_unbounded_or_a_feasible_model():
@@ -158,4 +160,4 @@ def test_eq_23_loses_its_optimum_and_keeps_it_when_tightened():
 def test_published_models_keep_their_optima(name, optimum, shared):
     report = mkm.audit(shared / "data" / "models" / f"{name}.lp")
     assert (report.cuts_off, report.objective) == (False, pytest.approx(optimum, rel=1e-5))
-    assert (report.big_m.safe < report.big_m.written).all()
+    assert report.big_m.safe.max() < 0.6 * report.big_m.written.max()

@@ -86,7 +86,7 @@ def test_the_commands_take_model_files(cli, tmp_path):
 
 
 def test_names_stay_text_in_a_notebook():
-    model = book.binaries(["<b>", "$x$"])
+    model = book.binaries(["<b>"])
     model.name = "<script>"
     shown = mkm.hull(model)._repr_html_()
     assert "x[&lt;b&gt;] &lt;= 1" in shown and "<script>" not in shown

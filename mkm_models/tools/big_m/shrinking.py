@@ -24,7 +24,7 @@ REFRESH = 10  # times a round, the relaxation takes in the Ms found so far
 SHARE_OF_MS = 0.75  # of the time; the rest is for the bounds
 
 
-def _with_room(value: float) -> float:
+def with_room(value: float) -> float:
     return value + ROOM * max(1.0, abs(value)) if math.isfinite(value) else value
 
 
@@ -52,7 +52,7 @@ class Shrinking:
     def _cut_off(self, form: Form) -> Form:
         if self.cutoff is None:
             return form
-        side = _with_room(form.sense * self.cutoff) - form.sense * form.constant
+        side = with_room(form.sense * self.cutoff) - form.sense * form.constant
         scale = max(1.0, abs(side))  # a cone with a large constant is ill conditioned
         linear, quadratic = objective_terms(form, form.sense / scale)
         return with_row(form, "the cutoff", linear, upper=side / scale, quadratic=quadratic)
@@ -100,7 +100,7 @@ class Shrinking:
             self.upper[m.binary] = m.tight_at
             self.values[at] = 0
         elif math.isfinite(found.bound + curved):
-            self.values[at] = min(self.values[at], max(0.0, _with_room(found.bound + constant + curved)))
+            self.values[at] = min(self.values[at], max(0.0, with_room(found.bound + constant + curved)))
 
     def _largest_curved_part(self, m: BigM, direction: np.ndarray) -> float:
         """The most that a row's quadratic terms add to its excess within the bounds.
@@ -128,13 +128,13 @@ class Shrinking:
         for done, column in enumerate(columns):
             work.say(f"shrinking the bounds: variable {done + 1:,} of {len(columns):,}")
             for sign, bounds, seen in ((1, self.upper, most_seen), (-1, self.lower, least_seen)):
-                if work.clock.expired or _with_room(sign * seen[column]) >= sign * bounds[column]:
+                if work.clock.expired or with_room(sign * seen[column]) >= sign * bounds[column]:
                     continue
                 found = self._farthest(column, sign)
                 if found.x is not None:
                     np.minimum(least_seen, found.x[: self.form.size], out=least_seen)
                     np.maximum(most_seen, found.x[: self.form.size], out=most_seen)
-                    reach = _with_room(found.bound)
+                    reach = with_room(found.bound)
                     reach = math.floor(reach) if self.form.integer[column] else reach
                     bounds[column] = sign * min(sign * bounds[column], reach)
         if columns:

@@ -7,18 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
+from pyomo.common.modeling import unique_component_name
 
 from ...core.edited.standing import mark_tightened
 from ...core.formulation import Model
 from ...errors import InputError
 from ...standard import Form, extract
+from ...standard.switches import binaries
 from ...text import number
 from ..report import Report
-from ..snapshot import big_m_copy, groups_of, snapshot
+from ..snapshot import groups_of, snapshot, without_disjunctions
 from ..work import Work
-from .optimum import Best, best_of
+from .optimum import Best, best_of, is_better
 from .rows import big_ms
-from .shrinking import Shrinking
+from .shrinking import Shrinking, with_room
 
 SHARE_OF_CUTOFF = 0.3  # of the time, to find a good point
 NODES_FOR_CUTOFF = 200
@@ -63,55 +65,95 @@ class Tightening(Report):
         }
 
 
-def tightened(model: Model, cutoff: float | None, work: Work) -> Model:
-    """The copy keeps each feasible point whose objective is no worse than the cutoff, and gains none."""
+def tightened(model: Model, cutoff: float | None, work: Work, is_reached: bool = True) -> Model:
+    """The copy keeps each feasible point whose objective is no worse than the cutoff, and gains none.
+
+    If no point is that good, the copy's optimum could be wrong. So a cutoff that is not known to be reached is put to a
+    short solve, and if that settles nothing it becomes a row: the copy is then right, or infeasible.
+    """
     if cutoff is not None and not (isinstance(cutoff, numbers.Real) and math.isfinite(cutoff)):
         raise InputError(f"the cutoff must be a finite number; got {cutoff!r}")
-    copy = big_m_copy(model)
+    original = without_disjunctions(model)
+    copy = original.clone()
     form = snapshot(copy)
     components = extract(copy)
+    start = np.append(components.point(), np.clip(0.0, form.lower, form.upper)[components.size :])
     best = Best()
     source = "as given"
     if cutoff is None:
         work.say("looking for a good point, whose objective is the cutoff")
-        start = np.append(components.point(), np.clip(0.0, form.lower, form.upper)[components.size :])
         best = best_of(form, work.share(SHARE_OF_CUTOFF), start, NODES_FOR_CUTOFF)
         cutoff = None if best.x is None or best.is_unbounded else form.sense * best.value
         source = "since no best point was found" if cutoff is None else "the objective of a point that was checked"
+        is_reached = True
     ms = [m for m in big_ms(form) if math.isfinite(m.written)]
-    written = np.array([m.written for m in ms])
-    shrinking = Shrinking(form, ms, written, cutoff, work)
+    shrinking = Shrinking(
+        form, ms, np.array([m.written for m in ms]), cutoff, work.share(1 if is_reached else 1 - SHARE_OF_CUTOFF)
+    )
     if not shrinking.is_empty():
         shrinking.run()
-    if source == "as given" and shrinking.is_empty():
-        raise InputError(
-            f"no feasible point reaches the cutoff {number(cutoff)}; give the objective of one that exists"
-        )
+    if cutoff is not None and not is_reached:
+        best = _reaching(shrinking, form.sense * cutoff, start, work)
+        if best.x is None:
+            _add_cutoff(components, cutoff)
+            source = "as given; no point was seen to reach it, so it is a row of the copy"
+    _write(components, shrinking, best)
+    if copy.component("tightening") is None:
+        copy.tightening = _report(shrinking, source, work)
+    mark_tightened(copy, original)
+    return copy
+
+
+def _reaching(shrinking: Shrinking, cutoff: float, start: np.ndarray, work: Work) -> Best:
+    """A point that is as good as the cutoff, which is times the sense here, if a short solve finds one."""
+    work.say("looking for a point that reaches the cutoff")
+    best = Best(bound=math.inf) if shrinking.is_empty() else best_of(shrinking.shrunk(), work, start, NODES_FOR_CUTOFF)
+    if is_better(with_room(cutoff), best.bound):
+        shown = number(shrinking.cutoff)
+        raise InputError(f"no feasible point reaches the cutoff {shown}; give the objective of one that exists")
+    return best if best.value <= with_room(cutoff) else Best()
+
+
+def _add_cutoff(components: Form, cutoff: float) -> None:
+    if components.objective is not None:
+        row = pyo.Constraint(expr=components.sense * components.objective.expr <= with_room(components.sense * cutoff))
+        components.model.add_component(unique_component_name(components.model, "cutoff"), row)
+
+
+def _write(components: Form, shrinking: Shrinking, best: Best) -> None:
+    """Put the new Ms and bounds, and any point, into the Pyomo components."""
     shrunk = shrinking.shrunk()
-    changed = {m.row for m, value in zip(ms, shrinking.values) if value < m.written}
-    for row in changed:
+    for row in {m.row for m, value in zip(shrinking.ms, shrinking.values) if value < m.written}:
         _rewrite(components, shrunk, row)
-    lower, upper = form.whole_bounds()
-    raised = np.flatnonzero((shrunk.lower > lower)[: components.size])
-    lowered = np.flatnonzero((shrunk.upper < upper)[: components.size])
-    for column in raised:
-        components.variables[column].setlb(float(shrunk.lower[column]))
-    for column in lowered:
-        components.variables[column].setub(float(shrunk.upper[column]))
+    lower, upper = components.whole_bounds()
+    for column, variable in enumerate(components.variables):
+        if shrunk.lower[column] > lower[column]:
+            variable.setlb(float(shrunk.lower[column]))
+        if shrunk.upper[column] < upper[column]:
+            variable.setub(float(shrunk.upper[column]))
     if best.x is not None:
-        components.load(best.x[: components.size])
-    for m in ms:  # a binary whose Ms all shrank to 0 may be in no row, and then no solver gives it a value
+        components.load(np.clip(best.x, shrunk.lower, shrunk.upper)[: components.size])
+    for m in shrinking.ms:  # a binary whose Ms all shrank to 0 may be in no row, and then no solver gives it a value
         binary = components.variables[m.binary]
         binary.set_value(int(np.clip(round(binary.value or 0), shrunk.lower[m.binary], shrunk.upper[m.binary])))
-    lines = [(form.rows[m.row].name, form.variables[m.binary].name, m.written) for m in ms]
-    table = pd.DataFrame(lines, columns=["row", "binary", "before"]).assign(after=shrinking.values)
-    fixed = int(((shrunk.lower == shrunk.upper) & (upper - lower == 1) & form.integer).sum())
-    ending = work.clock.ending and work.clock.ending.value
-    bounds = len(raised) + len(lowered) - fixed
-    if copy.component("tightening") is None:
-        copy.tightening = Tightening(table, cutoff, source, shrinking.rounds, bounds, fixed, work.clock.elapsed, ending)
-    mark_tightened(copy, model)
-    return copy
+
+
+def _report(shrinking: Shrinking, source: str, work: Work) -> Tightening:
+    form = shrinking.form
+    lines = [(form.rows[m.row].name, form.variables[m.binary].name, m.written) for m in shrinking.ms]
+    lower, upper = form.whole_bounds()
+    moved = (shrinking.lower > lower).astype(int) + (shrinking.upper < upper)
+    is_binary = binaries(form)
+    return Tightening(
+        big_m=pd.DataFrame(lines, columns=["row", "binary", "before"]).assign(after=shrinking.values),
+        cutoff=shrinking.cutoff,
+        source=source,
+        rounds=shrinking.rounds,
+        bounds=int(moved[~is_binary].sum()),
+        fixed=int(moved[is_binary].sum()),
+        seconds=work.clock.elapsed,
+        ending=None if work.clock.ending is None else work.clock.ending.value,
+    )
 
 
 def _rewrite(components: Form, shrunk: Form, row: int) -> None:
