@@ -11,7 +11,7 @@ from ._version import __version__
 
 _HOMES = {
     "api": ["build", "export", "register_formulation", "solve", "solve_path"],
-    "api.formulation_tools": ["audit", "hull", "strength", "tighten"],
+    "api.formulation_tools": ["audit", "cut_rounds", "hull", "strength", "tighten"],
     "blocks": ["ranked_range", "sum_largest"],
     "core.problem": ["Point"],
     "core.solution": ["Solution"],
@@ -28,6 +28,8 @@ _HOMES = {
     "families.squared_hinge.problem": ["L2S3VM"],
     "families.svm.problem": ["SVM"],
     "plots": ["plot"],
+    "plots.polytopes": ["plot_relaxations"],
+    "plots.rounds": ["plot_rounds"],
     "readers": ["read_model"],
     "study": ["compare", "inspect", "plot_profile", "plot_sweep", "plot_traces", "tune", "write_table"],
     "study.library": ["problem_of"],
@@ -56,6 +58,8 @@ if TYPE_CHECKING:
     from .families.squared_hinge.problem import L2S3VM as L2S3VM
     from .families.svm.problem import SVM as SVM
     from .plots import plot as plot
+    from .plots.polytopes import plot_relaxations as plot_relaxations
+    from .plots.rounds import plot_rounds as plot_rounds
     from .readers import read_model as read_model
     from .study import *  # noqa: F403
     from .study.library import problem_of as problem_of
