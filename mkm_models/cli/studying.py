@@ -1,25 +1,39 @@
 """`inspect`, `compare`, `tune` and `reproduce`."""
 
+import contextlib
 import functools
+import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..errors import InputError, UnboundedError
+from ..files import make_folder
+from ..spelling import option
 from ..text import printable
 from . import options as o
 from . import terminal
 from .command import Reply, saving
 from .model_options import ModelOptions
+from .plugins import run_plugin
+from .reporting import Baseline, Journal, show_report, show_table
 from .solving import Plot, check_outputs, deliver
 from .target import Target
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..core.problem import Problem
+
+Axes = dict[str, list[object]]
 SHOWN_POINTS = 5  # of a tuning grid
-Journal = Annotated[
-    str | None, o.option("Save results here as they finish, and resume from it.", panel="Running", metavar="FILE")
-]
+FUNCTION_MARK = ".py:"
+_COMPARED = "A model, or several, as in svm,s3vm; your functions, as in FILE.py:f,g; a model file; or a folder of them."
+_INSTANCES = "Files, or names from `mkm instances`; what your functions take; or further model files or folders."
+_SWEPT = "Vary a model option, a technique, seed, labelled, unlabelled, or a solver's option, as scip:NAME."
 
 
 def inspect(
@@ -54,135 +68,211 @@ def inspect(
     return saving(Reply(found.summary(), show, warnings=found.warnings), lambda: draw() if plot else None)
 
 
-def _swept_problem(
-    model: str, source: str, parameters: ModelOptions, reading: o.DataOptions, axes: dict, **sample: int
-) -> Any:
+def _swept_problem(target: Target, axes: Axes, **sample: int) -> "Problem":
     """The problem on one `sample` of the data, at the first point of the sweep that is allowed."""
     from ..api import parameters_of
     from ..study.tuning import grid_of
 
-    reading = replace(reading, **sample)  # type: ignore[arg-type]
-    *others, last = grid_of({name: values for name, values in axes.items() if name in parameters_of(model)}, {})
+    target = replace(target, reading=replace(target.reading, **sample))  # type: ignore[arg-type]
+    *others, last = grid_of({name: values for name, values in axes.items() if name in parameters_of(target.model)}, {})
     for point in others:
-        try:
-            return Target(model, source, parameters, reading).problem(**point)
-        except UnboundedError:
-            continue
-    return Target(model, source, parameters, reading).problem(**last)
+        with contextlib.suppress(UnboundedError):
+            return target.problem(**point)
+    return target.problem(**last)
 
 
-def _taken_by(model: str, models: list[str], parameters: ModelOptions) -> ModelOptions:
-    """Each of several models gets the options that it has. One that none has is left to be refused."""
+def _problems(whole: Target, data: list[str], axes: Axes, cautions: list[str]) -> dict[str, object]:
+    """For each model and file, a function of the data's sample. Each of several models gets the options that it has."""
     from ..api import parameters_of
+    from ..study.contest.arguments import short_names
 
-    foreign = {name for other in models for name in parameters_of(other)} - set(parameters_of(model))
-    return parameters.without(foreign)
+    models = list(dict.fromkeys(name.strip() for name in whole.model.split(",")))
+    replace(whole, model=models[0], data=data[0] if data else None).source()
+    several = len(models) > 1
+    of_any = {name for model in models for name in parameters_of(model)}
+
+    def problem_of(model: str, source: str, **sample: int) -> "Problem":
+        parameters = whole.parameters.without(of_any - set(parameters_of(model)))
+        problem = _swept_problem(Target(model, source, parameters, whole.reading), axes, **sample)
+        cautions.extend(text for text in problem.warnings if not (several and "is supervised" in text))
+        return problem
+
+    return {
+        f"{name}, {model}" if several else name: functools.partial(problem_of, model, source)
+        for name, source in zip(short_names(data), data)
+        for model in models
+    }
+
+
+def _contestants(words: list[str] | None) -> dict[str, Callable[..., object] | None]:
+    """A word is a name, or `FILE.py:FUNCTION`. After a comma comes another function, of that file or another."""
+    found: dict[str, Callable[..., object] | None] = {}
+    namespace_of = functools.cache(run_plugin)
+    for word in words or ():
+        if FUNCTION_MARK not in word:
+            found[word] = None
+            continue
+        file = ""
+        for part in word.split(","):
+            before, _, name = part.strip().rpartition(":")
+            file = before or file
+            function = namespace_of(file).get(name)
+            if not callable(function):
+                raise InputError(f"{file} has no function {name!r}")
+            found[f"{Path(file).stem}.{name}" if name in found else name] = function
+    return found
+
+
+def _own_instances(whole: Target, data: list[str]) -> object:
+    """The model files and folders, or what the user's functions are given: a file as its Path, a number as one."""
+    from ..study.contest.arguments import short_names
+
+    given = [*whole.parameters.given(), *whole.reading.given()]
+    if given:
+        raise InputError(f"{option(min(given))} needs MODEL DATA; your own models are taken as they stand")
+    if FUNCTION_MARK not in whole.model:
+        return [whole.model, *data]
+    if not data:
+        raise InputError(f"{whole.model} needs instances: files, numbers or words, which each function is given")
+    if all(map(os.path.exists, data)):
+        return dict(zip(short_names(data), map(Path, data)))
+    return {word: Path(word) if os.path.exists(word) else o.value_of(word) for word in data}
+
+
+def _axes(texts: list[str] | None, keeps_case: bool) -> Axes:
+    """The name of a solver's option keeps its case, and so does a keyword of the user's functions."""
+    axes: Axes = {}
+    for name, values in o.assignments(texts, "--sweep").items():
+        ((keyword, parsed),) = o.axes_of([f"{name}={values}"], "--sweep").items()
+        axes[name if keeps_case or ":" in name else keyword] = list(parsed)
+    return axes
+
+
+def _comparison(runs: "pd.DataFrame", wide: bool, baseline: str | None, cautions: list[str]) -> Reply:
+    from .. import study
+    from ..study.reporting.summary import mean_accuracies
+    from ..study.results import for_print
+    from ..study.runs.names import contestant_names, repeat_names
+    from ..study.tables import records
+
+    rows = records(runs)
+    titled = list(zip(repeat_names(runs) + ", " + contestant_names(runs), rows))
+    warnings = [f"{title}: {row['flag']}" for title, row in titled if row["flag"]]
+    warnings += [f"{title}: {row['status']}: {row['note']}" for title, row in titled if row["seconds"] is None]
+    warnings += dict.fromkeys(cautions)
+    accuracies = mean_accuracies(runs)
+    found = None
+    if (runs["status"] != "refused").any():
+        try:
+            found = study.report(runs, baseline=baseline)
+        except InputError as error:  # a baseline that could not run must not cost the runs
+            warnings.append(str(error))
+            found = study.report(runs)
+
+    def show() -> None:
+        if wide and found is not None:
+            show_table(found.tables["instances"])
+        else:
+            terminal.frame(for_print(runs))
+            print()
+        if len(accuracies) and not wide:
+            print("Mean accuracy")
+            terminal.frame(accuracies)
+            print()
+        if found is not None:
+            show_report(found)
+
+    record = {
+        "rows": rows,
+        "summary": records(study.shifted_geometric_means(runs)) if found else [],
+        "tests": records(found.tests) if found else [],
+        "accuracy": records(accuracies),
+        "flagged": int((runs["flag"] != "").sum()),
+        "warnings": warnings,
+    }
+    has_answer = runs["objective"].notna() | runs["bound"].notna() | (runs["status"] == "infeasible")
+    return Reply(record, show, bool(has_answer.any()), warnings)
 
 
 def compare(
-    model: Annotated[str, typer.Argument(help="A model, or several, as in svm,s3vm.", metavar="MODEL")],
-    data: Annotated[list[str], typer.Argument(help="Files, or names from `mkm instances`.", metavar="DATA...")],
+    model: Annotated[str, typer.Argument(help=_COMPARED, metavar="MODEL")],
     parameters: ModelOptions,
     reading: o.DataOptions,
     tuning: o.SolverOptions,
     running: o.RunnerOptions,
+    data: Annotated[list[str] | None, typer.Argument(help=_INSTANCES, metavar="DATA...", show_default=False)] = None,
     formulation: o.Formulations = None,
     method: o.Methods = None,
     solver: o.Solvers = None,
-    sweep: Annotated[
-        list[str] | None,
-        o.option("Vary a model option, a technique, seed, labelled or unlabelled.", metavar="NAME=V,V"),
-    ] = None,
+    sweep: Annotated[list[str] | None, o.option(_SWEPT, metavar="NAME=V,V")] = None,
     solver_seeds: Annotated[int, o.option("Repeat each run with this many solver seeds.", panel="Solving")] = 1,
+    permutations: Annotated[int, o.option("Solve in this many orders of rows and columns.", panel="Solving")] = 1,
     time_limit: Annotated[
         float, o.option("Seconds for each run. Default: 60.", panel="Solving", metavar="SECONDS")
     ] = 60,
+    node_limit: Annotated[int | None, o.option("Nodes for each run.", panel="Solving")] = None,
+    relax: o.Relax = False,
     output: Annotated[
         list[str] | None,
         o.option("Write the table as .csv, .md or .tex; repeatable.", "--output", "-o", metavar="FILE"),
     ] = None,
-    wide: Annotated[bool, o.option("Print, and write to .md and .tex, a column for each method.", "--wide")] = False,
+    wide: Annotated[
+        bool, o.option("Print, and write to .md and .tex, a column for each contestant.", "--wide")
+    ] = False,
     trace: Annotated[str | None, o.option("Draw the bound and the incumbent against time.", metavar="FILE")] = None,
     profile: Annotated[str | None, o.option("Draw the performance profile.", metavar="FILE")] = None,
     plot: Annotated[str | None, o.option("Draw the first sweep, or without one the profile.", metavar="FILE")] = None,
+    archive: Annotated[str | None, o.option("Write all that a referee needs here.", metavar="FOLDER")] = None,
+    baseline: Baseline = None,
     journal: Journal = None,
 ) -> Reply:
     """Run instances by formulations by solvers, and flag answers that contradict each other."""
     from .. import study
-    from ..study import tables
-    from ..study.summary import mean_accuracies
-    from ..study.wide import LEGEND, wide_table
+    from ..study.tables import check_suffix
 
-    outputs, axes = output or [], o.axes_of(sweep, "--sweep")
+    outputs = output or []
+    data = data or []
     for path in outputs:
-        tables.check_suffix(path)
-    journal = journal or (str(Path(outputs[0]).with_suffix(".jsonl")) if outputs else None)
-    check_outputs([*outputs, journal], [*data, reading.test], [profile, plot, trace])
-    names = [Path(source).name for source in data]
-    names = names if len(set(names)) == len(names) else data
+        check_suffix(path)
+    if journal is None and outputs:
+        journal = str(Path(outputs[0]).with_suffix(".jsonl"))
+    elif journal is None and archive is not None:
+        make_folder(Path(os.path.abspath(archive)).parent)
+        journal = f"{os.path.abspath(archive)}.jsonl"
+    whole = Target(model, None, parameters, reading)
+    check_outputs([*outputs, journal], [*whole.files, *data], [profile, plot, trace])
+    has_functions = FUNCTION_MARK in model
+    is_own = has_functions or whole.is_file or (os.path.isdir(model) and all(map(os.path.isdir, data)))
+    axes = _axes(sweep, keeps_case=has_functions)
     cautions: list[str] = []
-
-    models = list(dict.fromkeys(name.strip() for name in model.split(",")))
-    several = len(models) > 1
-
-    def problem_of(kind: str, source: str, **sample: int) -> Any:
-        problem = _swept_problem(kind, source, _taken_by(kind, models, parameters), reading, axes, **sample)
-        cautions.extend(text for text in problem.warnings if not (several and "is supervised" in text))
-        return problem
-
-    problems = {
-        f"{name}, {kind}" if several else name: functools.partial(problem_of, kind, source)
-        for name, source in zip(names, data)
-        for kind in models
-    }
-    method = method or (["default"] if several and not formulation and not solver else None)
+    instances = _own_instances(whole, data) if is_own else _problems(whole, data, axes, cautions)
+    if not is_own and "," in model and not (method or formulation or solver):
+        method = ["default"]
     with terminal.progress_bar("comparing") as progress:
-        frame = study.compare(
-            problems,
-            formulation or (),
+        runs = study.compare(
+            instances,
+            _contestants([model] * has_functions + (formulation or [])),
             solver or (),
-            methods=method or (),
+            methods=_contestants(method),
             sweep=axes,
             solver_seeds=solver_seeds,
+            permutations=permutations,
             time_limit=time_limit,
+            node_limit=node_limit,
+            relax=relax,
             journal=journal,
+            archive=archive,
+            baseline=baseline if archive else None,
             progress=progress,
             **vars(running),
             **tuning.arguments(),
         )
-    means, rows = study.shifted_geometric_means(frame), tables.records(frame)
-    accuracies = mean_accuracies(frame)
-    heads = ["instance", *frame.attrs["sweep"], "formulation", "solver"]
-    titled = [(" ".join(str(row[name]) for name in heads).strip(), row) for row in rows]
-    warnings = [f"{title}: {row['flag']}" for title, row in titled if row["flag"]]
-    warnings += [f"{title}: {row['status']}: {row['note']}" for title, row in titled if row["seconds"] is None]
-    warnings += list(dict.fromkeys(cautions))
-
-    def show() -> None:
-        if wide:
-            terminal.frame(wide_table(frame).frame())
-            print(f"\n{LEGEND}")
-            return
-        terminal.frame(tables.for_print(frame))
-        print("\nShifted geometric means (shift 1 s; a run without a proof counts as the time limit)")
-        terminal.frame(means)
-        if len(accuracies):
-            print("\nMean accuracy")
-            terminal.frame(accuracies)
-
-    record = {
-        "rows": rows,
-        "summary": tables.records(means),
-        "accuracy": tables.records(accuracies),
-        "flagged": int((frame["flag"] != "").sum()),
-        "warnings": warnings,
-    }
-    writes = [functools.partial(study.write_table, frame, path, wide) for path in outputs]
-    figures = [(study.plot_traces, trace), (study.plot_profile, profile)]
-    drawings: list[Any] = [*figures, (study.plot_sweep if axes else study.plot_profile, plot)]
-    writes += [functools.partial(draw, frame, path=path) for draw, path in drawings if path]
-    reply = Reply(record, show, bool(frame["objective"].notna().any()), warnings)
-    return saving(reply, *writes)
+    writes = [functools.partial(study.write_table, runs, path, wide) for path in outputs]
+    main_plot = study.plot_sweep if axes else study.plot_profile
+    for draw, path in ((study.plot_traces, trace), (study.plot_profile, profile), (main_plot, plot)):  # type: ignore[assignment]
+        if path:
+            writes.append(functools.partial(draw, runs, path=path))
+    return saving(_comparison(runs, wide, baseline, cautions), *writes)
 
 
 def tune(
@@ -207,10 +297,11 @@ def tune(
     from ..study import tables
 
     check_outputs([output, journal], [data, reading.test], [plot])
-    rows, axes = reading.load(data), o.axes_of(grid, "--grid")
-    if both := axes.keys() & parameters.given().keys():
+    rows = reading.load(data)
+    axes = o.axes_of(grid, "--grid")
+    both = axes.keys() & parameters.given().keys()
+    if both:
         raise InputError(f"{min(both)} is both given and in --grid")
-    choices: dict[str, Any] = {"solver": solver, "formulation": formulation, "time_limit": time_limit, "exact": exact}
     with terminal.progress_bar("tuning") as progress:
         found = study.tune(
             model,
@@ -222,8 +313,11 @@ def tune(
             journal=journal,
             progress=progress,
             total_time=total_time,
+            exact=exact,
+            solver=solver,
+            formulation=formulation,
+            time_limit=time_limit,
             **vars(running),
-            **choices,
         )
     solution = found.solution
     solution.data["options"] = reading.given()

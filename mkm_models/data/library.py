@@ -3,7 +3,6 @@
 import functools
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..files import stored
 
@@ -20,7 +19,7 @@ class Instance:
     name: str
     model: str
     file: str
-    parameters: dict[str, Any]
+    parameters: dict[str, object]
     credit: str
     objective: float
     bound: float | None

@@ -1,28 +1,45 @@
 """Pictures of a model's matrix, and of a study's results."""
 
 import itertools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import InputError
 from ..files import PathLike
+from . import reports
 from .canvas import COLOURS, canvas, finish, label, styles
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+    from scipy.sparse import csr_matrix
+
 PIXELS = 700
+FEW_GROUPS = 30  # then each has its line, however small it is
+LEAST_GROUP = 1 / 40  # as a share of the axis, for a name among many groups
+NAMES_APART = 1 / 32  # likewise
+WIDE_RATIO = 30  # of the swept values, from which their axis is logarithmic
+WIDE_RANGE = 300  # and of the results
 
 
-def _bands(names: Sequence[str], set_ticks: Any, draw_line: Any, **style: Any) -> None:
+def _bands(
+    names: Sequence[str], set_ticks: Callable[..., object], draw_line: Callable[..., object], **style: object
+) -> None:
     """A line between groups of rows or columns, and a name on each that has room for one."""
     sizes = [(name, len(list(run))) for name, run in itertools.groupby(names)]
     ends = np.cumsum([size for _, size in sizes])
-    ticks, last = {}, -np.inf
+    ticks = {}
+    last_tick = -np.inf
+    are_few = len(sizes) < FEW_GROUPS
     for (name, size), end in zip(sizes, ends):
-        if end - size / 2 - last > len(names) / 32 and (len(sizes) < 30 or size > len(names) / 40):
-            ticks[last := end - size / 2] = label(name)
+        middle = end - size / 2
+        if middle - last_tick > NAMES_APART * len(names) and (are_few or size > LEAST_GROUP * len(names)):
+            ticks[middle] = label(name)
+            last_tick = middle
             draw_line(end - size, color="0.75", linewidth=0.5)
-        if len(sizes) < 30:
+        if are_few:
             draw_line(end, color="0.75", linewidth=0.5)
     set_ticks(list(ticks), list(ticks.values()), **style)
 
@@ -33,13 +50,19 @@ def _by_group(names: Sequence[str]) -> np.ndarray:
     return np.argsort([rank[name] for name in names], kind="stable")
 
 
-def sparsity(matrix: Any, rows: Sequence[str], columns: Sequence[str], title: str, path: PathLike | None = None) -> Any:
+def sparsity(
+    matrix: "csr_matrix", rows: Sequence[str], columns: Sequence[str], title: str, path: PathLike | None = None
+) -> "Figure":
     """Where a sparse matrix has entries, and how large they are. `rows` and `columns` name the group of each."""
     if not matrix.nnz:
         raise InputError("the model's rows have no coefficients to draw")
-    down, across = _by_group(rows), _by_group(columns)
-    matrix, rows, columns = matrix[down][:, across], [rows[at] for at in down], [columns[at] for at in across]
-    entries, shape = matrix.tocoo(), np.minimum(matrix.shape, PIXELS)
+    down = _by_group(rows)
+    across = _by_group(columns)
+    matrix = matrix[down][:, across]
+    rows = [rows[at] for at in down]
+    columns = [columns[at] for at in across]
+    entries = matrix.tocoo()
+    shape = np.minimum(matrix.shape, PIXELS)
     image = np.full(shape, -np.inf)
     cell = (
         entries.row.astype(int) * shape[0] // matrix.shape[0],
@@ -60,35 +83,14 @@ def sparsity(matrix: Any, rows: Sequence[str], columns: Sequence[str], title: st
     return finish(figure, path)
 
 
-def profile(shares: Any, path: PathLike | None = None) -> Any:
+def profile(shares: "pd.DataFrame", path: PathLike | None = None) -> "Figure":
     """A Dolan-Moré profile, from the table that `performance_profile` gives."""
     if not shares.shape[1]:
         raise InputError("no run finished, so there is no profile to draw")
-    figure, (axes,) = canvas(7.0, 4.0)
-    factors = np.append(shares.index, max(2, 1.3 * shares.index.max()))
-    for method, style in zip(shares.columns, styles(shares.columns)):
-        axes.step(
-            factors,
-            np.append(shares[method], shares[method].iloc[-1]),
-            where="post",
-            label=label(method),
-            markevery=0.12,
-            **style,
-        )
-    axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.set(
-        xlim=(1, factors[-1]),
-        ylim=(-0.02, 1.02),
-        xlabel="time, as a multiple of the fastest",
-        ylabel="share of cases proven",
-    )
-    axes.grid(alpha=0.25)
-    figure.legend(loc="outside right center", fontsize=8, frameon=False, handlelength=3.5)
-    return finish(figure, path)
+    return finish(reports.profile(shares), path)
 
 
-def sweep(frame: Any, parameter: str, path: PathLike | None = None) -> Any:
+def sweep(frame: "pd.DataFrame", parameter: str, path: PathLike | None = None) -> "Figure":
     """The solver's objective, the relaxation and the time along one parameter, for each `line`. Flags are crosses."""
     ran = frame[frame["seconds"].notna()]
     if ran.empty:
@@ -109,14 +111,15 @@ def sweep(frame: Any, parameter: str, path: PathLike | None = None) -> Any:
         for (name, runs), style in zip(ran.groupby("line", sort=False), styles(ran["line"].unique())):
             means = runs.groupby("at", sort=numeric)[column].mean().replace(-np.inf, np.nan)
             one.plot(means.index, means, label=label(name), **style)
-        if numeric and ran["at"].min() > 0 and ran["at"].max() > 30 * ran["at"].min():
+        if numeric and ran["at"].min() > 0 and ran["at"].max() > WIDE_RATIO * ran["at"].min():
             one.set_xscale("log")
-        if np.ptp(np.nan_to_num(ran[column], neginf=0)) > 300:
+        if np.ptp(np.nan_to_num(ran[column], neginf=0)) > WIDE_RANGE:
             one.set_yscale("log" if ran[column].min() > 0 else "symlog")
         one.set_xlabel(label(parameter).replace("big_m", "M"), fontsize=9)
         one.set_title(title, fontsize=10)
         one.grid(alpha=0.25)
-    if len(wrong := ran[ran["flag"] != ""]):
+    wrong = ran[ran["flag"] != ""]
+    if len(wrong):
         axes[0].scatter(wrong["at"], wrong["claimed"], marker="x", s=70, color="#D55E00", zorder=3, label="flagged")
     figure.legend(
         *axes[0].get_legend_handles_labels(),
@@ -129,11 +132,13 @@ def sweep(frame: Any, parameter: str, path: PathLike | None = None) -> Any:
     return finish(figure, path)
 
 
-def bars(runs: Any, methods: Sequence[str], path: PathLike | None = None) -> Any:
+def bars(runs: "pd.DataFrame", methods: Sequence[str], path: PathLike | None = None) -> "Figure":
     """Mean accuracy with its standard deviation over the seeds, a group of bars for each data set."""
     figure, (axes,) = canvas(5.2, 3.3)
     groups = runs.groupby("data", sort=False)[list(methods)]
-    means, spreads, width = 100 * groups.mean(), 100 * groups.std().fillna(0), 0.8 / len(methods)
+    means = 100 * groups.mean()
+    spreads = 100 * groups.std().fillna(0)
+    width = 0.8 / len(methods)
     for at, (method, colour) in enumerate(zip(methods, COLOURS)):
         places = np.arange(len(means)) + (at - (len(methods) - 1) / 2) * width
         drawn = axes.bar(places, means[method], width, yerr=spreads[method], color=colour, capsize=3, label=method)

@@ -33,7 +33,9 @@ def export_library(folder: PathLike, suffix: str = ".lp", say: Callable[[str], N
     """Each instance in the paper's formulation, or `compact` for clustering, and a MIPLIB-style `.solu` file."""
     if suffix not in FORMATS or suffix == ".dat-s":
         raise InputError("the library can be written as lp, nl or mps")
-    target, files, lines = make_folder(folder), [], []
+    target = make_folder(folder)
+    files = []
+    lines = []
     for name, instance in instances().items():
         say(name)
         problem = problem_of(instance)

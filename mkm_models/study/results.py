@@ -1,40 +1,82 @@
-"""The tables and figures of a comparison, from the DataFrame that `compare` returns."""
+"""Single tables and figures of a study, for those who want one without the whole report."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from .. import plots
+from .. import plots, text
 from ..core.solution import Solution
 from ..errors import InputError
 from ..files import PathLike, write
 from . import tables
-from .summary import case_names, method_names, performance_profile
-from .wide import wide_table
+from .reporting import performance_profile, report
+from .reporting.layout import CONTRADICTED, RELAXATION
+from .reporting.printed import Table
+from .runs import Runs, read_runs
+from .runs.columns import ACCURACIES, NEEDED, as_text, swept_names
+from .runs.names import contestant_names, repeat_names, solver_names
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SHORTER = {"first_solution_seconds": "first_seconds", "primal_dual_integral": "integral"}
+_MEAN_AND_SPREAD = r"[-\d.]+ ± [\d.]+"
+
+
+def for_print(runs: pd.DataFrame) -> pd.DataFrame:
+    """The runs without the columns that are long, empty or the same throughout, and with a star for a flag."""
+    is_flagged = runs["flag"] != ""
+    varying = [name for name in ("instance", "model", "seed", "permutation") if runs[name].nunique() > 1]
+    names = [name for name in ("instance", "model") if name in varying]
+    names += [*swept_names(runs), "formulation", "solver"]
+    names += [name for name in ("seed", "permutation") if name in varying]
+    names += ["status", "objective", "bound", "gap", *(["claimed_objective"] if is_flagged.any() else [])]
+    names += ["relaxation", "root_gap", "nodes", "seconds", *SHORTER, *ACCURACIES]
+    shown = runs[names].assign(status=runs["status"].mask(is_flagged, runs["status"] + CONTRADICTED))
+    if runs["root_is_relaxation"].any() and runs["root_gap"].notna().any():
+        gaps = [cell for (cell,) in tables.cells(runs[["root_gap"]])]
+        shown["root_gap"] = [gap + RELAXATION * marked for gap, marked in zip(gaps, runs["root_is_relaxation"])]
+    return shown.dropna(axis=1, how="all").rename(columns=SHORTER)
+
+
+def _plain_table(frame: pd.DataFrame) -> Table:
+    numeric = [
+        pd.api.types.is_numeric_dtype(column)
+        or name == "root_gap"
+        or bool(as_text(column).str.fullmatch(_MEAN_AND_SPREAD).all())
+        for name, column in frame.items()
+    ]
+    return Table([str(name).replace("_", " ") for name in frame.columns], [tables.cells(frame)], numeric)
 
 
 def write_table(frame: pd.DataFrame, path: PathLike, wide: bool = False) -> None:
-    """Write the runs of a comparison as a table.
+    """Write the runs of a comparison, or any other DataFrame, as a table.
 
     Args:
         frame: The runs, from `compare`.
         path: A `.csv` file gets all of every run. `.md` and `.tex` keep the columns that are fit for print.
-        wide: Whether a printed table has a row for each case and a column for each method.
+        wide: Whether a printed table has a row for each case and a column for each contestant.
     """
     suffix = tables.check_suffix(path)
-    if wide and suffix != ".csv":
-        table = wide_table(frame)
-        write(path, table.markdown() if suffix == ".md" else table.latex())
+    holds_runs = all(name in frame for name in NEEDED)
+    if holds_runs:
+        frame = read_runs(frame)
+    if suffix == ".csv":
+        write(path, tables.csv_of(frame))
+        return
+    table = report(frame).tables["instances"] if wide else _plain_table(for_print(frame) if holds_runs else frame)
+    if suffix == ".md":
+        write(path, table.markdown() + (f"\n{text.markdown(table.caption)}\n" if wide else ""))
     else:
-        tables.write_table(frame, path)
+        write(path, table.latex() + (f"% {text.latex(table.caption)}\n" if wide else ""))
 
 
-def plot_profile(frame: pd.DataFrame, path: PathLike | None = None) -> Any:
-    """Draw the share of cases that each method proves within a factor of the best time.
+def plot_profile(frame: Runs, path: PathLike | None = None) -> "Figure":
+    """Draw the share of runs that each contestant solves within a factor of the best time.
 
     Args:
-        frame: The runs, from `compare`.
+        frame: The runs, from `compare`, or the path of their CSV.
         path: A picture file to write.
 
     Returns:
@@ -43,32 +85,33 @@ def plot_profile(frame: pd.DataFrame, path: PathLike | None = None) -> Any:
     return plots.profile(performance_profile(frame), path)
 
 
-def plot_sweep(frame: pd.DataFrame, parameter: str | None = None, path: PathLike | None = None) -> Any:
+def plot_sweep(frame: Runs, parameter: str | None = None, path: PathLike | None = None) -> "Figure":
     """Draw the runs along one swept option, with a line for each value of the others.
 
     Args:
-        frame: The runs, from `compare`.
+        frame: The runs, from `compare`, or the path of their CSV.
         parameter: The option. By default it is the first that was swept.
         path: A picture file to write.
 
     Returns:
         The matplotlib figure.
     """
-    swept = frame.attrs.get("sweep", [])
+    runs = read_runs(frame)
+    swept = swept_names(runs)
     if parameter is None and swept:
         parameter = swept[0]
-    if parameter is None or parameter not in frame:
+    if parameter is None or parameter not in runs:
         raise InputError("name a column that was swept")
-    others = [f"{name}=" + frame[name].astype(str) for name in swept if name != parameter]
-    if frame["instance"].nunique() > 1:
-        others.insert(0, frame["instance"])
-    lines = method_names(frame)
-    for part in others:
-        lines = lines + " " + part
-    return plots.sweep(frame.assign(line=lines), parameter, path)
+    lines = runs["formulation"] + " / " + solver_names(runs)
+    if runs["instance"].nunique() > 1:
+        lines = lines + " " + runs["instance"]
+    for name in swept:
+        if name != parameter:
+            lines = lines + f" {name}=" + as_text(runs[name])
+    return plots.sweep(runs.assign(line=lines)[runs[parameter].notna()], parameter, path)
 
 
-def plot_traces(runs: pd.DataFrame | Mapping[str, Solution], path: PathLike | None = None) -> Any:
+def plot_traces(runs: pd.DataFrame | Mapping[str, Solution], path: PathLike | None = None) -> "Figure":
     """Draw the best solution and the bound against time.
 
     Args:
@@ -80,10 +123,11 @@ def plot_traces(runs: pd.DataFrame | Mapping[str, Solution], path: PathLike | No
     """
     if isinstance(runs, Mapping):
         return plots.traces({"": {name: solution.trace_rows or [] for name, solution in runs.items()}}, path)
-    if "traces" not in runs.attrs:
+    if "traces" not in getattr(runs, "attrs", ()):
         raise InputError("this table has no traces; they are kept only in the DataFrame that `compare` returns")
-    cases: dict[str, dict[str, Any]] = {}
-    for at, case, method in zip(runs.index, case_names(runs), method_names(runs)):
-        if trace := runs.attrs["traces"][at]:
-            cases.setdefault(case, {})[method] = trace
+    cases: dict[str, dict[str, list[dict[str, float]]]] = {}
+    for at, case, contestant in zip(runs.index, repeat_names(runs), contestant_names(runs)):
+        trace = runs.attrs["traces"][at]
+        if trace:
+            cases.setdefault(case, {})[contestant] = trace
     return plots.traces(cases, path)

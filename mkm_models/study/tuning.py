@@ -14,28 +14,29 @@ import pandas as pd
 from ..api import family_named, make_problem, register_family, solve
 from ..clock import Clock
 from ..core.family import Family
-from ..core.problem import Problem
 from ..core.solution import Solution
 from ..data import Dataset
 from ..data.dataset import generator
 from ..errors import InputError, SolverError, UnboundedError
 from ..files import PathLike
 from ..spelling import option
-from .comparing import GRACE_SECONDS, OVERRUN, outside_code
-from .runner import FAILURES, OUT_OF_TIME, Progress, Row, Runner, Task
+from .fingerprint import Fingerprint
+from .runner import OUT_OF_TIME, Progress, Runner
+from .task import FAILURES, Row, Task, patience, user_modules
 
-Grid = list[dict[str, Any]]
+Keywords = dict[str, Any]
+Grid = list[Keywords]
 GRID_SHARE = 0.8  # of the total time; the rest is for the last solve
 PARTS = 8  # of a grid, so that progress shows soon
 GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples fill an interval most evenly
 
 
-def default_axes(model: str, data: Dataset, fixed: Mapping[str, Any]) -> dict[str, list[Any]]:
+def default_axes(model: str, data: Dataset, fixed: Mapping[str, object]) -> dict[str, list[object]]:
     grid = family_named(model).extras.grid
     return {name: list(values) for name, values in (grid(data, fixed) if grid else {}).items() if name not in fixed}
 
 
-def grid_of(axes: Mapping[str, Sequence[Any]], fixed: Mapping[str, Any]) -> Grid:
+def grid_of(axes: Mapping[str, Sequence[object]], fixed: Mapping[str, object]) -> Grid:
     return [{**fixed, **dict(zip(axes, values))} for values in itertools.product(*axes.values())]
 
 
@@ -55,7 +56,7 @@ def _spread_out(count: int) -> list[int]:
 
 
 def score_fold(
-    family: Family, data: Dataset, held: np.ndarray, grid: Grid, options: dict[str, Any], until: float = math.inf
+    family: Family, data: Dataset, held: np.ndarray, grid: Grid, options: Keywords, until: float = math.inf
 ) -> Row:
     """Each grid point's accuracy on the held-out rows; None where it is unbounded. Scaling is fitted without them.
 
@@ -65,26 +66,30 @@ def score_fold(
     fold = data.holding_out(held)
     share = np.count_nonzero(fold.y) / np.count_nonzero(data.y)
     scores: list[float | None] = []
-    last: tuple[dict[str, Any], Problem, Solution] | None = None
+    cut_short = {"scores": scores, "status": "hung", "note": OUT_OF_TIME}  # a failure, so that no journal keeps it
+    last: Solution | None = None
+    last_but_k: Keywords | None = None
     for point in grid:
-        if (left := until - time.time()) <= 0:
-            return {"scores": scores, "status": "hung", "note": OUT_OF_TIME}  # so that no journal keeps it
+        seconds_left = until - time.time()
+        if seconds_left <= 0:
+            return cut_short
         parameters = family.extras.in_fold(point, share) if family.extras.in_fold else point
-        rest = {name: value for name, value in parameters.items() if name != "k"}
+        all_but_k = {name: value for name, value in parameters.items() if name != "k"}
+        start = last if all_but_k == last_but_k and "k" in parameters else None
         try:
-            if last is not None and last[0] == rest and "k" in parameters:  # it can share the matrices and the solution
-                problem, start = last[1].with_parameters(k=parameters["k"]), last[2]
+            if start is not None and start.problem is not None:  # it can share the matrices and the solution
+                problem = start.problem.with_parameters(k=parameters["k"])
             else:
-                problem, start = make_problem(family.name, fold, **parameters), None
+                problem = make_problem(family.name, fold, **parameters)
         except UnboundedError:
             scores.append(None)
             continue
-        limit = min(options.get("time_limit") or math.inf, left)
-        in_time: dict[str, Any] = {**options, "time_limit": limit if limit < math.inf else None}
-        last = rest, problem, solve(problem, start=start, **in_time)
+        limit = min(options.get("time_limit") or math.inf, seconds_left)
+        last = solve(problem, start=start, **options | {"time_limit": limit if limit < math.inf else None})
+        last_but_k = all_but_k
         if time.time() >= until:
-            return {"scores": scores, "status": "hung", "note": OUT_OF_TIME}
-        scores.append(last[2].test_accuracy or 0.0)
+            return cut_short
+        scores.append(last.test_accuracy or 0.0)
     return {"scores": scores}
 
 
@@ -109,11 +114,45 @@ def best_of(scores: Sequence[Sequence[float | None]]) -> tuple[int, np.ndarray]:
     return int(ties[len(ties) // 2]), table
 
 
+def _require_success(rows: list[Row]) -> None:
+    failed = [row for row in rows if row.get("status") in FAILURES and row["note"] != OUT_OF_TIME]
+    if failed and "refusal" in failed[0]:
+        raise InputError(failed[0]["refusal"])
+    if failed:
+        raise SolverError(f"{len(failed)} of {len(rows)} folds failed: {failed[0]['note']}")
+
+
+def _score_parts(
+    family: Family, data: Dataset, parts: list[Grid], held_out: list[np.ndarray], options: Keywords, runner: Runner
+) -> tuple[Grid, list[list[float | None]]]:
+    """The grid points that were scored on every fold in time, and for each fold their scores."""
+    code = Fingerprint(family)
+    identity = Fingerprint([code.text, data.digest, data.transform.to_dict(), options]).text
+    timeout = options["time_limit"] and len(parts[0]) * patience(options["time_limit"])
+    jobs = [(part, fold) for part in _spread_out(len(parts)) for fold in range(len(held_out))]
+    tasks = [
+        Task(
+            [identity, parts[part], held_out[fold]],
+            score_fold,
+            (family, data, held_out[fold], parts[part], options, runner.until),
+            timeout,
+            user_modules(code),
+        )
+        for part, fold in jobs
+    ]
+    rows = dict(zip(jobs, runner(tasks)))
+    _require_success(list(rows.values()))
+    folds = range(len(held_out))
+    whole = [part for part in range(len(parts)) if all("status" not in rows[part, fold] for fold in folds)]
+    scored = [point for part in whole for point in parts[part]]
+    return scored, [[score for part in whole for score in rows[part, fold]["scores"]] for fold in folds]
+
+
 @dataclass(repr=False)
 class Tuning:
     """The `best` parameters, their mean `accuracy` over the folds, and the `solution` on all training rows."""
 
-    best: dict[str, Any]
+    best: Keywords
     accuracy: float
     table: pd.DataFrame
     folds: int
@@ -129,8 +168,8 @@ def tune(
     model: str,
     data: Dataset,
     *,
-    grid: Mapping[str, Sequence[Any]] | None = None,
-    fixed: Mapping[str, Any] | None = None,
+    grid: Mapping[str, Sequence[object]] | None = None,
+    fixed: Mapping[str, object] | None = None,
     folds: int = 10,
     seed: int = 0,
     exact: bool = False,
@@ -168,47 +207,32 @@ def tune(
     """
     if total_time is not None and not 0 < total_time < math.inf:
         raise InputError(f"{option('total_time')} must be a positive number of seconds; got {total_time}")
-    clock, until = Clock(total_time), time.time() + GRID_SHARE * (total_time or math.inf)
+    clock = Clock(total_time)
+    until = time.time() + GRID_SHARE * (total_time or math.inf)
     family = family_named(model)
-    fixed, grid = dict(fixed or {}), dict(grid or {})
-    axes = default_axes(model, data, fixed) | {name: list(values) for name, values in grid.items()}
+    fixed = dict(fixed or {})
+    axes = default_axes(model, data, fixed) | {name: list(values) for name, values in (grid or {}).items()}
     axes = dict(sorted(axes.items(), key=lambda item: item[0] == "k"))  # K last, so that its path shares a matrix
     everything = grid_of(axes, fixed)
     points = bounded_points(model, data, everything)
-    options: dict[str, Any] = {"solver": solver, "formulation": formulation, "time_limit": time_limit, "seed": seed}
-    inner = {**options, "heuristic": "heuristic" in family.methods and not (exact or solver or formulation)}
+    options: Keywords = {"solver": solver, "formulation": formulation, "time_limit": time_limit, "seed": seed}
+    by_heuristic = "heuristic" in family.methods and not (exact or solver or formulation)
     held_out = folds_of(data, folds, seed)
     # Each task is a part of the grid on one fold. A path of K is worth keeping whole, unless time may run out.
     size = 1 if total_time else len(axes["k"]) if "k" in axes else math.ceil(len(points) / PARTS)
     parts = [points[at : at + size] for at in range(0, len(points), size)]
-    order, timeout = _spread_out(len(parts)), time_limit and size * (OVERRUN * time_limit + GRACE_SECONDS)
-    identity = [model, data.digest, data.transform.to_dict(), inner, outside_code(family)]
-    tasks = [
-        Task([*identity, parts[at], held], score_fold, (family, data, held, parts[at], inner, until), timeout)
-        for at in order
-        for held in held_out
-    ]
-    rows = Runner(jobs, scheduler, journal, progress, until)(tasks)
-    if failed := [row for row in rows if row.get("status") in FAILURES and row["note"] != OUT_OF_TIME]:
-        if "refusal" in failed[0]:
-            raise InputError(failed[0]["refusal"])
-        raise SolverError(f"{len(failed)} of {len(rows)} folds failed: {failed[0]['note']}")
-    by_part = {at: rows[place * len(held_out) :][: len(held_out)] for place, at in enumerate(order)}
-    whole = sorted(at for at, own in by_part.items() if not any("status" in row for row in own))
-    if not whole:
+    runner = Runner(jobs, scheduler, journal, progress, until)
+    scored, by_fold = _score_parts(family, data, parts, held_out, options | {"heuristic": by_heuristic}, runner)
+    if not scored:
         raise InputError(f"no grid point was scored on all folds within {option('total_time', total_time)}; give more")
-    untried, points = len(points) - sum(len(parts[at]) for at in whole), [point for at in whole for point in parts[at]]
-    at, scores = best_of(
-        [[score for at in whole for score in by_part[at][fold]["scores"]] for fold in range(len(held_out))]
-    )
-    table = pd.DataFrame([{name: point[name] for name in axes} for point in points])
+    untried = len(points) - len(scored)
+    best, scores = best_of(by_fold)
+    table = pd.DataFrame([{name: point[name] for name in axes} for point in scored])
     table = table.assign(accuracy=scores.mean(axis=0), spread=scores.std(axis=0)).dropna(subset="accuracy")
     if total_time is not None:
         options["time_limit"] = max(0.0, min(time_limit or math.inf, clock.remaining))
-    solution, skipped = (
-        solve(make_problem(model, data, **points[at]), **options),
-        len(everything) - len(table) - untried,
-    )
+    solution = solve(make_problem(model, data, **scored[best]), **options)
     if untried:
         solution.warnings.append(f"the total time ran out with {untried} of the {len(everything)} grid points untried")
-    return Tuning(points[at], float(scores[:, at].mean()), table, len(held_out), skipped, solution, untried)
+    skipped = len(everything) - len(table) - untried
+    return Tuning(scored[best], float(scores[:, best].mean()), table, len(held_out), skipped, solution, untried)

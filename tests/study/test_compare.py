@@ -1,33 +1,71 @@
+"""Contestants, sweeps and the journal."""
+
+import itertools
 import json
 import os
 import signal
 import subprocess
-import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
 import pytest
-from support import MKM, near
+from support import MKM, manual_family, near
 
 import mkm_models as mkm
-from mkm_models.study import performance_profile, shifted_geometric_means, tables
-from mkm_models.study.runner import Runner, Task
+from mkm_models.study import shifted_geometric_means
+from mkm_models.study.runner import Runner
+from mkm_models.study.task import Task
 
+pytestmark = pytest.mark.usefixtures("one_worker")
 SMALL = "smkm-wine-10-6"
+ITEMS = 9
 
 
+def items(seed):
+    return np.random.default_rng(seed).integers(10, 60, (2, ITEMS)).tolist()
+
+
+def knapsack(seed, room=120):
+    values, weights = items(seed)
+    m = pyo.ConcreteModel()
+    m.x = pyo.Var(range(ITEMS), domain=pyo.Binary)
+    m.room = pyo.Constraint(expr=sum(w * m.x[j] for j, w in enumerate(weights)) <= room)
+    m.value = pyo.Objective(expr=sum(v * m.x[j] for j, v in enumerate(values)), sense=pyo.maximize)
+    return m
+
+
+def by_enumeration(seed):
+    values, weights = np.array(list(itertools.product([0, 1], repeat=ITEMS))).dot(np.transpose(items(seed))).T
+    best = float(values[weights <= 120].max())
+    return mkm.Solution("optimal", best, best)
+
+
+def greedy_bound(seed):
+    room, total = 120, 0
+    for value, weight in sorted(zip(*items(seed)), key=lambda item: item[1] / item[0]):
+        total += value * min(1, room / weight)
+        room = max(0, room - weight)
+    return total
+
+
+@pytest.mark.slow
 def test_all_formulations_on_two_solvers(cli, tmp_path):
     outputs = ["-o", "t.csv", "-o", "t.md", "-o", "t.tex", "--profile", "p.png"]
     code, found, _ = cli("compare", "smkm", SMALL, "--solver", "scip", "--solver", "gurobi", *outputs, "--json")
     frame = pd.read_csv(tmp_path / "t.csv")
     assert (code, found["flagged"], len(frame)) == (0, 0, 16) and set(frame["status"]) == {"optimal"}
     assert frame["objective"].tolist() == near([mkm.instances()[SMALL].objective] * 16)
-    assert frame[["bound", "nodes", "seconds", "relaxation", "versions"]].notna().all(axis=None)
+    held = ["bound", "nodes", "seconds", "relaxation", "root_bound", "versions", "time_limit", "machine", "parameters"]
+    assert frame[held].notna().all(axis=None) and set(frame["data_sha256"]) == {mkm.problem_of(SMALL).data.digest}
     assert (tmp_path / "t.tex").read_text().count("\\\\\n") == 17 and (tmp_path / "p.png").stat().st_size > 10_000
+    for again in (frame, tmp_path / "t.csv"):
+        pd.testing.assert_frame_equal(shifted_geometric_means(again), pd.DataFrame(found["summary"]))
 
 
+@pytest.mark.slow
 def test_a_sweep_of_m_flags_both_ends(cli):
     sweep = ["--sweep", "M=0.3,20,200,1e6,1e8", "--formulation", "paper", "--plot", "m.svg"]
     rows = cli("compare", "smkm", "smkm-wdbc-20-10", *sweep, "--solver", "scip", "--json")[1]["rows"]
@@ -35,8 +73,8 @@ def test_a_sweep_of_m_flags_both_ends(cli):
     assert rows[1]["relaxation"] > rows[2]["relaxation"] > rows[3]["relaxation"]
 
 
-def test_a_registered_formulation_takes_part(monkeypatch):
-
+@pytest.mark.slow
+def test_a_registered_formulation_takes_part():
     def variant(change):
         def build(problem):
             model = mkm.build(problem, "compact")
@@ -56,94 +94,112 @@ def test_a_registered_formulation_takes_part(monkeypatch):
         mkm.register_formulation("smkm", "paper", print)
 
 
-def test_a_hung_task_costs_one_row():
-    rows = Runner()([Task(1, time.sleep, (60,), timeout=0.5), Task(2, dict, ([("a", 1)],))])
-    assert (rows[0]["status"], rows[1]) == ("hung", {"a": 1})
+def test_functions_that_build_and_functions_that_solve():
+    def broken(seed):
+        return 1 / 0
+
+    runs = mkm.compare(
+        [1, 2], [knapsack, broken], ["scip", "highs"], methods=[by_enumeration], sweep={"room": [120, 60]}
+    )
+    right = runs[(runs["room"] != 60) & (runs["formulation"] != "broken")]
+    assert right["objective"].tolist() == near([by_enumeration(seed).objective for seed in (1, 1, 1, 2, 2, 2)])
+    assert not any(right["flag"]) and all(runs.loc[runs["room"] == 60, "flag"].str.startswith("claims a bound"))
+    assert right["relaxation"].dropna().tolist() == near([greedy_bound(seed) for seed in (1, 1, 2, 2)])
+    assert set(runs.loc[runs["formulation"] == "broken", "note"]) == {"ZeroDivisionError: division by zero"}
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+def test_a_relaxed_study_has_its_gaps_against_the_solutions_of_another():
+    relaxed = mkm.compare([1, 2], [knapsack], ["highs"], relax=True)
+    assert relaxed["root_bound"].tolist() == near([greedy_bound(1), greedy_bound(2)])
+    assert relaxed["root_is_relaxation"].all() and relaxed["root_gap"].isna().all()
+    found = mkm.report([relaxed, mkm.compare([1, 2], [knapsack], ["highs"])])
+    gaps = [greedy_bound(seed) / by_enumeration(seed).objective - 1 for seed in (1, 2)]
+    assert found.summary["contestant"].tolist() == ["knapsack / highs relaxed", "knapsack / highs"]
+    assert found.summary["root_gap"][0] == near(np.mean(gaps)) and not any(found.runs["flag"])
+    assert "†" in found.tables["summary"].markdown()
 
 
-STUDY = [
-    "compare",
-    "smkm",
-    "smkm-wdbc-20-10",
-    "--formulation",
-    "paper",
-    "--formulation",
-    "strong",
-    "--solver-seeds",
-    "8",
-]
+def test_options_a_node_limit_and_permutations_reach_the_solver(cli, tmp_path):
+    for name in ("smkm-wdbc-20-10", SMALL):
+        mkm.export(mkm.problem_of(name), f"{name}.lp")
+    sweep = ["--sweep", "scip:limits/nodes=1,3", "--sweep", "gurobi:NodeLimit=0"]
+    rows = cli("compare", "smkm-wdbc-20-10.lp", "--solver", "scip", "--solver", "gurobi", *sweep, "--json")[1]["rows"]
+    assert [row["variant"] for row in rows] == ["scip:limits/nodes=1", "gurobi:NodeLimit=0", "scip:limits/nodes=3"]
+    assert [row["nodes"] for row in rows[::2]] == [1, 3] and "optimal" not in [row["status"] for row in rows]
+    stopped = mkm.compare(mkm.problem_of("smkm-wdbc-20-10"), ["paper", "strong"], ["scip"], node_limit=1)
+    best = stopped["objective"].min()
+    assert stopped["nodes"].tolist() == [1, 1] and set(stopped["best_known"]) == {best}
+    assert stopped["root_gap"].tolist() == near(((best - stopped["root_bound"]) / max(1, best)).tolist())
+    shuffled = mkm.compare(f"{SMALL}.lp", solvers=["scip"], permutations=4)
+    assert shuffled["objective"].tolist() == near([mkm.instances()[SMALL].objective] * 4)
+    assert shuffled["permutation"].tolist() == [0, 1, 2, 3] and shuffled["root_bound"].nunique() > 1
+
+
+def test_folders_of_model_files_are_contestants(cli):
+    for folder, room, suffix in (("right", 120, "lp"), ("tight", 60, "lp")):
+        Path(folder).mkdir()
+        for seed in (1, 2):
+            mkm.export(knapsack(seed, room), f"{folder}/k{seed}.{suffix}")
+    rows = cli("compare", "right", "tight", "--solver", "highs", "--json")[1]["rows"]
+    expected = [(f"k{seed}", folder, folder == "tight") for seed in (1, 2) for folder in ("right", "tight")]
+    assert [(row["instance"], row["formulation"], bool(row["flag"])) for row in rows] == expected
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"sweep": {"size": [1]}}, "no option size to sweep; give one of room"),
+        ({"sweep": {"gurobi:Cuts": [0]}}, "does not take part"),
+        ({"options": {"gurobi:Cuts": 0}}, "does not take part"),
+        ({"techniques": {"start": False}}, "needs a problem"),
+        ({"methods": ["search"]}, "needs a problem"),
+        ({"node_limit": 0}, "node_limit"),
+        ({"permutations": 1.5}, "permutations"),
+    ],
+)
+def test_what_would_be_ignored_is_refused(given, cause):
+    with pytest.raises(mkm.InputError, match=cause):
+        mkm.compare([1], [knapsack], ["scip"], **given)
 
 
 def lines_in(path):
-    return path.read_text().count("\n") if path.exists() else 0
+    return Path(path).read_text().count("\n") if Path(path).exists() else 0
 
 
-def test_a_killed_study_resumes_and_a_changed_one_does_not(cli, tmp_path):
-    journal = tmp_path / "t.jsonl"
-    with subprocess.Popen([*MKM, *STUDY, "-o", "t.csv"], cwd=tmp_path) as process:
-        wait_for(lambda: lines_in(journal) >= 3)
+def test_a_journal_follows_the_code_its_values_and_the_files_that_it_reads():
+    def study(extra):
+        def build(name):
+            return knapsack(1, int(Path(f"{name}.txt").read_text()) + extra)
+
+        return mkm.compare(["room"], [build], ["highs"], journal="j.jsonl")["objective"][0], lines_in("j.jsonl")
+
+    Path("room.txt").write_text("120")
+    optimum = by_enumeration(1).objective
+    assert [study(0), study(0)] == [(near(optimum), 1)] * 2 and study(-120) == (0, 2)
+    Path("room.txt").write_text("0")
+    assert study(0) == (0, 3)
+
+
+@pytest.mark.slow
+def test_a_killed_study_of_a_plugin_resumes_and_a_changed_one_does_not(cli, tmp_path):
+    """The first process is another than the second, so that no key can rest on the address of an object."""
+    (tmp_path / "sparse.py").write_text(manual_family(), "utf-8")
+    study = ["compare", "sparse", "smkm-wine-10-6", "--plugin", "sparse.py", "-o", "t.csv", "--solver-seeds"]
+    with subprocess.Popen([*MKM, *study, "200"], stderr=subprocess.DEVNULL) as process:
+        while lines_in("t.jsonl") < 2:
+            assert process.poll() is None
+            time.sleep(0.02)
         process.kill()
-    time.sleep(0.3)
-    saved = [json.loads(line)["row"]["seconds"] for line in journal.read_text().splitlines()]
-    assert 3 <= len(saved) < 16 and not (tmp_path / "t.csv").exists()
-    journal.write_text(journal.read_text() + '{"format": "mkm-jou')
-    resumed, fresh = (cli(*STUDY, *extra, "--json")[1]["rows"] for extra in (["-o", "t.csv"], ["--jobs", 2]))
-    assert [row["seconds"] for row in resumed[: len(saved)]] == saved
-    columns = ["formulation", "seed", "status", "objective", "bound", "nodes"]
-    assert pd.DataFrame(resumed)[columns].equals(pd.DataFrame(fresh)[columns])
-    changed = cli(*STUDY[:5], "--c", 0.25, "-o", "t.csv", "--json")[1]["rows"]
+    assert not (tmp_path / "t.csv").exists()
+    saved = [json.loads(line)["row"]["seconds"] for line in Path("t.jsonl").read_text().splitlines()[:2]]
+    Path("t.jsonl").write_text("".join(Path("t.jsonl").read_text().splitlines(True)[:2]) + '{"format": "mkm-jou')
+    resumed = cli(*study, 3, "--json")[1]["rows"]
+    assert [row["seconds"] for row in resumed[:2]] == saved and {row["status"] for row in resumed} == {"optimal"}
+    changed = cli(*study, 1, "--tau", 0.01, "--json")[1]["rows"]
     assert changed[0]["objective"] != near(resumed[0]["objective"])
 
 
-def test_dask_gives_the_same_objectives_and_survives_losing_a_worker(tmp_path):
-    def start(*arguments):
-        command = [sys.executable, "-m", "dask", *map(str, arguments), "--host", "127.0.0.1", "--no-dashboard"]
-        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", str(tmp_path / "scheduler.json")]
-        processes.append(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
-
-    def lose_a_worker(done, total):
-        if done == 3:
-            processes[1].kill()
-
-    import distributed
-
-    processes = []
-    try:
-        start("scheduler", "--port", 0)
-        for _ in range(2):
-            start("worker", "--nthreads", 1, "--no-nanny")
-        with distributed.Client(scheduler_file=tmp_path / "scheduler.json", timeout=120) as client:
-            client.wait_for_workers(2, timeout=120)
-            address = client.scheduler.address
-        problem, study = mkm.problem_of(SMALL), {"formulations": ["paper", "strong"], "sweep": {"k": range(1, 7)}}
-        remote = mkm.compare(problem, **study, scheduler=address, progress=lose_a_worker)
-        assert processes[1].wait(10) == -signal.SIGKILL and set(remote["status"]) == {"optimal"}
-        assert remote["objective"].tolist() == near(mkm.compare(problem, **study)["objective"].tolist())
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
-
-
-def test_means_and_profile_by_hand():
-    frame = pd.DataFrame({"instance": list("aabb"), "formulation": list("pqpq"), "solver": "s", "seed": 0, "flag": ""})
-    frame = frame.assign(seconds=[1.0, 3, 7, 2], status=["optimal"] * 3 + ["feasible"])
-    frame.attrs["time_limit"] = 15
-    assert shifted_geometric_means(frame)["seconds"].tolist() == near([np.sqrt(2 * 8) - 1, np.sqrt(4 * 16) - 1])
-    assert performance_profile(frame).reset_index().to_numpy().tolist() == [[1, 1, 0], [3, 1, 0.5]]
-
-
-def test_users_text_stays_text_in_tables(tmp_path):
-    frame = pd.DataFrame({"name": ["=cmd|' /c'!A1", "\\input{x} 5% a_b & $", "-1"], "value": [-1.5, 1e-9, -np.inf]})
-    for suffix in tables.SUFFIXES:
-        tables.write_table(frame, tmp_path / f"t{suffix}")
-    assert pd.read_csv(tmp_path / "t.csv")["name"].tolist()[::2] == ["'=cmd|' /c'!A1", "-1"]
-    assert r"\textbackslash{}input\{x\} 5\% a\_b \& \$ & " in (tmp_path / "t.tex").read_text()
-    assert "=cmd\\|" in (tmp_path / "t.md").read_text()
+@pytest.mark.slow
+def test_a_hung_task_costs_one_row():
+    rows = Runner()([Task(1, time.sleep, (600,), timeout=0.1), Task(2, dict, ([("a", 1)],))])
+    assert (rows[0]["status"], rows[1]) == ("hung", {"a": 1})

@@ -14,6 +14,8 @@ import mkm_models as mkm
 from mkm_models.study import tuning
 from mkm_models.study.tuning import folds_of
 
+pytestmark = pytest.mark.usefixtures("one_worker")
+
 
 def test_inspect_counts_by_family(cli, tmp_path):
     found = cli("inspect", "smkm", "smkm-wine-10-6", "--plot", "p.pdf", "--json")[1]
@@ -63,6 +65,7 @@ def test_tuning_on_the_command_line(cli, model, name, axis):
     assert (code, found["status"], found["skipped"]) == (0, "optimal", int(model == "smkm"))
 
 
+@pytest.mark.slow
 def test_figure_1_shows_what_the_paper_says(cli, tmp_path):
     rows = cli("reproduce", "mkm-fig1", "--quick", "--json")[1]["table"]
     hard, two, four, everything = (float(row["tilt (degrees)"].split()[0]) for row in rows)
@@ -111,6 +114,7 @@ def test_the_library_is_exported_with_its_optima(cli, tmp_path):
         assert scip_reading(tmp_path / "lib" / f"{name}.lp").getObjVal() == near(values[name])
 
 
+@pytest.mark.slow
 def test_models_are_compared_by_accuracy_on_the_same_splits(cli):
     options = ["--labelled", 10, "--unlabelled", 30, "--kernel", "linear", "--c2", 0.1, "--sweep", "seed=1,2"]
     code, found, _ = cli("compare", "svm,s3vm", "wine", *options, "--json")

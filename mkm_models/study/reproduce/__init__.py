@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from ...errors import InputError
 from ...files import PathLike, make_folder
+from ..results import write_table
 from ..runner import Runner
-from ..tables import write_table
 from . import clustering, k_min
 from .common import Findings, Plan
 
@@ -28,7 +28,8 @@ def reproduce(
         raise InputError(f"unknown experiment {name!r}; choose from {', '.join(EXPERIMENTS)}")
     if seeds is not None and seeds < 1:
         raise InputError(f"the number of seeds must be at least 1; got {seeds}")
-    stem, began = make_folder(folder) / (f"{name}-quick" if quick else name), time.perf_counter()
+    stem = make_folder(folder) / (f"{name}-quick" if quick else name)
+    began = time.perf_counter()
     runner = replace(runner or Runner(), journal=stem.with_suffix(".jsonl"))
     outcome = EXPERIMENTS[name](Plan(quick, seeds, runner, stem))
     for suffix, table in ((".md", outcome.table), (".tex", outcome.table), (".csv", outcome.runs)):

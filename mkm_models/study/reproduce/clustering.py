@@ -21,7 +21,7 @@ from ...families.clustering.formulations import pairs
 from ...families.clustering.heuristic import plain_rounding
 from ...families.clustering.problem import MMC
 from ...families.s3vm import S3VM
-from ..runner import Row
+from ..task import Row
 from ..tuning import best_of, folds_of, grid_of
 from .baselines import choose_ours, svm_scores, tuned
 from .common import Findings, Plan, beside_the_paper, named
@@ -44,9 +44,14 @@ TABLE2 = {
 }
 SHAPES = {"Gaussians": "gaussians", "Circles": "circles", "A I": "ai", "Joined circles": "joined-circles"}
 WIDTHS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)  # gamma, times the median squared distance
-LABELLED, FOLDS, SEEDS = 10, 3, 5
+TABLE2_WIDTHS = (0.5, 1, 2, 4)
+QUICK_WIDTHS = (2, 16)
+LABELLED = 10
+FOLDS = 3
+SEEDS = 5
 SDP_UP_TO = 100  # points; beyond them the relaxation is solved by `low-rank`
 SECONDS = 5  # for each relaxation and each search
+QUICK_SECONDS = 1
 SAME = 1e-4  # relative; objectives that are nearer count as equal
 
 
@@ -57,9 +62,9 @@ def _sample(data: Dataset, each: int, seed: int) -> Dataset:
     return data.take(np.sort([rng.permutation(np.flatnonzero(data.y == label))[:each] for label in (-1, 1)], axis=None))
 
 
-def _gammas(data: Dataset, quick: bool) -> list[float]:
+def _gammas(data: Dataset, widths: tuple[float, ...]) -> list[float]:
     distances = squared_distances(data.x, data.x)
-    return [width / float(np.median(distances[distances > 1e-12])) for width in (WIDTHS[3::3] if quick else WIDTHS)]
+    return [width / float(np.median(distances[distances > 1e-12])) for width in widths]
 
 
 def _error(predicted: np.ndarray, truth: np.ndarray) -> float:
@@ -80,11 +85,11 @@ def _wrong(solution: Solution) -> float:
 
 def _both_ways(problem: MMC, quick: bool) -> tuple[Row, Solution]:
     """The rounded relaxation and the exact search. The search's answer tells whose fault an error is."""
-    seconds, how = (
-        SECONDS / (5 if quick else 1),
-        {"formulation": "sdp"} if problem.size <= SDP_UP_TO else {"method": "low-rank"},
-    )
-    relaxed = solve(problem, time_limit=seconds, **how)  # type: ignore[arg-type]
+    seconds = QUICK_SECONDS if quick else SECONDS
+    if problem.size <= SDP_UP_TO:
+        relaxed = solve(problem, "sdp", time_limit=seconds)
+    else:
+        relaxed = solve(problem, method="low-rank", time_limit=seconds)
     exact = solve(problem, method="search", start=relaxed, time_limit=seconds)
     truth = problem.point_with(problem.data.truth)
     prefers_another = problem.infeasibility(truth) or problem.objective(truth) > (exact.objective or 0) * (1 + SAME)
@@ -114,10 +119,11 @@ def _table1_run(name: str, data: Dataset | None, seed: int, quick: bool) -> Row:
         pair = np.isin(data.x[:, 0], choices[np.random.default_rng(seed).integers(len(choices))])
         data = from_arrays(data.x[pair, 1:], data.x[pair, 0])
         data = _sample(data, each, seed) if quick or name != "Digits" else data
-    gammas = _gammas(data, quick)
+    gammas = _gammas(data, QUICK_WIDTHS if quick else WIDTHS)
     grid = grid_of({"gamma": gammas, "c": [10.0] if quick else [1.0, 10.0]}, {})
     chosen = grid[best_of([[solve(MMC(data, **point), heuristic=True).train_accuracy for point in grid]])[0]]
-    row, relaxed = _both_ways(problem := MMC(data, **chosen), quick)
+    problem = MMC(data, **chosen)
+    row, relaxed = _both_ways(problem, quick)
     plain = plain_rounding(problem, pairs.matrix(relaxed.model)).labels if relaxed.method == "model" else None
     return row | {
         "Spectral": min(_error(_spectral(data, gamma, seed), data.y) for gamma in gammas),
@@ -151,11 +157,13 @@ def table1(plan: Plan) -> Findings:
 
 def _table2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
     is_image = name.startswith("HWD")
-    data = (data if is_image and not quick else _sample(data, 12 if quick else 30, seed)).hide_labels(
-        LABELLED, seed=seed
-    )
+    if quick or not is_image:
+        data = _sample(data, 12 if quick else 30, seed)
+    data = data.hide_labels(LABELLED, seed=seed)
     data = data if is_image else data.scale("minmax")
-    hidden, folds, gammas = data.y == 0, folds_of(data, 2 if quick else FOLDS, seed), _gammas(data, quick)[-7:][:4]
+    hidden = data.y == 0
+    folds = folds_of(data, 2 if quick else FOLDS, seed)
+    gammas = _gammas(data, QUICK_WIDTHS if quick else TABLE2_WIDTHS)
     kernel_grid = grid_of({"gamma": gammas, "c": [1.0] if quick else [1.0, 10.0]}, {})
     ours = choose_ours("mmc", data, kernel_grid, folds, heuristic=True)
     tsvm_grid = [
@@ -177,11 +185,10 @@ def _table2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
 
 def table2(plan: Plan) -> Findings:
     digits = _with_class_first("usps").x
-    sets = {
-        f"HWD {a}-{b}": from_arrays(digits[rows, 1:], digits[rows, 0])
-        for a, b in ((1, 7), (2, 3))
-        for rows in [np.isin(digits[:, 0], [a, b])]
-    }
+    sets = {}
+    for first, second in ((1, 7), (2, 3)):
+        pair = digits[np.isin(digits[:, 0], [first, second])]
+        sets[f"HWD {first}-{second}"] = from_arrays(pair[:, 1:], pair[:, 0])
     sets["Australian"] = named("australian")
     sets["Flare"] = named("flare", label=11, drop=[12, 13], one_hot=True, classes="0,rest")
     sets["Vote"] = named("house-votes-84", label=1, one_hot=True, missing="impute")

@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from ...data import Dataset, catalogue, read
 from ...errors import SolverError
-from ..runner import FAILURES, Row, Runner, Task
+from ..runner import Runner
+from ..task import FAILURES, Row, Task
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Findings:
     seconds: float = 0.0
 
 
-def _timed(function: Callable[..., Row], *arguments: Any) -> Row:
+def _timed(function: Callable[..., Row], *arguments: object) -> Row:
     began = time.perf_counter()
     return {**function(*arguments), "seconds": time.perf_counter() - began}
 
@@ -39,15 +39,11 @@ class Plan:
     def run(self, function: Callable[..., Row], sets: Mapping[str, Dataset | None], seeds: int) -> pd.DataFrame:
         """`function(name, data, seed, quick)` for each data set and seed."""
         cases = [(name, seed) for seed in range(self.seeds or (2 if self.quick else seeds)) for name in sets]
-        tasks = [
-            Task(
-                [function.__name__, name, data and data.digest, seed, self.quick],
-                _timed,
-                (function, name, data, seed, self.quick),
-            )
-            for name, seed in cases
-            for data in [sets[name]]
-        ]
+        tasks = []
+        for name, seed in cases:
+            data = sets[name]
+            identity = [function.__name__, name, data and data.digest, seed, self.quick]
+            tasks.append(Task(identity, _timed, (function, name, data, seed, self.quick)))
         rows = self.runner(tasks)
         for (name, seed), row in zip(cases, rows):
             if row.get("status") in FAILURES:
@@ -55,7 +51,7 @@ class Plan:
         return pd.DataFrame([{"data": name, "seed": seed, **row} for (name, seed), row in zip(cases, rows)])
 
 
-def named(name: str, **options: Any) -> Dataset:
+def named(name: str, **options: object) -> Dataset:
     """One of the papers' data sets, never a local file or an instance of the same name."""
     return read(catalogue.fetch(name), **options)
 

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from ...families.kmin.nonlinear import NMKM
 from ...families.kmin.problem import LMKM
 from ...families.svm.family import C_GRID
 from ...families.svm.problem import SVM
-from ..runner import Row
+from ..task import Row
 from ..tuning import default_axes, folds_of, grid_of
 from .baselines import choose_ours, logistic_scores, svm_scores, tuned
 from .common import Findings, Plan, beside_the_paper, named, spread
@@ -35,6 +34,9 @@ TABLE2 = {
 }
 FIGURE2 = {"Cancer": ("breast-cancer", "SMKM"), "Heart": ("heart", "SMKM"), "Pima": ("diabetes", "S3VM")}
 PROOF_SECONDS = 120
+JITTER = 0.08  # the standard deviation of the points of Fig. 1 around their grid
+OUTLIER_ROWS = [12, 32]
+OUTLIER_PLACES = [[0.15, -1.3], [-0.15, 1.3]]
 
 
 def _measured(name: str) -> Dataset:
@@ -51,8 +53,9 @@ def _figure1_solutions(seed: int) -> dict[str, Solution]:
         return np.column_stack([y * rng.uniform(0.7, 2, 2 * count), rng.uniform(-2, 2, 2 * count)]), y
 
     grid = np.array(list(itertools.product(np.linspace(0.8, 2, 4), np.linspace(-2, 2, 5))))
-    x, y = np.vstack([-grid, grid]) + rng.normal(0, 0.08, (40, 2)), np.repeat([-1, 1], 20)
-    x[12], x[32] = rng.normal([[0.15, -1.3], [-0.15, 1.3]], 0.04)
+    x = np.vstack([-grid, grid]) + rng.normal(0, JITTER, (2 * len(grid), 2))
+    y = np.repeat([-1, 1], len(grid))
+    x[OUTLIER_ROWS] = rng.normal(OUTLIER_PLACES, JITTER / 2)
     data = from_arrays(x, y).with_test(np.column_stack(draw(1000)))
     problems = {"hard margin": SVM(data, math.inf, "linear"), **{f"K = {k}": LMKM(data, k) for k in (2, 4)}}
     return {title: solve(problem) for title, problem in (problems | {"K = N": LMKM(data, len(data))}).items()}
@@ -71,8 +74,10 @@ def _figure1_run(name: str, data: None, seed: int, quick: bool) -> Row:
 
 
 def figure1(plan: Plan) -> Findings:
-    runs, solutions = plan.run(_figure1_run, {"strips": None}, 20), _figure1_solutions(0)
-    plots.panels(solutions, figure := plan.stem.with_suffix(".png"))
+    runs = plan.run(_figure1_run, {"strips": None}, seeds=20)
+    solutions = _figure1_solutions(0)
+    figure = plan.stem.with_suffix(".png")
+    plots.panels(solutions, figure)
     said = ["the outliers set the boundary", "not discussed", "more robust", "more robust"]
     rows = [
         {
@@ -87,7 +92,7 @@ def figure1(plan: Plan) -> Findings:
     return Findings(pd.DataFrame(rows), runs, notes, [figure])
 
 
-def _thinned(axes: dict[str, list[Any]], quick: bool) -> dict[str, list[Any]]:
+def _thinned(axes: dict[str, list[object]], quick: bool) -> dict[str, list[object]]:
     return {name: values[1 :: 5 if len(values) > 5 else 9] if quick else values for name, values in axes.items()}
 
 
@@ -104,14 +109,15 @@ def _table2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
 def table2(plan: Plan) -> Findings:
     sets = {name: _measured(name) for name in TABLE2}
     sets["splice"] = sets["splice"].with_test(catalogue.fetch("splice.t"))
-    runs = plan.run(_table2_run, sets, 10)
+    runs = plan.run(_table2_run, sets, seeds=10)
     table = beside_the_paper(runs, ["NMKM", "SVM", "LR"], {name: row[1:] for name, row in TABLE2.items()})
     return Findings(table, runs, ["Test accuracy in per cent, mean ± standard deviation over the splits."])
 
 
 def _figure2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
     data = data.hide_labels(50, 20 if quick else 50, seed).scale("minmax")
-    folds, row = folds_of(data, 3 if quick else 10, seed), dict[str, Any]()
+    folds = folds_of(data, 3 if quick else 10, seed)
+    row: Row = {}
     for model in ("smkm", "s3vm"):
         grid = grid_of(_thinned(default_axes(model, data, {}), quick), {})
         chosen = choose_ours(model, data, grid, folds, heuristic=True)
@@ -125,10 +131,11 @@ def _figure2_run(name: str, data: Dataset, seed: int, quick: bool) -> Row:
 
 
 def figure2(plan: Plan) -> Findings:
-    runs = plan.run(_figure2_run, {title: _measured(name) for title, (name, _) in FIGURE2.items()}, 10)
+    runs = plan.run(_figure2_run, {title: _measured(name) for title, (name, _) in FIGURE2.items()}, seeds=10)
     table = beside_the_paper(runs, ["SMKM", "S3VM"], {})
     table["better in the paper"] = [winner for _, winner in FIGURE2.values()]
-    plots.bars(runs, ["SMKM", "S3VM"], figure := plan.stem.with_suffix(".png"))
+    figure = plan.stem.with_suffix(".png")
+    plots.bars(runs, ["SMKM", "S3VM"], figure)
     proven = (runs[["smkm status", "s3vm status"]] == "optimal").to_numpy()
     notes = [
         "Test accuracy in per cent, mean ± standard deviation. The paper's text gives only the ranking.",
