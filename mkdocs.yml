@@ -54,6 +54,7 @@ nav:
       - editing.md
       - lemmas.md
       - study.md
+      - report.md
       - extending.md
       - performance.md
       - reproduction.md

@@ -32,6 +32,9 @@ _HOMES = {
     "plots.rounds": ["plot_rounds"],
     "readers": ["read_model"],
     "study": ["compare", "inspect", "plot_profile", "plot_sweep", "plot_traces", "tune", "write_table"],
+    "study.archive": ["replicate"],
+    "study.reporting": ["report"],
+    "study.runs": ["read_runs"],
     "study.library": ["problem_of"],
     "verify": ["Certificate", "check", "verify_block", "verify_lemmas", "verify_problem"],
 }

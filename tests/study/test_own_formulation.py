@@ -128,7 +128,7 @@ def test_sweeps_of_data_and_techniques_draw_a_line_each(tmp_path):
         assert row.objective == near(mkm.solve(alone).objective)
     lines = mkm.plot_sweep(runs).axes[0].lines
     assert len(lines) == 4 and len({(line.get_marker(), line.get_linestyle()) for line in lines}) == 4
-    assert len(mkm.plot_traces(runs).axes) >= 8 and mkm.plot_profile(runs).axes[0].lines
+    assert sum(axes.get_visible() for axes in mkm.plot_traces(runs).axes) == 4 and mkm.plot_profile(runs).axes[0].lines
     mkm.write_table(runs, tmp_path / "t.md")
     assert "| gap |" in (tmp_path / "t.md").read_text()
 
