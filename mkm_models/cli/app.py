@@ -7,14 +7,27 @@ import typer
 from typer.core import TyperGroup
 
 from .._version import __version__
-from . import checking, labelling, listing, reporting, solving, studying
+from . import checking, formulation_tools, labelling, listing, reporting, solving, studying
 from .command import PlainHelp, Reply, add_command
 
 COMMANDS: dict[str, list[Callable[..., Reply]]] = {
     "Solve and check": [solving.solve, checking.check, solving.export],
     "Learn from data": [labelling.label, studying.tune, solving.predict],
-    "Examine a formulation": [studying.inspect, checking.verify],
-    "Run a study": [studying.compare, reporting.report, reporting.replicate, studying.reproduce],
+    "Examine a formulation": [
+        studying.inspect,
+        formulation_tools.audit,
+        formulation_tools.strength,
+        formulation_tools.hull,
+        checking.verify,
+    ],
+    "Run a study": [
+        studying.compare,
+        reporting.report,
+        reporting.replicate,
+        reporting.report,
+        reporting.replicate,
+        studying.reproduce,
+    ],
     "Look up": [listing.solvers, listing.instances],
 }
 
