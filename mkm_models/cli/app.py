@@ -20,14 +20,7 @@ COMMANDS: dict[str, list[Callable[..., Reply]]] = {
         formulation_tools.hull,
         checking.verify,
     ],
-    "Run a study": [
-        studying.compare,
-        reporting.report,
-        reporting.replicate,
-        reporting.report,
-        reporting.replicate,
-        studying.reproduce,
-    ],
+    "Run a study": [studying.compare, reporting.report, reporting.replicate, studying.reproduce],
     "Look up": [listing.solvers, listing.instances],
 }
 
