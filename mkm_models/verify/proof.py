@@ -20,9 +20,34 @@ from ..standard.checks import TOLERANCE
 from .report import Report
 
 
+def kind_of(path: PathLike) -> str:
+    """Which method's tree a certificate holds."""
+    with read_certificate(path) as record:
+        return str(record["kind"])
+
+
 def recorded_parameters(path: PathLike, model: str) -> Record:
     with read_certificate(path) as record:
         return dict(record["parameters"]) if record["model"] == model else {}
+
+
+def report_tree(report: Report, walk: Walk) -> None:
+    is_whole = walk.leaves == walk.leaves_needed
+    detail = MISSING if walk.leaves < walk.leaves_needed else "as many as the branches need"
+    report.add("number of leaves", is_whole, walk.leaves, walk.leaves_needed, detail)
+    report.add("the tree", walk.cause is None, walk.leaves, detail=walk.cause or "its leaves cover all answers")
+
+
+def report_bound(
+    report: Report, record: Record, gap: float, bound: float | None, needed: float, sense: int = 1
+) -> None:
+    """`bound` and `needed` are for an objective that is minimised. They are shown in the model's own `sense`."""
+    detail = "must reach the objective, less the gap"
+    made_for = float(record["gap"])
+    if made_for > gap:
+        detail += f"; it was made for a looser one, which {option('gap', f'{made_for:g}')} accepts"
+    is_reached = bound is not None and bound >= needed
+    report.add("least bound of a leaf", is_reached, bound and sense * bound, sense * needed, detail)
 
 
 def _reduction(problem: Problem, record: Record, incumbent: Point) -> Reduction:
@@ -34,15 +59,6 @@ def _reduction(problem: Problem, record: Record, incumbent: Point) -> Reduction:
             reduction.require_fit()
             return reduction
     raise InputError(f"{problem.name} has no certificate of the kind {kind!r}")
-
-
-def _walk(problem: Problem, record: Record, objective: float, needed: float, attempt: Attempt) -> Walk:
-    """Go through the tree, and give the attempt the bound that it proves."""
-    assert attempt.point is not None
-    reduction = _reduction(problem, record, attempt.point)
-    walk = Walk(reduction.checker(objective, needed)).through(record["tree"])
-    attempt.prove(reduction.corrected(min(walk.bound, objective), objective), reduction.on_features)
-    return walk
 
 
 def _same_problem(report: Report, problem: Problem, record: Record) -> None:
@@ -57,29 +73,28 @@ def _same_problem(report: Report, problem: Problem, record: Record) -> None:
     report.add("same parameters", not differing, detail=made_for and f"the certificate was made for {made_for}")
 
 
-def _check_tree(report: Report, problem: Problem, record: Record, attempt: Attempt, gap: float) -> None:
-    objective = float(report.value or 0)
+def _check_tree(report: Report, problem: Problem, record: Record, point: Point, gap: float) -> Attempt:
+    """Go through the tree. Returns the point with the bound that the tree proves."""
+    attempt = Attempt(problem, "search", "search", "certificate", point)
+    objective = problem.objective(point)
     needed = objective - gap * max(1, abs(objective))
+    reduction = _reduction(problem, record, point)
     try:
-        walk = _walk(problem, record, objective, needed, attempt)
+        walk = Walk(reduction.checker(objective, needed)).through(record["tree"])
     except Broken as cause:
         report.add("the tree", False, detail=str(cause))
-        return
-    detail = MISSING if walk.leaves < walk.leaves_needed else "as many as the branches need"
-    report.add("number of leaves", walk.leaves == walk.leaves_needed, walk.leaves, walk.leaves_needed, detail)
-    report.add("the tree", walk.cause is None, walk.leaves, detail=walk.cause or "its leaves cover all answers")
+        return attempt
+    report_tree(report, walk)
     if walk.cause is None:
-        detail = "must reach the objective, less the gap"
-        if (claimed := float(record["gap"])) > gap:
-            detail += f"; it was made for a looser one, which {option('gap', f'{claimed:g}')} accepts"
-        reached = attempt.bound is not None and attempt.bound >= needed
-        report.add("least bound of a leaf", reached, attempt.bound, needed, detail)
+        attempt.prove(reduction.corrected(min(walk.bound, objective), objective), reduction.on_features)
+        report_bound(report, record, gap, attempt.bound, needed)
+    return attempt
 
 
 def check_proof(problem: Problem, path: PathLike, solution: PathLike | None, gap: float | None) -> Report:
     """Prove the certificate's own solution optimal, or else the saved `solution`. Only the caller sets the `gap`."""
     report = Report()
-    run, attempt = Run(settings=Settings(gap)), Attempt(problem, "search", "search", "certificate")
+    run = Run(settings=Settings(gap))
     with read_certificate(path) as record:
         if record["model"] != problem.name:
             raise InputError(f"{path} is a certificate of {record['model']}, not of {problem.name}")
@@ -93,9 +108,10 @@ def check_proof(problem: Problem, path: PathLike, solution: PathLike | None, gap
             point = Solution.load(solution, problem.parameters().get("kernel")).point or point
         report.feasible(problem, point)
         report.value = problem.objective(point)
-        attempt.point = point
-        if math.isfinite(report.value):
-            _check_tree(report, problem, record, attempt, run.settings.target)
+        if not math.isfinite(report.value):
+            report.add("a finite objective", False, report.value)
+            return report
+        attempt = _check_tree(report, problem, record, point, run.settings.target)
     if report.ok:
         report.solution = conclude(attempt, run)
         report.conclusion = f"No solution is better by more than the gap of {run.settings.target:g}."

@@ -4,6 +4,7 @@ import gzip
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -13,7 +14,7 @@ from ...errors import InputError
 from ...files import PathLike, check_writable, is_stream, plain, write
 from ...limits import limit
 from ..checking.certificate_file import FORMAT, GZIP_MAGIC, TREE_BEGINS, TREE_ENDS, VERSION, Node, compressed, packed
-from .subject import Subject
+from .subject import Subject, digest_of
 from .trees import Key
 
 SIZE_LIMIT = "MKM_MAX_CERTIFICATE"
@@ -37,7 +38,7 @@ class CertificateWriter:
     def __init__(self, path: PathLike, subject: Subject, gap: float, lasting: Path | None = None) -> None:
         check_writable(path)
         self.path = Path(path)
-        self.subject = subject
+        self.subject = self._given_subject = subject
         self.gap = gap
         self.kind = ""
         self.preamble: Mapping[str, object] = {}
@@ -83,6 +84,11 @@ class CertificateWriter:
         except OSError as error:
             self._give_up(f"cannot write {self.path}: {error.strerror}")
 
+    def identify(self, task: object) -> None:
+        """A subject with no data, as a model is, goes by the digest of its task."""
+        if self._given_subject.data_digest is None:
+            self.subject = replace(self._given_subject, data_digest=digest_of(task))
+
     def _give_up(self, cause: str) -> None:
         """Free the disk, which the answer and the checkpoint may need."""
         self.begin(self.kind, self.preamble)
@@ -111,8 +117,8 @@ class CertificateWriter:
             yield member
         yield compressed(b"\n" + TREE_ENDS + b"\n")
 
-    def save(self, objective: float, point: Mapping[str, object]) -> None:
-        """Write the certificate of this answer: what it is about, and then the tree."""
+    def save(self, objective: float | None, point: Mapping[str, object] | None, **more: object) -> None:
+        """Write the certificate of this answer, or of there being none: what it is about, `more`, and the tree."""
         if self.failure is not None:
             raise InputError(self.failure)
         head = {
@@ -124,6 +130,7 @@ class CertificateWriter:
             "point": point,
             "kind": self.kind,
             **self.preamble,
+            **more,
         }
         write(self.path, self._members(head))
 

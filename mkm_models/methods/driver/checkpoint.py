@@ -150,7 +150,7 @@ class Checkpoint:
             return None
         if saved.digest != self._digest and not (saved.is_complete and self.subject.is_complete):
             is_known = saved.digest is not None
-            self._refuse("other numbers in its kernel or its rows" if is_known else "code that it cannot identify")
+            self._refuse("other numbers in its rows or its kernel" if is_known else "code that it cannot identify")
         if certificate is not None and saved.tree is not None:
             certificate.go_on(saved.tree.kind, saved.preamble, saved.tree.pieces)
         with reading_damage(self.path):

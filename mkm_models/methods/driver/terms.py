@@ -107,6 +107,8 @@ def drive(
         method: The name under which a checkpoint keeps the search.
         restore: It makes an answer from its saved form. By default an answer is an array.
     """
+    if terms.certificate is not None:
+        terms.certificate.identify(search.task)
     saved = None
     if terms.checkpoint is not None:
         saved = terms.checkpoint.resume(method, search, restore or np.array, terms.certificate)  # type: ignore[arg-type]
