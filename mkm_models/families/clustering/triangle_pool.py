@@ -33,7 +33,7 @@ def violation_l2(m: np.ndarray, indices: Indices) -> np.ndarray:
 class _Violated(NamedTuple):
     amount: float
     kind: Violation
-    index: Triple
+    points: Triple
 
 
 def _rows_from(first: int, size: int, without: Container[str]) -> list[tuple[Violation, Indices]]:
@@ -67,8 +67,8 @@ def separate(m: np.ndarray, without: Container[str], most: int, tolerance: float
             kind, (i, j, k) = rows[int(violations[:, triple].argmax())]
             found.append(_Violated(float(by_triple[triple]), kind, (int(i[triple]), int(j[triple]), int(k[triple]))))
     found = sorted(found, key=lambda row: -row.amount)[:most]
-    chains = [row.index for row in found if row.kind is violation_l1]
-    triples = [row.index for row in found if row.kind is violation_l2]
+    chains = [row.points for row in found if row.kind is violation_l1]
+    triples = [row.points for row in found if row.kind is violation_l2]
     return Triangles(chains, triples), worst
 
 

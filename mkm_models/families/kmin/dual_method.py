@@ -4,7 +4,7 @@ With G the problem's `dual_gains`, the dual is
 
     min ‖Gᵀz‖   over   0 ≤ z ≤ the rows' weights,   with z summing to K/2 in each class.
 
-Any such z gives the bound -‖Gᵀz‖, and the classifier along Gᵀz is a solution. The problem recomputes both from its
+Every such z gives the bound -‖Gᵀz‖, and the classifier along Gᵀz is a solution. The problem recomputes both from its
 data, so nothing here has to be exact. At the optimum, z is at its cap for each class's K/2 worst points and 0 for the
 best ones. So with a good guess of the ranking, only the points near that threshold need to be free.
 """

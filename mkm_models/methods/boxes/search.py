@@ -30,6 +30,7 @@ class BoxSearch(Search[T]):
     """
 
     kind = "boxes"
+    task: BoxTask
 
     def __init__(self, task: BoxTask, frame: Frame, judge: Callable[[np.ndarray], tuple[float, T | None]]) -> None:
         self.task = task

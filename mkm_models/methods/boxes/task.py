@@ -87,7 +87,7 @@ class BoxTask:
     def error(self, bound: float) -> float:
         """The most that the rounding of `rows` can have added to a bound in the problem's units.
 
-        Each u is off by at most `shift`. Any loss but the step has a slope of at most 1. A step loss is mended by a θ
+        Each u is off by at most `shift`. Each loss but the step has a slope of at most 1. A step loss is mended by a θ
         that is longer by that share, which adds twice that share to the norm's term, and terms of higher order.
         """
         largest_theta = np.maximum(-self.low, self.high)

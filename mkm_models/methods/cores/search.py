@@ -28,6 +28,7 @@ class CoreSearch(Search[T]):
 
     kind = "cores"
     least = 0.0
+    task: CoreTask
 
     def __init__(self, task: CoreTask, judge: Callable[[np.ndarray, float], tuple[float, T | None]]) -> None:
         self.task = task

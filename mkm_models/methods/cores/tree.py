@@ -1,6 +1,6 @@
 """The depth-first search that keeps each point or gives it up, compiled. It stops at any node, and goes on from there.
 
-A node has decided some points. Any answer in it pays the prices of those that are given up, and at least the value of
+A node has decided some points. Each answer in it pays the prices of those that are given up, and at least the value of
 the SVM on the decided points, since the others only add losses. The *budget* is what the prices leave of the cutoff.
 
 A *core* is a set of open points that cannot all be kept, because their SVM together with the decided points would use

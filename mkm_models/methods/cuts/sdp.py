@@ -126,7 +126,7 @@ def _step_lengths(now: _Variables, change: _Variables) -> tuple[float, float]:
 
 
 def _interior_point(problem: SignedQP) -> np.ndarray:
-    """An X inside the cone that meets the equation. Any will do as a start."""
+    """An X inside the cone that meets the equation. It serves as a start."""
     mean = (problem.total or 0) / problem.sizes.sum()
     centre = np.r_[1, np.where(problem.counted, mean, START_SIZE * problem.rules.given)]
     covariance = np.diag(np.r_[0, np.where(problem.counted, START_SIZE, START_SIZE - 1)])

@@ -47,6 +47,7 @@ class LabelSearch(Search[T]):
 
     kind = "labels"
     every_labelling = False
+    task: Labelling
 
     def __init__(self, task: Labelling, judge: Callable[[Fit], tuple[float, T | None]]) -> None:
         self.task = task

@@ -193,7 +193,7 @@ def _most_violating(svm: Svm) -> int:
 def safe_value(svm: Svm) -> float:
     """The dual value 2 Σ a_j (y_j - offset_j) - aᵀKa, from the kernel itself and not from the running sums.
 
-    Any a inside its box gives a valid bound, so a is first put there. Two allowances come off. As |K_ij| is at most
+    Every a inside its box gives a valid bound, so a is first put there. Two allowances come off. As |K_ij| is at most
     √(K_ii K_jj), the terms of aᵀKa sum to at most (Σ |a_j| √K_jj)² in size, which bounds their rounding error. And
     with a bias the dual needs Σ a = 0; what rounding leaves of that sum would enter the Lagrangian as 2 b Σ a.
     """

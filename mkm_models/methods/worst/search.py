@@ -27,6 +27,7 @@ class WorstSearch(Search[T]):
 
     kind = "worst"
     deepens = False
+    task: WorstTask
 
     def __init__(self, task: WorstTask, judge: Callable[[np.ndarray, float, np.ndarray], tuple[float, T]]) -> None:
         """`judge` takes w, b and the unlabelled points' labels."""
