@@ -252,9 +252,11 @@ def step_limit(labelled_count: int) -> int:
 def fitting(svm: Svm, labels: np.ndarray) -> Iterator[None]:
     """Solve the SVM on the points that have a label, from a = 0. It yields now and then, for a look at the clock."""
     start_from(svm, labels)
+    steps_left = step_limit(svm.scalars.labelled_count)
     steps_a_slice = SLICE // len(labels) ** 2 + LEAST_STEPS_A_SLICE
-    for _ in range(1 + step_limit(svm.scalars.labelled_count) // steps_a_slice):
-        if solve(svm, math.inf, steps_a_slice):
+    while not solve(svm, math.inf, min(steps_a_slice, steps_left)):
+        steps_left -= steps_a_slice
+        if steps_left <= 0:
             return
         yield
 
