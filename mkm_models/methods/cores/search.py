@@ -1,6 +1,6 @@
 """The search by cores, as the driver sees it. It suits many features, or a kernel, and few points that are given up.
 
-`task.py` states the problem, and `tree.py` says why a node's bound is valid.
+`task.py` states the problem, and `bound.py` says why a node's bound is valid.
 """
 
 import math
@@ -12,8 +12,9 @@ from ..compiling import as_record
 from ..driver.node_log import LogReader, new_log
 from ..driver.trees import Explorer, Search, State, T
 from ..numerics.svm_state import Svm, new_svm
+from .state import BRANCH, CORE, END_OF_POINTS, LEAF, Tree, TreeScalars
 from .task import GIVEN_UP, OPEN, CoreTask
-from .tree import CORE, END_OF_POINTS, LEAF, Tree, TreeScalars, explore
+from .tree import explore
 
 HARD_CAP = 200  # times the objective of w = 0, which no useful sum of multipliers comes near
 
@@ -78,12 +79,14 @@ class _Explorer(Explorer):
         points = np.asarray(state[0], int)
         decisions = np.asarray(state[1], int)
         self._bound = bound
+        self._cores: list[dict[str, np.ndarray]] = []  # that have been read from the log, while their node has not
         tree = self.tree
         tree.decision[:] = OPEN
         tree.decision[points] = decisions
         tree.trail[: len(points)] = points
         tree.has_sibling[:] = False
         tree.scalars.decided_count = len(points)
+        tree.scalars.is_inside_node = False
         tree.scalars.candidate_value = math.inf
         tree.scalars.leaf_bound = math.inf
 
@@ -92,6 +95,7 @@ class _Explorer(Explorer):
         self.nodes = int(self.tree.scalars.nodes)
         self.work = int(self.svm.scalars.work)
         self.leaf_bound = float(self.tree.scalars.leaf_bound)
+        self.can_pause = not self.tree.scalars.is_inside_node
         return stop
 
     def candidate(self) -> tuple[np.ndarray, float]:
@@ -109,15 +113,15 @@ class _Explorer(Explorer):
     def take_nodes(self) -> Iterator[dict[str, object]]:
         """In the log, a node's cores come before the node."""
         log = LogReader(self.tree.log)
-        cores = []
         for mark in log:
             if mark == CORE:
-                cores.append(log.sparse())
+                self._cores.append(log.sparse())
                 continue
+            cores = self._cores
+            self._cores = []
             if mark == LEAF:
                 yield {"cores": cores}
-            else:
+            elif mark == BRANCH:
                 point = log.whole()
                 kept = list(iter(log.whole, END_OF_POINTS))
                 yield {"point": point, "keep": kept, "cores": cores} if kept else {"point": point}
-            cores = []
