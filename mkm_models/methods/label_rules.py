@@ -116,6 +116,11 @@ class LabelRules:
             return f"{name}: {total:g} positives, not {low:g} to {high:g}"
         return None
 
+    def completed(self, labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """These labels, and where they are 0, the sign that each group's scores suggest. That may break a count."""
+        by_scores = self._spread(np.where(self._members @ scores >= 0, 1, -1))
+        return np.where(labels == 0, by_scores, labels)
+
     def near(self, scores: np.ndarray) -> np.ndarray:
         """Labels that follow the scores as far as the rules allow. A matrix of scores has a candidate in each column.
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..label_rules import LabelRules
+from ..losses import hinge
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,3 +27,15 @@ class Labelling:
     scale: float = 1.0
     constant: float = 0.0
     hard: bool = False  # the caps only stand in for infinity
+
+    def labels_for(self, f: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+        """Allowed labels that suit f, which is the SVM on the `fitted` labels. Those are 0 where a point had none.
+
+        Following f under the counts is a knapsack problem, which `near` solves only roughly, and without the caps. So
+        the fitted labels compete. A leaf of the search is closed on their value, so no worse ones may take their place.
+        """
+        near = self.rules.near(f)
+        own = self.rules.completed(fitted, f)
+        if hinge(own * f, self.caps) < hinge(near * f, self.caps) and not self.rules.broken(own):
+            return own
+        return near
