@@ -60,7 +60,7 @@ class Labels(TreeReduction[C, Labelling, "Fit"]):
 
     def lift(self, found: "Fit") -> Point:
         """The fitted classifier, with the labels that suit it best."""
-        return self.point_from_dual(found.a, found.bias, self.task.rules.near(found.f))
+        return self.point_from_dual(found.a, found.bias, self.task.labels_for(found.f, found.labels))
 
     def checker(self, objective: float, needed: float) -> LabelChecker:
         return LabelChecker(self.task)

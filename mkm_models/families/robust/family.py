@@ -1,5 +1,6 @@
 """How `rsvm` is built, solved, tuned and drawn."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -23,12 +24,16 @@ from .problem import RSVM
 
 C_GRID = [0.01, 0.1, 1.0, 10.0, 100.0]  # Brooks's
 PREPARING_SHARE = 0.3  # of the time left, for the heuristic and again for the tightening
-ONLY_BOXES = 4  # features, up to which boxes are the default
+ALWAYS_BOXES = 2  # features, up to which boxes are quick at any scale
+ONLY_BOXES = 4  # and up to which they are the default
 SOME_BOXES = 5  # and up to which they are so, if a brief search of cores gives no proof
 MANY_ROWS = 1000  # beyond so many, there are too many outliers for cores to count,
 SOME_BOXES_IF_MANY = 8  # so boxes are used up to this many features
 BRIEF_CORES = 4e9  # the work of that brief search
 BRIEF_SHARE = 0.15  # and its share of a time limit
+# Boxes must shrink to the width of a margin, and cores do not mind it. So where the data is many margins wide,
+THIN_MARGIN = 20  # cores get a glance first,
+VERY_THIN_MARGIN = 300  # or the whole brief search
 
 
 class _Models(Models[RSVM]):
@@ -74,8 +79,24 @@ def _ends_with_cores(problem: RSVM, run: Run, so_far: Attempt | None) -> bool:
     return not _ends_with_boxes(problem, run, so_far)
 
 
+def _width_in_margins(problem: RSVM) -> float:
+    """The spread of the data, times the length of a w that costs as much as the dearest point."""
+    return math.sqrt(2 * problem.costs.max() * problem.data.x.var(axis=0).sum())
+
+
+def _has_thin_margin(problem: RSVM, margins: float) -> bool:
+    return len(problem.data) <= MANY_ROWS and _width_in_margins(problem) > margins
+
+
 def _tries_cores_first(problem: RSVM, run: Run, so_far: Attempt | None) -> bool:
-    return _ends_with_boxes(problem, run, so_far) and problem.data.x.shape[1] > ONLY_BOXES
+    features = problem.data.x.shape[1]
+    may_stall = features > ONLY_BOXES or (features > ALWAYS_BOXES and _has_thin_margin(problem, VERY_THIN_MARGIN))
+    return _ends_with_boxes(problem, run, so_far) and may_stall
+
+
+def _glances_at_cores(problem: RSVM, run: Run, so_far: Attempt | None) -> bool:
+    only_boxes = _ends_with_boxes(problem, run, so_far) and not _tries_cores_first(problem, run, so_far)
+    return only_boxes and problem.data.x.shape[1] > ALWAYS_BOXES and _has_thin_margin(problem, THIN_MARGIN)
 
 
 def _grid(data: Dataset, fixed: Mapping[str, object]) -> Grid:
@@ -105,6 +126,7 @@ ROBUST = Family(
     [methods.BOXES, methods.CORES, Method("heuristic", good_point, proves=False, load=Labels.load)],
     constants=RobustConstants(),
     default=[
+        Step("cores", _glances_at_cores, methods.FIRST_WORK, BRIEF_SHARE),
         Step("cores", _tries_cores_first, BRIEF_CORES, BRIEF_SHARE),
         Step("cores", _ends_with_cores, patience=PATIENCE),
         Step("boxes", _ends_with_boxes, patience=PATIENCE),

@@ -15,7 +15,7 @@ from ...core.solving.by_tree import tree_method
 from ...data import Dataset
 from ...methods.numerics.spectral import graph_scores
 from ..common.boxes import search_boxes
-from ..common.labels import as_heuristic, label_search
+from ..common.labels import as_heuristic, search_labels
 from ..common.margins import support_vectors, unit_margin
 from ..semisupervised.constants import Region, check_m
 from ..semisupervised.formulations import parts
@@ -26,6 +26,7 @@ from ..semisupervised.models import (
     SemiSupervisedModels,
     about_models,
     heuristic,
+    polish,
     shared_formulations,
 )
 from ..semisupervised.solve_strong import TECHNIQUES
@@ -56,7 +57,16 @@ def _descended(starts: int, problem: S3VM, run: Run) -> Point:
     return next(descend(problem, run.clock.share(DESCENT_SHARE), np.random.default_rng(run.seed), starts, STEPS))
 
 
-SEARCH = label_search(S3VMLabels, _starts)
+def _search(reduction: S3VMLabels, attempt: Attempt, run: Run) -> Attempt:
+    """A linear kernel squares the features' condition number. If that spoils the proof, the point is fitted to them."""
+    problem = reduction.problem
+    search_labels(_starts, reduction, attempt, run)
+    if problem.linear and attempt.exhausted and attempt.point is not None and not attempt.closes(run):
+        attempt.offer(polish(problem, attempt.point, run))
+    return attempt
+
+
+SEARCH = tree_method("search", S3VMLabels, _search, ranks=True)
 BOXES = tree_method(
     "boxes", S3VMBoxes, partial(search_boxes, partial(_descended, ROUGH_STARTS), partial(_descended, HEURISTIC_STARTS))
 )

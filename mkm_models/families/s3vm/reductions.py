@@ -41,13 +41,14 @@ class S3VMLabels(Labels[S3VM]):
         problem = self.problem
         if problem.holds_mean:
             a = a - a.sum() * problem.mean_shares
-            bias = problem.mean_label - float(problem.mean_shares @ (problem.gram @ a))
-        chosen = labels[problem.unlabelled]
-        if not problem.linear:
-            return Point(a, bias, chosen)
-        centre = problem.data.x.mean(axis=0)  # the linear kernel is centred there
-        w = a @ (problem.data.x - centre)
-        return Point(w, bias - float(w @ centre), chosen)
+        weights = a
+        if problem.linear:
+            centre = problem.data.x.mean(axis=0)  # the linear kernel is centred there
+            weights = a @ (problem.data.x - centre)
+            bias -= float(weights @ centre)
+        if problem.holds_mean:  # from the scores as the problem computes them, so that rounding cannot break the rule
+            bias = problem.mean_label - float(problem.mean_shares @ problem.scores(weights))
+        return Point(weights, bias, labels[problem.unlabelled])
 
 
 class S3VMBoxes(Boxes[S3VM]):
