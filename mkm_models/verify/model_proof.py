@@ -75,12 +75,12 @@ def check_model_proof(form: Form, path: PathLike, gap: float | None = None) -> R
         x = None if record["point"] is None or not is_same else _checked_point(report, form, record)
         if not report.ok:
             return report
-        walk = Walk(SwitchChecker(switches.task_of(form))).through(record["tree"])
+        needed = math.inf if x is None else _needed(form.sense * form.value(x), gap)
+        walk = Walk(SwitchChecker(switches.task_of(form), needed)).through(record["tree"])
         report_tree(report, walk)
         if report.ok and x is None:
             report.add("no leaf has a solution", walk.bound == math.inf, detail="exact")
-        elif report.ok and x is not None:
-            needed = _needed(form.sense * form.value(x), gap)
+        elif report.ok:
             report_bound(report, record, gap, walk.bound, needed, form.sense)
     if report.ok:
         report.solution = conclude(_attempt(form, x, walk.bound), run)

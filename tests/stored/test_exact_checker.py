@@ -115,6 +115,36 @@ def test_no_multipliers_prove_more_than_the_optimum(objective, tmp_path):
     assert bounds and max(bounds) <= optimum + 1e-6
 
 
+def on_a_grid(seed, regulariser):
+    """A robust SVM on tenths. Many of its points are on a line in decimals, and not quite so in doubles."""
+    rng = np.random.default_rng(seed)
+    x = (rng.integers(-3, 4, (10, 3)) * [0.1, 0.3, 0.7]).tolist()
+    y = rng.choice([-1, 1], len(x)).tolist()
+    m = pyo.ConcreteModel()
+    m.w = pyo.Var(range(3))
+    m.size = pyo.Var(range(3))
+    m.b = pyo.Var()
+    m.z = pyo.Var(range(len(x)), within=pyo.Binary)
+    m.slack = pyo.Var(range(len(x)), bounds=(0, 0 if regulariser == "hard" else None))
+    m.rows = pyo.ConstraintList()
+    for i, point in enumerate(x):
+        m.rows.add(y[i] * (sum(point[k] * m.w[k] for k in m.w) + m.b) + m.slack[i] + 50 * m.z[i] >= 1)
+    for k, sign in itertools.product(m.w, (-1, 1)):
+        m.rows.add(m.size[k] >= sign * m.w[k])
+    norm = sum(m.size.values()) if regulariser == "l1" else sum(w**2 for w in m.w.values()) / 10
+    m.cost = pyo.Objective(expr=norm / 10 + sum(m.slack.values()) + 0.9 * sum(m.z.values()))
+    return m
+
+
+@pytest.mark.parametrize("regulariser", ["l1", "hard"])
+def test_leaves_whose_rows_are_dependent_but_for_rounding(regulariser, tmp_path):
+    for seed in range(12):
+        model = on_a_grid(seed, regulariser)
+        mkm.solve(model, solver="switch", certificate=tmp_path / "c.json")
+        report = check_model_proof(extract(model), tmp_path / "c.json")
+        assert report.ok, (seed, report.failed)
+
+
 def task(matrix, lower, upper=None, cost=None, terms=NO_TERMS, bounds=(-math.inf, math.inf), binary=False, **more):
     rows, size = np.shape(matrix)
     more = {"indicator": np.full(rows, NO_INDICATOR), "indicator_value": np.zeros(rows, int)} | more
@@ -133,7 +163,7 @@ def task(matrix, lower, upper=None, cost=None, terms=NO_TERMS, bounds=(-math.inf
 
 
 def leaf_bound(of_task, rows, multipliers, **more):
-    checker = SwitchChecker(of_task)
+    checker = SwitchChecker(of_task, needed=0.3)
     return checker.bound(checker.roots, [{"rows": rows, "multipliers": multipliers, **more}])
 
 
@@ -211,7 +241,7 @@ def _leaves(record):
         (lambda r: r["tree"].pop(), "a leaf is missing"),
         (lambda r: r["tree"].append({"logic": True}), "after the tree is complete"),
         (lambda r: r.update(tree=[{"logic": True}]), "nothing shows that"),
-        (lambda r: _leaves(r)[0].update(ray=True), "do not show that"),
+        (lambda r: _leaves(r)[0].update(ray=True, rows=[], multipliers=[]), "do not show that"),
         (lambda r: [leaf.update(rows=[], multipliers=[]) for leaf in _leaves(r)], "must reach the objective"),
         (lambda r: _leaves(r)[0]["rows"].__setitem__(0, -1), "a row that the model lacks"),
         (lambda r: r["tree"][0].update(binary=0), "does not give a binary"),

@@ -14,14 +14,21 @@ from .exact.lagrangian import Lagrangian
 from .exact.logic import Logic, Values
 from .exact.model import ExactModel
 from .exact.repair import Repair
+from .exact.spanning import with_spanning_rows
 from .task import NO_INDICATOR, Switching
+
+LEAST_POSITIVE = math.ulp(0.0)
+RAY_LENGTHS = (2.0**10, 2.0**25, 2.0**40)  # that are tried, as multiples of the objective's size
+ALMOST = ". In an undamaged file, that means that free variables have columns which are dependent but for rounding"
 
 
 class SwitchChecker(Checker[Values | None]):
     """A region is the binaries that are fixed, with all that the logic implies; or None if that contradicts itself."""
 
-    def __init__(self, task: Switching) -> None:
+    def __init__(self, task: Switching, needed: float = math.inf) -> None:
+        """A leaf gets a second try if its bound is below the one that is `needed`."""
         self.task = task
+        self.needed = needed
         self.model = ExactModel(task)
         self.logic = Logic(self.model)
         self.lagrangian = Lagrangian(self.model)
@@ -65,17 +72,42 @@ class SwitchChecker(Checker[Values | None]):
             raise Broken("a multiplier is not a number")
         return {row: multiplier for row, multiplier in on_rows.items() if multiplier}
 
+    def _least_value(self, values: Values, on_rows: dict[int, float], weight: int, enough: float) -> float:
+        """Of the Lagrangian. If the leaf's own rows do not give `enough`, more are tried."""
+        dual, held = self.repair.dual(on_rows, weight)
+        bound = self.lagrangian.least_value(dual, values)
+        if bound >= enough:
+            return bound
+        columns = sorted(held.union(self.repair.flat_and_free(dual)))
+        widened = with_spanning_rows(self.task, columns, values, on_rows)
+        if widened == on_rows:
+            return bound
+        dual, _ = self.repair.dual(widened, weight)
+        return max(bound, self.lagrangian.least_value(dual, values))
+
+    def _ray_bound(self, values: Values, on_rows: dict[int, float]) -> float:
+        """Rows that contradict each other but for rounding have solutions far out, where the objective is large."""
+        if self._least_value(values, on_rows, weight=0, enough=LEAST_POSITIVE) > 0:
+            return math.inf
+        if math.isfinite(self.needed) and on_rows:
+            unit = max(1, abs(self.needed)) / max(map(abs, on_rows.values()))
+            for length in RAY_LENGTHS:
+                far_out = {row: length * unit * multiplier for row, multiplier in on_rows.items()}
+                bound = self._least_value(values, far_out, weight=1, enough=self.needed)
+                if bound >= self.needed:
+                    return bound
+        raise Broken(f"it claims that its rows contradict each other, but its multipliers do not show that{ALMOST}")
+
     def _leaf_bound(self, values: Values, node: Node) -> float:
         if "rows" not in node:
             raise Broken("it claims that the rows in binaries alone cannot hold, but nothing shows that")
-        is_ray = bool(node.get("ray"))
-        dual = self.repair.dual(self._multipliers(values, node), weight=0 if is_ray else 1)
-        bound = self.lagrangian.least_value(dual, values)
-        if is_ray and not bound > 0:
-            raise Broken("it claims that its rows contradict each other, but its multipliers do not show that")
+        on_rows = self._multipliers(values, node)
+        if node.get("ray"):
+            return self._ray_bound(values, on_rows)
+        bound = self._least_value(values, on_rows, weight=1, enough=self.needed)
         if bound == -math.inf:
-            raise Broken("its multipliers leave the Lagrangian without a least value")
-        return math.inf if is_ray else bound
+            raise Broken(f"its multipliers leave the Lagrangian without a least value{ALMOST}")
+        return bound
 
     def bound(self, regions: Sequence[Values | None], nodes: Sequence[Node]) -> float:
         least = math.inf

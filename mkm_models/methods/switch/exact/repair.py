@@ -71,6 +71,10 @@ class Repair:
             self._entries[key] = by_column, [item for item in vector if item[0] in self._one_sided]
         return self._entries[key]
 
+    def flat_and_free(self, dual: Dual) -> list[int]:
+        """The columns whose gradient must be exactly 0."""
+        return sorted(self._free - self.lagrangian.diagonal(dual).keys())
+
     def _unbounded_columns(self, dual: Dual) -> set[int]:
         curved = self.lagrangian.diagonal(dual)
         return {
@@ -118,10 +122,11 @@ class Repair:
             if key.sort == ROW and multiplier and side(key.index, multiplier) is None
         }
 
-    def dual(self, on_rows: dict[int, float], weight: int) -> Dual:
+    def dual(self, on_rows: dict[int, float], weight: int) -> tuple[Dual, set[int]]:
         """One that is near these multipliers, and has a finite bound if corrections to them can give it one.
 
         A column whose gradient has the wrong sign is held at 0 from then on, and a y with the wrong sign is dropped.
+        The columns that were held come back too.
         """
         on_rows = {row: SHRINK * multiplier for row, multiplier in on_rows.items()}
         given = dual = self.lagrangian.dual(on_rows, weight)
@@ -134,7 +139,6 @@ class Repair:
                 given = self.lagrangian.dual(on_rows, weight)
             elif unbounded <= held:
                 break
-            flat_and_free = (given.gradient.keys() & self._free) - self.lagrangian.diagonal(given).keys()
-            held = (held | unbounded | flat_and_free) & given.gradient.keys()
+            held = held.union(unbounded, self.flat_and_free(given)) & given.gradient.keys()
             dual = self._corrected(given, held)
-        return dual
+        return dual, held
