@@ -155,12 +155,21 @@ def _ask_to_stop(interface: Interface) -> None:
         getattr(library, name, bool)()
 
 
+def _stop_pool_of_threads(interface: Interface) -> None:
+    """HiGHS keeps its threads after a run. A fork has none of them, and would wait for them for ever."""
+    if "Highs" in _ancestry(interface):
+        import highspy
+
+        highspy.Highs.resetGlobalScheduler(True)
+
+
 def solve(who: Outside, form: Form, settings: Settings, clock: Clock) -> Outcome:
     """In a process of its own, so that the time limit and Ctrl-C hold whatever the interface makes of them."""
     interface = who.create()
     lost = _passed(who, interface, form, settings, clock).lost
     _refuse_unknown_options(who, interface, settings.options)
     if CAN_FORK:
+        _stop_pool_of_threads(interface)
         work = partial(_solve, who, interface, form, settings, clock)
         try:
             outcome = isolated(work, partial(_ask_to_stop, interface), who.name, clock)
