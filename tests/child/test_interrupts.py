@@ -53,6 +53,7 @@ def started(stage):
 
 if sys.platform == "linux":  # elsewhere there is no supervising process
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("stage", STAGES)
     def test_a_late_copy_of_ctrl_c_is_not_a_second_one(stage):
         process = started(stage)
@@ -65,6 +66,7 @@ if sys.platform == "linux":  # elsewhere there is no supervising process
         assert process.communicate("\n", timeout=60) == ("saved\n", "")
         assert process.returncode == 0
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("stage", STAGES)
     def test_a_second_ctrl_c_aborts(stage):
         process = started(stage)

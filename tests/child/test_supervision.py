@@ -101,12 +101,26 @@ def test_another_thread_can_close_a_worker(worker):
             worker.call(time.sleep, 60)
 
 
-def test_a_worker_ends_with_its_parent():
-    script = (
-        "import os, time; from mkm_models.child import Worker; worker = Worker(); "
-        "print(worker.call(os.getpid), flush=True); worker.call(time.sleep, 600)"
-    )
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as process:
+ORPHANING = """
+import os, subprocess
+from mkm_models.child import Worker, isolated
+from mkm_models.clock import Clock
+
+def busy_solver():
+    print(subprocess.Popen(["sleep", "600"]).pid, flush=True)
+    sum(range(10**12))  # which lets no other thread run
+
+if {in_worker}:
+    worker = Worker()
+    print(worker.call(lambda: subprocess.Popen(["sleep", "600"]).pid), flush=True)
+    worker.call(os.system, "sleep 600")
+isolated(busy_solver, bool, "mock", Clock())
+"""
+
+
+@pytest.mark.parametrize("in_worker", [False, True])
+def test_no_solver_outlives_a_killed_program(in_worker):
+    with subprocess.Popen([sys.executable, "-c", ORPHANING.format(in_worker=in_worker)], stdout=-1) as process:
         pid = int(process.stdout.readline())
         process.kill()
     assert has_ended(pid)

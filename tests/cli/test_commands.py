@@ -1,17 +1,22 @@
 """The command line as a user meets it, faults included."""
 
 import errno
+import functools
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
 
+import psutil
 import pytest
+import toys
 from support import MKM, near
 
 import mkm_models as mkm
+from mkm_models.core.trace import Trace
 
 FIELDS = "status objective bound gap model_objective model_bound nodes solver formulation warnings seconds rows labels"
 
@@ -113,8 +118,16 @@ def test_no_time_and_no_incumbent_is_unknown(cli, tmp_path):
     assert (tmp_path / "s.json").read_text() == "old"
 
 
+@pytest.fixture
+def ctrl_c():
+    """A function that presses it in this process, the first time that it is called."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
+    yield functools.cache(lambda: os.kill(os.getpid(), signal.SIGINT))
+    signal.signal(signal.SIGINT, before)
+
+
 def running(tmp_path, *arguments):
-    """A long solve, once its solver has started to log."""
+    """A long solve in a program of its own, once its solver's log shows a row of iterations or nodes."""
     with open(tmp_path / "log", "w") as log:
         process = subprocess.Popen(
             [*MKM, "solve", *arguments, "--time-limit", "200", "--log", "--json", "-o", "s.json"],
@@ -124,11 +137,15 @@ def running(tmp_path, *arguments):
             start_new_session=True,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
-    while (tmp_path / "log").stat().st_size < 900:
+    while not re.search(r"\d *\| ", (tmp_path / "log").read_text()):
         assert process.poll() is None
         time.sleep(0.05)
-    time.sleep(0.5)
     return process
+
+
+def assert_stopped_in_good_order(code, found, tmp_path):
+    assert (code, found["status"]) == (0, "feasible") and "stopped by Ctrl-C" in found["warnings"]
+    assert mkm.Solution.load(tmp_path / "s.json").objective == found["objective"]
 
 
 @pytest.mark.parametrize(
@@ -137,26 +154,39 @@ def running(tmp_path, *arguments):
         "mmc mmc-digits-c1",
         "l2s3vm l2s3vm-wdbc --c2 1",
         "smkm smkm-wdbc-50-300 --method search",
-        "s3vm s3vm-digits-20-200 --formulation strong",
+        "s3vm s3vm-digits-20-200 --formulation strong --solver scip --off tighten",
         "s3vm s3vm-digits-20-200 --norm 1 --solver highs",
-        "mmc moons --formulation sdp",
     ],
 )
-def test_ctrl_c_returns_the_incumbent(tmp_path, arguments):
-    process = running(tmp_path, *arguments.split())
+def test_ctrl_c_returns_the_incumbent(cli, tmp_path, arguments, ctrl_c, monkeypatch):
+    note = Trace.note
+
+    def press_once_there_is_a_bound(trace, objective=None, bound=None, nodes=None):
+        if objective is not None and bound is not None:
+            ctrl_c()
+        return note(trace, objective, bound, nodes)
+
+    monkeypatch.setattr(Trace, "note", press_once_there_is_a_bound)
+    code, found, _ = cli("solve", *arguments.split(), "--json", "-o", "s.json")
+    assert_stopped_in_good_order(code, found, tmp_path)
+
+
+@pytest.mark.slow
+def test_ctrl_c_reaches_the_program_even_through_scs(tmp_path):
+    process = running(tmp_path, "mmc", "moons", "--formulation", "sdp")
     os.killpg(process.pid, signal.SIGINT)
     found = json.loads(process.communicate(timeout=60)[0])
-    assert (process.returncode, found["status"]) == (0, "feasible") and "stopped by Ctrl-C" in found["warnings"]
-    assert mkm.Solution.load(tmp_path / "s.json").objective == found["objective"]
+    assert_stopped_in_good_order(process.returncode, found, tmp_path)
 
 
 if sys.platform == "linux":
 
+    @pytest.mark.slow
     def test_a_solvers_crash_gives_a_message(tmp_path):
         (tmp_path / "s.json").write_text("old")
-        process = running(tmp_path, "s3vm", "s3vm-digits-20-200", "--formulation", "strong")
-        child = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, check=True).stdout
-        os.kill(int(child), signal.SIGSEGV)
+        mkm.export(toys.market_split(), tmp_path / "m.lp")
+        process = running(tmp_path, "m.lp", "--solver", "scip")
+        psutil.Process(process.pid).children()[0].send_signal(signal.SIGSEGV)
         found = json.loads(process.communicate(timeout=60)[0])
         assert process.returncode == 1 and "a solver crashed" in found["error"]
         assert (tmp_path / "s.json").read_text() == "old"

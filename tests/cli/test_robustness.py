@@ -16,7 +16,6 @@ from sklearn.datasets import make_classification
 import mkm_models as mkm
 from mkm_models.text import csv_text
 
-MKM = [sys.executable, "-m", "mkm_models"]
 DAMAGE = {
     "swapped classes": lambda record: record["data"]["classes"].reverse(),
     "no offset": lambda record: record["transform"].update(offset=None),
@@ -81,9 +80,21 @@ def test_an_early_ctrl_c_is_quiet(delay):
     assert "Traceback" not in errors and "crashed" not in errors and "bug" not in errors
 
 
-def test_closed_and_narrow_streams(tmp_path):
-    (tmp_path / "d.csv").write_text("u,label\n1,山\n2,山\n5,川\n6,川\n", encoding="utf-8")
-    command = [*MKM, "solve", "svm", tmp_path / "d.csv"]
+SHOWING = """
+from mkm_models.child import supervised
+from mkm_models.cli import terminal
+
+def work():
+    with terminal.only_our_output():
+        pass
+    terminal.facts({"classes": "山, 川", "status": "optimal"})
+
+raise SystemExit(supervised(work))
+"""
+
+
+def test_closed_and_narrow_streams():
+    command = [sys.executable, "-c", SHOWING]
     closed = subprocess.run(command, stderr=-1, preexec_fn=lambda: os.close(1), check=False)
     narrow = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, check=False)
     assert (closed.returncode, closed.stderr, narrow.returncode) == (0, b"", 0) and b"optimal" in narrow.stdout

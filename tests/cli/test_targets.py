@@ -8,12 +8,13 @@ from support import gurobi_reading, near, scip_reading
 import mkm_models as mkm
 
 MODEL = """Maximize
- gain: 3 flow#1 + 2 x[0] - 4 open + 7
+ gain: 3 flow#1 + 2 x[0] - 4 open + 7 Constant
 Subject To
  cap: flow#1 + x[0] <= 4.5
  link: flow#1 - 100 open <= 0
 Bounds
  flow#1 <= 2.5
+ Constant = 1
  2 <= idle <= 3
 Binaries
  open

@@ -161,6 +161,39 @@ def test_what_gurobi_writes(suffix, tmp_path):
     assert back.x[-1, "a"].bounds == (-4, 4) and back.ball[1].upper == 3
 
 
+@pytest.mark.parametrize("suffix", [".lp", ".mps"])
+@pytest.mark.parametrize("toy", [toys.milp, toys.miqp, toys.qcp, toys.sos])
+def test_what_cplex_xpress_and_highs_write(toy, suffix, tmp_path):
+    import cplex
+    import highspy
+    import xpress
+
+    model, value = toy()
+    ours = str(tmp_path / "ours.lp")
+    mkm.export(model, ours)
+    first = cplex.Cplex()
+    first.set_results_stream(None)
+    first.read(ours)
+    first.write(str(tmp_path / f"cplex{suffix}"))
+    with warnings.catch_warnings(action="ignore"):
+        second = xpress.problem()
+    second.controls.outputlog = 0
+    second.readProb(ours)
+    second.writeProb(str(tmp_path / f"xpress{suffix}"), "l" if suffix == ".lp" else "")
+    writers = ["cplex"] if (toy, suffix) == (toys.sos, ".lp") else ["cplex", "xpress"]  # it has its own syntax for SOS
+    if toy in (toys.milp, toys.miqp):
+        third = highspy.Highs()
+        third.silent()
+        third.readModel(ours)
+        third.writeModel(str(tmp_path / f"highs{suffix}"))
+        writers.append("highs")
+    for writer in writers:
+        back = read_model(tmp_path / f"{writer}{suffix}")
+        is_negated = extract(back).sense != extract(model).sense  # as CPLEX writes a maximising .mps
+        assert (writer, optimum(back)) == (writer, near(-value if is_negated else value))
+        assert not is_negated or suffix == ".mps"
+
+
 @pytest.mark.parametrize("toy", [toys.milp, toys.qp, toys.qcp, toys.sos])
 def test_what_pyomo_and_scip_write(toy, tmp_path):
     import pyscipopt

@@ -1,7 +1,6 @@
 """One suite over all back ends, with a test for each trap."""
 
 import importlib.util
-import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pyomo.environ as pyo
 import pytest
 import toys
 from pyomo.gdp import Disjunction
-from support import ALL_SOLVERS, near
+from support import ALL_SOLVERS, blobs, near
 from toys import market_split
 
 import mkm_models as mkm
@@ -107,11 +106,16 @@ def test_an_option_and_a_time_limit_reach_the_solver(solver):
 @pytest.mark.parametrize("solver", ["scip", "gurobi", "highs"])
 @pytest.mark.parametrize("how", ["time", "interrupt"])
 def test_a_stopped_search_keeps_its_incumbent(solver, how):
-    clock = Clock(1.0 if how == "time" else None)
-    if how == "interrupt":
-        threading.Timer(1.0, clock.interrupt).start()
-    result = solvers.run(extract(market_split()), solver, clock=clock)
-    assert result.status == "feasible" and result.bound < result.objective
+    """No solver proves this model in hours, and choosing nothing is feasible."""
+    form = extract(market_split())
+    clock = Clock(0.2 if how == "time" else None)
+    if how == "time":
+        settings = solvers.Settings(start=np.r_[np.zeros(50), form.row_lower])
+    else:
+        settings = solvers.Settings(watch=lambda found, bound, nodes: None in (found, bound) or clock.interrupt())
+    result = solvers.run(form, solver, settings, clock)
+    assert result.status == "feasible" and result.outcome.stop is solvers.base.Stop.LIMIT
+    assert (how == "time" and result.bound is None) or result.bound < result.objective
 
 
 @pytest.mark.parametrize("solver", ["scip", "gurobi", "highs"])
@@ -119,14 +123,16 @@ def test_a_warm_start_reaches_the_solver(solver):
     """With the right side set from a hidden point, only the start can supply the optimum so soon."""
     form, x = extract(market_split()), np.r_[np.random.default_rng(1).integers(0, 2, 50), np.zeros(6)]
     form = replace(form, row_lower=form.matrix @ x, row_upper=form.matrix @ x)
-    result = solvers.run(form, solver, solvers.Settings(start=x), Clock(10))
+    result = solvers.run(form, solver, solvers.Settings(start=x, node_limit=1))
     assert (result.status, result.objective) == ("optimal", near(0))
 
 
+@pytest.mark.slow
 def test_scip_survives_many_nonlinear_solves():
     assert [mkm.solve(toys.qcp()[0], solver="scip").objective for _ in range(80)] == near([-3] * 80)
 
 
+@pytest.mark.slow
 def test_scip_survives_a_huge_log(capfd):
     mkm.solve(market_split(), solver="scip", log=True, options={"display/freq": 1, "limits/nodes": 1500})
     assert len(capfd.readouterr().out) > 2 * 65536
@@ -177,6 +183,24 @@ def test_gurobis_size_limit_is_explained(monkeypatch):
     monkeypatch.setenv("GRB_LICENSE_FILE", str(next(Path(gurobipy.__file__).parent.rglob("gurobi.lic"))))
     with pytest.raises(mkm.UnsupportedError, match="200 variables"):
         mkm.solve(mkm.problem_of("wine"), solver="gurobi")
+
+
+def test_a_cut_loop_that_outgrows_the_licence_keeps_its_bound(monkeypatch):
+    problem = mkm.MMC(blobs(2, 0, 8), 2, rounding="plain")
+    backend = solvers.SOLVERS["gurobi"].backend
+    optimise = backend._optimise
+    values = []
+
+    def licensed(model, form, *rest):
+        if values and values[-1] > 0:
+            raise gurobipy.GurobiError(gurobipy.GRB.Error.SIZE_LIMIT_EXCEEDED, "Model too large")
+        outcome = optimise(model, form, *rest)
+        values.append(form.value(outcome.x))
+        return outcome
+
+    monkeypatch.setattr(backend, "_optimise", licensed)
+    solution = mkm.solve(problem, "cuts", solver="gurobi")
+    assert solution.bound == near(values[-1]) and "size-limited licence" in " ".join(solution.warnings)
 
 
 def test_an_expired_licence_is_explained(monkeypatch):

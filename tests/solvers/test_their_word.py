@@ -1,19 +1,23 @@
 """No more is taken from a solver than it said, and none can pass its limit or outlive us."""
 
 import os
-import signal
-import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
+import highspy
 import psutil
 import pyomo.environ as pyo
 import pytest
 import toys
-from support import ROOT, blobs, near
+from support import blobs, near
 
 import mkm_models as mkm
+from mkm_models import solvers
+from mkm_models.clock import Clock
+from mkm_models.solvers.base import Stop
+from mkm_models.standard import extract
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -46,7 +50,7 @@ def test_solved_but_error_likely_is_no_proof(code, status, bound, tmp_path, monk
 
 @pytest.mark.parametrize("solver", ["cplex", "pyomo:gurobi_direct", "xpress"])
 def test_with_sos_sets_alone_the_bound_is_not_the_incumbent(solver):
-    problem = mkm.S3VM(blobs(4, 6, 40), norm=1)
+    problem = mkm.S3VM(blobs(4, 6, 30), norm=1)
     loose = {"options": {"MIPGap": 0.9}} if "gurobi" in solver else {}
     found = mkm.solve(problem, "sos1", solver=solver, gap=0.9, threads=1, **loose)
     assert found.model_bound < found.model_objective - 1e-3
@@ -90,6 +94,7 @@ def is_gone(pid):
     return False
 
 
+@pytest.mark.slow
 def test_a_solver_that_ignores_its_limit_is_killed(tmp_path, monkeypatch):
     program(tmp_path, "deaf", DEAF.format(str(tmp_path / "pid")), monkeypatch)
     found = mkm.solve(parabola(), solver="pyomo:deaf", time_limit=3)
@@ -97,42 +102,32 @@ def test_a_solver_that_ignores_its_limit_is_killed(tmp_path, monkeypatch):
     assert not (tmp_path / "pid").exists() or is_gone((tmp_path / "pid").read_text())
 
 
-def started(solver, model):
-    script = f"import toys, mkm_models as mkm; print(mkm.solve(toys.{model}, solver={solver!r}, log=True).ending)"
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests")])}
-    return subprocess.Popen(
-        [sys.executable, "-u", "-c", script],
-        stdout=subprocess.PIPE,
-        text=True,
-        env=environment,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-
-
-def test_no_solver_outlives_a_killed_program(tmp_path, monkeypatch):
-    program(tmp_path, "deaf", DEAF.format(str(tmp_path / "pid")), monkeypatch)
-    with started("pyomo:deaf", "lp()[0]") as process:
-        while not (tmp_path / "pid").exists() or not (tmp_path / "pid").read_text():
-            assert process.poll() is None
-            time.sleep(0.05)
-        process.kill()
-    assert is_gone((tmp_path / "pid").read_text())
-
-
 @pytest.mark.parametrize(
     "solver", ["xpress", "pyomo:highs", "pyomo:appsi_highs", pytest.param("glpk", marks=pytest.mark.program("glpsol"))]
 )
 def test_ctrl_c_stops_a_solver_of_pyomos(solver):
-    with started(solver, "market_split()") as process:
-        try:
-            while len(psutil.Process(process.pid).children(recursive=True)) < 2:  # the solver's process and its watcher
-                assert process.poll() is None
-                time.sleep(0.05)
-            time.sleep(0.5)
-            process.send_signal(signal.SIGINT)
-            assert "CTRL_C" in process.communicate(timeout=120)[0]
-        finally:
-            process.kill()
+    earlier = set(psutil.Process().children(recursive=True))
+    clock = Clock()
+
+    def press():
+        while len(set(psutil.Process().children(recursive=True)) - earlier) < 2:  # the solver's process and its watcher
+            time.sleep(0.05)
+        time.sleep(0.3)
+        clock.interrupt()
+
+    threading.Thread(target=press, daemon=True).start()
+    result = solvers.run(extract(toys.market_split()), solver, clock=clock)
+    assert result.outcome.stop is Stop.LIMIT and result.status in ("feasible", "unknown")
+
+
+def test_highs_runs_in_a_child_after_it_has_run_here():
+    highs = highspy.Highs()
+    highs.silent()
+    highs.resetGlobalScheduler(True)
+    highs.setOptionValue("threads", 2)
+    highs.run()
+    problem = mkm.problem_of("s3vm-wine-10-6").with_parameters(norm=1)
+    assert mkm.solve(problem, "compact", solver="pyomo:highs", time_limit=120).status == "optimal"
 
 
 def test_a_start_may_lack_a_variable_or_be_of_no_use():

@@ -62,7 +62,7 @@ def test_a_problem_its_relaxation_and_the_verdicts(solver):
 
 @pytest.mark.parametrize("solver", NAMED)
 def test_the_settings_arrive(solver, capfd):
-    stopped = mkm.solve(market_split(), solver=solver, time_limit=1, threads=1, log=True)
+    stopped = mkm.solve(market_split(), solver=solver, time_limit=0.5, threads=1, log=True)
     assert stopped.status in ("feasible", "unknown") and "stopped" in " ".join(stopped.warnings)
     assert len(capfd.readouterr().out) > 200
     model = market_split()

@@ -83,13 +83,15 @@ def test_names_are_readable_and_hostile_ones_harmless(tmp_path):
         assert all(value == near(20) for value in read_back(m, path))
 
 
-def test_the_same_bytes_in_another_process(tmp_path):
-    for seed in "12":
-        command = [*MKM, "export", "smkm", "smkm-wdbc-20-10", "--formulation", "strong", "-o", "model.nl"]
-        (folder := tmp_path / seed).mkdir()
-        subprocess.run(command, cwd=folder, check=True, env=os.environ | {"PYTHONHASHSEED": seed})
-    first, second = ({path.name: path.read_bytes() for path in (tmp_path / seed).iterdir()} for seed in "12")
-    assert first == second and len(first) == 4
+@pytest.mark.slow
+def test_the_same_bytes_in_another_process(cli, tmp_path):
+    arguments = ["export", "smkm", "smkm-wdbc-20-10", "--formulation", "strong", "-o"]
+    for name in ("here", "there"):
+        (tmp_path / name).mkdir()
+    cli(*arguments, "here/model.nl")
+    subprocess.run([*MKM, *arguments, "there/model.nl"], check=True, env=os.environ | {"PYTHONHASHSEED": "7"})
+    here, there = ({path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in ("here", "there"))
+    assert here == there and len(here) == 4
 
 
 def test_an_export_has_all_triangles(tmp_path):

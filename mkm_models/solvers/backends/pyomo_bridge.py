@@ -146,8 +146,9 @@ def _refuse_unknown_options(who: Outside, interface: Interface, options: Options
             raise bad_option(who.name, key, value)
 
 
-def _ask_to_stop(interface: Interface) -> None:
+def _ask_to_stop(interface: Interface, clock: Clock) -> None:
     """For the libraries that do not hear Ctrl-C themselves. Pyomo offers no way to this but its private model."""
+    clock.interrupt()  # this is the child's copy, by which it knows why the solver ended
     library = getattr(interface, "_solver_model", None)
     if hasattr(library, "interrupt"):  # Xpress
         library.interrupt(importlib.import_module("xpress").StopType.CTRLC)  # type: ignore[union-attr]
@@ -172,7 +173,7 @@ def solve(who: Outside, form: Form, settings: Settings, clock: Clock) -> Outcome
         _stop_pool_of_threads(interface)
         work = partial(_solve, who, interface, form, settings, clock)
         try:
-            outcome = isolated(work, partial(_ask_to_stop, interface), who.name, clock)
+            outcome = isolated(work, partial(_ask_to_stop, interface, clock), who.name, clock)
         except SolverError:
             if not clock.interrupted:
                 raise
