@@ -180,7 +180,7 @@ def test_what_cplex_xpress_and_highs_write(toy, suffix, tmp_path):
     second.controls.outputlog = 0
     second.readProb(ours)
     second.writeProb(str(tmp_path / f"xpress{suffix}"), "l" if suffix == ".lp" else "")
-    writers = ["cplex"] if (toy, suffix) == (toys.sos, ".lp") else ["cplex", "xpress"]  # it has its own syntax for SOS
+    writers = ["cplex"] if toy is toys.sos else ["cplex", "xpress"]  # Xpress has its own syntax for SOS
     if toy in (toys.milp, toys.miqp):
         third = highspy.Highs()
         third.silent()

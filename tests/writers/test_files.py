@@ -55,7 +55,7 @@ PROBLEMS = {
 @pytest.mark.parametrize(("name", "formulation"), [(m, f) for m in PROBLEMS for f in formulations(m) if f != "sdp"])
 def test_every_formulation_in_every_format(name, formulation, tmp_path):
     model = mkm.build(PROBLEMS[name](), formulation)
-    expected = mkm.solve(model.clone()).model_objective
+    expected = mkm.solve(model.clone(), solver="gurobi").model_objective
     for suffix in (".lp", ".nl", ".mps")[: 1 if formulation == "indicator" else 3]:
         mkm.export(model, path := tmp_path / f"model{suffix}")
         assert all(value == near(expected, 2e-4) for value in read_back(model, path))
