@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from ...errors import LimitError
-from ...standard import Cone
+from ...standard import Cone, Form
 from ..inequality import Inequality, inequalities_of
 from ..snapshot import Named, sum_of, with_variables
 from ..work import UndecidedError, Work
@@ -174,34 +174,41 @@ def _separating(outer: Region, point: Point, work: Work) -> Inequality | None:
     """An inequality that the point violates, and that a second solve confirms on the outer set.
 
     The distance d(p) = min {‖x - p‖₁: x in the set} is convex, and the multipliers g are its gradient at p. So each x
-    of the set has 0 = d(x) ≥ d(p) + gᵀ(x - p).
+    of the set has 0 = d(x) ≥ d(p) + gᵀ(x - p). Where the point decides every product, the set is a polyhedron.
     """
-    size, count = outer.form.size, len(point)
-    target = np.array(list(point.values()))
-    form = with_variables(outer.form, [f"distance {at}" for at in range(2 * count)], lower=0.0)
-    picks = sparse.identity(size, format="csr")[[outer.column[name] for name in point]]
-    ties = replace(
-        form,
-        rows=[Named(name) for name in point],
-        matrix=sparse.hstack([picks, sparse.identity(count), -sparse.identity(count)], format="csr"),
-        row_lower=target,
-        row_upper=target,
-        quadratic={},
-    )
-    program = replace(form.plus_rows(ties), cost=np.concatenate([np.zeros(size), np.ones(2 * count)]), sense=1)
-    result = work.solve(program, settings=ACCURATE)
+    is_linear = not outer.form.cones and all(name in point for pair in outer.product_column for name in pair)
+    pairs = list(outer.product_column) if is_linear else []
+    columns = [*map(outer.column.__getitem__, point), *map(outer.product_column.__getitem__, pairs)]
+    target = np.array([*point.values(), *(point[left] * point[right] for left, right in pairs)])
+    result = work.solve(_distance(outer.polyhedron if is_linear else outer.form, columns, target), settings=ACCURATE)
     duals = result.outcome.duals
     if result.status != "optimal" or result.objective is None or duals is None:
         return None
-    gradient = duals[-count:]
-    coefficients = {name: float(value) for name, value in zip(point, gradient) if abs(value) > NEGLIGIBLE}
+    gradient = np.where(np.abs(duals) > NEGLIGIBLE, duals, 0.0)[-len(columns) :]
+    coefficients = {name: value for name, value in zip(point, gradient.tolist()) if value}
+    products = {pair: value for pair, value in zip(pairs, gradient[len(point) :].tolist()) if value}
     used = [row.name for row, dual in zip(outer.form.rows, duals) if abs(dual) > NEGLIGIBLE]
-    source = sum_of(used) if used else "the bounds"
-    rhs = sum(value * point[name] for name, value in coefficients.items()) - result.objective
-    inequality = scaled(Inequality(coefficients, rhs, row=source))
-    if not coefficients or inequality.violation(point) <= MARGIN * tolerance(inequality):
+    rhs = float(gradient @ target) - result.objective
+    inequality = scaled(Inequality(coefficients, rhs, products, row=sum_of(used) if used else "the bounds"))
+    if not gradient.any() or inequality.violation(point) <= MARGIN * tolerance(inequality):
         return None
     with contextlib.suppress(UndecidedError):
         if outer.violator(inequality, work) is None:
             return inequality
     return None
+
+
+def _distance(form: Form, columns: list[int], target: np.ndarray) -> Form:
+    """The program for the 1-norm distance of these columns from `target`. Its last rows tie them to it."""
+    count = len(columns)
+    wider = with_variables(form, [f"distance {at}" for at in range(2 * count)], lower=0.0)
+    picks = sparse.identity(form.size, format="csr")[columns]
+    ties = replace(
+        wider,
+        rows=[Named(form.variables[column].name) for column in columns],
+        matrix=sparse.hstack([picks, sparse.identity(count), -sparse.identity(count)], format="csr"),
+        row_lower=target,
+        row_upper=target,
+        quadratic={},
+    )
+    return replace(wider.plus_rows(ties), cost=np.concatenate([np.zeros(form.size), np.ones(2 * count)]), sense=1)
