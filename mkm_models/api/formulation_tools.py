@@ -187,4 +187,4 @@ def _name_of(target: Target, model: Model) -> str:
     if isinstance(target, str | os.PathLike):
         return Path(target).name
     block = built_block(model)
-    return model.name if block is None else origin_of(block).name
+    return model.name.strip("'") if block is None else origin_of(block).name

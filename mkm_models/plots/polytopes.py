@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 DASHES = ["-", "--", ":", "-."]
+GREY = "#C8C8C8"
+FEW_PIECES = 12  # are drawn in full lines, over the outlines
 MARGIN = 0.06  # of the window, on a side where everything ends
 
 
@@ -67,9 +69,11 @@ def _draw_pieces(axes: "Axes", found: Picture) -> None:
     """With continuous variables, the points of one assignment make a segment or an area."""
     smallest = 3 * FINENESS * np.ptp(found.window, axis=1)
     dots = [piece[0] for piece in found.pieces if (np.ptp(piece, axis=0) <= smallest).all()]
+    width = 1.0 if len(found.pieces) <= FEW_PIECES else 0.3
     for piece in found.pieces:
         if (np.ptp(piece, axis=0) > smallest).any():
-            axes.fill(*piece.T, facecolor=(0, 0, 0, 0.12), edgecolor="black", linewidth=1.0, zorder=3)
+            axes.fill(*piece.T, color=GREY, linewidth=0, zorder=1.2)
+            axes.fill(*piece.T, fill=False, color="black", linewidth=width, zorder=1.5 if width < 1 else 3)
     if found.pieces:
         style = {"marker": "o", "linestyle": ""} if dots else {"linewidth": 1.0}
         axes.plot(*np.reshape(dots, (-1, 2)).T, color="black", markersize=4, zorder=4, label="integer points", **style)

@@ -12,7 +12,7 @@ from pyomo.gdp import Disjunction, GDP_Error
 from scipy import sparse
 
 from ..blocks import PSD, Indicator
-from ..core.formulation import Model
+from ..core.formulation import Model, built_block, origin_of
 from ..errors import InputError, UnsupportedError
 from ..limits import require
 from ..standard import Form, Quadratic, extract
@@ -29,6 +29,7 @@ class Named:
     """Stands for a variable or a row. It counts as fixed, so that no solve writes a value into it."""
 
     name: str
+    meaning: str = ""  # of a variable in a model of ours, whose formulations may use one name for two things
     fixed: bool = True
 
 
@@ -81,9 +82,10 @@ def snapshot(model: Model) -> Form:
     declared = {id(variable): variable for variable in model.component_data_objects(pyo.Var)}
     unused = [variable for key, variable in declared.items() if key not in form.column and _is_free(variable)]
     bounds = np.array([bounds_of(variable) for variable in unused], dtype=float).reshape(-1, 2)
+    ours = built_block(model)
     form = replace(
         form,
-        variables=[Named(variable.name) for variable in form.variables],
+        variables=[Named(variable.name, _meaning(variable, ours)) for variable in form.variables],
         rows=[Named(row.name) for row in form.rows],
     )
     return with_variables(
@@ -93,6 +95,13 @@ def snapshot(model: Model) -> Form:
         upper=np.where(np.isnan(bounds[:, 1]), np.inf, bounds[:, 1]),
         integer=np.array([not variable.fixed and is_integer(variable) for variable in unused], bool),
     )
+
+
+def _meaning(variable: Model, ours: Model | None) -> str:
+    """Its description; or, for an auxiliary variable in a block of its own, the formulation that it serves."""
+    if ours is None:
+        return ""
+    return (variable.parent_component().doc or "") if variable.parent_block() is ours else origin_of(ours).name
 
 
 def _is_free(variable: Model) -> bool:

@@ -139,9 +139,10 @@ def compare_two(
 
 
 def _compared_variables(first: Form, second: Form, on: object) -> list[str]:
-    in_second = set(names_of(second.variables))
     if on is None:
-        shared = [name for name in names_of(first.variables) if name in in_second]
+        meaning_in_second = {variable.name: variable.meaning for variable in second.variables}
+        alike = [variable for variable in first.variables if variable.name in meaning_in_second]
+        shared = [item.name for item in alike if len({item.meaning, meaning_in_second[item.name]} - {""}) < 2]
         if not shared:
             raise InputError("the two models have no variable of the same name; name alike those that mean the same")
         return shared
