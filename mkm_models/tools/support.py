@@ -13,6 +13,7 @@ from ..solvers.conic import Conic
 from ..standard import Form
 
 LP_TOLERANCE = 1e-9
+CONIC_GAP = 1e-6  # the bound is valid at any gap
 FAR = 10.0  # a variable with no bound is charged its residual at this multiple of the maximiser's size
 _STATUS = highspy.HighsModelStatus
 
@@ -98,6 +99,8 @@ class InteriorPoint:
         settings.presolve_enable = False  # with either of these two, the data could not be updated
         settings.chordal_decomposition_enable = False
         settings.max_threads = 1
+        settings.tol_gap_abs = CONIC_GAP
+        settings.tol_gap_rel = CONIC_GAP
         self.solver = clarabel.DefaultSolver(self.conic.p, self.conic.q, self.conic.a, self.conic.b, cones, settings)
         self.solver.set_termination_callback(lambda _: clock.expired)
 

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 
 from ...standard import Form
-from ...standard.form import OBJECTIVE
 from ...standard.switches import binaries, switched_rows
 from ..snapshot import Named, with_variables
 
@@ -79,17 +78,18 @@ def with_ms(form: Form, ms: Sequence[BigM], values: np.ndarray) -> Form:
     the row is tight. That serves quadratic rows, and rows with several binaries, as well as plain ones.
     """
     changed = [(m, value) for m, value in zip(ms, values.tolist()) if math.isfinite(m.written) and value != m.written]
+    if not changed:
+        return form
     unlimited = [m for m, value in changed if math.isinf(value)]
     wider = with_variables(form, [f"the slack of {form.rows[m.row].name}" for m in unlimited], lower=0.0)
-    change = sparse.dok_matrix(wider.matrix.shape)
+    entries = [(m.row, slack, float(m.sign)) for slack, m in enumerate(unlimited, form.size)]
     shift = np.zeros(len(form.rows))
     for m, value in changed:
         growth = (value if math.isfinite(value) else 0.0) - m.written
-        change[m.row, m.binary] = m.sign * growth * (1 - 2 * m.tight_at)
+        entries.append((m.row, m.binary, m.sign * growth * (1 - 2 * m.tight_at)))
         shift[m.row] -= m.sign * growth * m.tight_at
-    for slack, m in enumerate(unlimited, form.size):
-        change[m.row, slack] = m.sign
-    matrix = sparse.csr_matrix(wider.matrix + change.tocsr())
+    rows, columns, changes = zip(*entries)
+    matrix = sparse.csr_matrix(wider.matrix + sparse.csr_matrix((changes, (rows, columns)), wider.matrix.shape))
     matrix.eliminate_zeros()
     wider = replace(wider, matrix=matrix, row_lower=form.row_lower + shift, row_upper=form.row_upper + shift)
     if not unlimited:
@@ -108,5 +108,5 @@ def with_ms(form: Form, ms: Sequence[BigM], values: np.ndarray) -> Form:
 
 def curved_columns(form: Form, ms: Sequence[BigM]) -> list[int]:
     """The variables in the quadratic terms of these rows."""
-    terms = [form.quadratic[m.row] for m in ms if m.row in form.quadratic and m.row != OBJECTIVE]
+    terms = [form.quadratic[m.row] for m in ms if m.row in form.quadratic]
     return sorted({column for part in terms for column in [*part.i.tolist(), *part.j.tolist()]})

@@ -20,7 +20,7 @@ from .rows import BigM, curved_columns, with_ms
 ROOM = 1e-5  # relative; on the cutoff and on each result, so that no solver's tolerance cuts off a point that counts
 MOST_ROUNDS = 12
 WORTHWHILE = 0.05  # another round follows only if the last took this share off the Ms, on average
-REFRESH = 10  # times a round, the relaxation takes in the Ms found so far
+REFRESH = 20  # after so many rows the relaxation takes in the Ms found so far, which costs a few solves
 SHARE_OF_MS = 0.75  # of the time; the rest is for the bounds
 
 
@@ -76,7 +76,7 @@ class Shrinking:
                     break
                 work.say(f"shrinking the Ms: round {self.rounds}, row {at + 1:,} of {len(self.ms):,}")
                 self._shrink_m(at)
-                if (at + 1) % math.ceil(len(self.ms) / REFRESH) == 0 or at + 1 == len(self.ms):
+                if (at + 1) % REFRESH == 0 or at + 1 == len(self.ms):
                     self._refresh()
             shrank = self.values < before
             gains = 1 - self.values[shrank] / before[shrank]
