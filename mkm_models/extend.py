@@ -1,14 +1,15 @@
 """All that it takes to add a problem from outside the package. `docs/extending.md` builds one from these names."""
 
 from .blocks.variables import assign, values
+from .core.attempt import Attempt
 from .core.constants import Constants, Cutoff
 from .core.family import Extras, Family, Method, Models, Step
 from .core.formulation import Formulation, Model, new_model
 from .core.parameters import parameter
 from .core.problem import Classifier, Point, Problem
 from .core.registry import register_family
-from .core.run import Attempt, Run
-from .core.weights import Weighted
+from .core.run import Run
+from .families.common.weights import Weighted
 from .verify import Report
 from .verify.family import check_contract
 

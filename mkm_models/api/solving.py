@@ -9,10 +9,11 @@ from threadpoolctl import threadpool_limits
 
 from .. import solvers
 from ..clock import Clock
+from ..core.attempt import Attempt
 from ..core.formulation import Formulation, Model, Separator, is_model
 from ..core.problem import Problem
 from ..core.registry import family_of
-from ..core.run import Attempt, Run
+from ..core.run import Run
 from ..core.solution import Solution
 from ..core.solving.as_given import solve_model
 from ..core.solving.by_model import solve_by_model

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from ..core.attempt import Attempt
 from ..core.formulation import Formulation, Model
 from ..core.problem import Point, Problem
 from ..core.registry import family_of, require_techniques
-from ..core.run import COMMON_TECHNIQUES, Attempt, Run
+from ..core.run import COMMON_TECHNIQUES, Run
 from ..core.solving.by_model import Staged, build_model, formulation_for, solve_built, start_for
 from ..errors import InputError
 from ..spelling import option

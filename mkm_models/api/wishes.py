@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from .. import solvers
+from ..core.attempt import Attempt, SolverAttempt
 from ..core.family import Family
 from ..core.problem import Problem
-from ..core.run import Attempt, Run
+from ..core.run import Run
 from ..core.solution import Solution
 from ..core.solving import by_switch
 from ..core.solving.check import conclude
@@ -90,7 +91,7 @@ def _write_proof(attempt: Attempt, solution: Solution, certificate: CertificateW
     """A file that cannot be written must not cost the answer."""
     is_proven = attempt.certified and solution.status == "optimal"
     try:
-        if is_proven and attempt.form is not None and attempt.values is not None:
+        if is_proven and isinstance(attempt, SolverAttempt) and attempt.values is not None:
             certificate.save(attempt.form.value(attempt.values), {"x": attempt.values})
         elif is_proven and solution.problem is not None and solution.point is not None:
             certificate.save(solution.problem.objective(solution.point), vars(solution.point))

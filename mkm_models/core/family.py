@@ -9,12 +9,13 @@ import numpy as np
 
 from ..data import Dataset
 from ..errors import InputError, UnsupportedError
+from .attempt import Attempt, SolverAttempt
 from .constants import Constants
 from .finding import Check
 from .formulation import Formulation
 from .problem import P, Point
 from .reduction import Reduction
-from .run import Attempt, Run
+from .run import Run
 from .solution import Solution
 
 SolverOptions = dict[str, dict[str, object]]  # by solver
@@ -101,7 +102,7 @@ class Models(Generic[P]):
         """A feasible point near the solver's, with none of its tolerances left in it."""
         return point
 
-    def confirm(self, problem: P, attempt: Attempt, run: Run) -> None:
+    def confirm(self, problem: P, attempt: SolverAttempt, run: Run) -> None:
         """Test a solver's answer by other means, and correct the attempt."""
 
 

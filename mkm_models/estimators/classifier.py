@@ -11,8 +11,8 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import validate_data
 
-from ..core.kernels import similarity_of
 from ..errors import InputError
+from ..families.common.kernels import similarity_of
 from .base import FEATURES, Estimator, dataset, dense, forget_fit, weights_of
 from .soundness import Rows, Verdict, judge
 from .targets import UNLABELLED, gaps_marked, target_of

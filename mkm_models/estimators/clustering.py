@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..core.kernels import similarity_of
 from ..data import Dataset
 from ..data.formats.frames import label_cells
 from ..data.similarity import Kernel
 from ..data.unlabelled import could_mark
 from ..errors import InputError
 from ..families.clustering.problem import MMC
+from ..families.common.kernels import similarity_of
 from .base import FEATURES, SEARCH_UP_TO, Estimator, Positives, Seed, dataset, dense, forget_fit, seed_of, weights_of
 from .resampling import links_among
 

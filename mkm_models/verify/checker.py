@@ -4,11 +4,12 @@ import numpy as np
 
 from ..api import build, family_of
 from ..api.exporting import rebuild
+from ..core.attempt import ModelAttempt, SolverAttempt
 from ..core.edited.standing import Built, Standing
 from ..core.finding import AGREEMENT
 from ..core.formulation import Model, decode, is_model
 from ..core.problem import Problem
-from ..core.run import Attempt, Run
+from ..core.run import Run
 from ..core.solving.as_given import read_edited
 from ..core.solving.check import conclude
 from ..data.formats import source
@@ -40,8 +41,9 @@ def _check_answer(form: Form, answer: Answer, who: str, relaxed: bool, built: Bu
     held = form.point()
     form.load(x)
     result = Result(who, "", "optimal", x, value, None, 0.0, [], Outcome(Stop.CONVERGED, "read"))
+    attempt: SolverAttempt
     if built is None or built.edits.any:
-        attempt = Attempt.of_model(form, result)
+        attempt = ModelAttempt.of_model(form, result)
         attempt.hold(x if report.ok else None)
         attempt = attempt if built is None else read_edited(attempt, built, run)
     else:
@@ -53,7 +55,7 @@ def _check_answer(form: Form, answer: Answer, who: str, relaxed: bool, built: Bu
     return report
 
 
-def _against_the_data(report: Report, built: Built, form: Form, result: Result, relaxed: bool) -> Attempt:
+def _against_the_data(report: Report, built: Built, form: Form, result: Result, relaxed: bool) -> SolverAttempt:
     problem = built.problem
     formulation = built.origin.formulation
     value = float(result.objective or 0)
@@ -68,7 +70,7 @@ def _against_the_data(report: Report, built: Built, form: Form, result: Result, 
         if value > true + DEFAULT_GAP * max(1, abs(true)):
             detail += "; the model's slacks are not tight"
         report.add("true objective", value >= true - AGREEMENT * max(1, abs(true)), value, true, detail)
-    attempt = Attempt.by_solver(problem, form, result)
+    attempt = SolverAttempt.by_solver(problem, form, result)
     attempt.formulation = formulation.name
     if report.ok:
         attempt.point = problem.presented(point)

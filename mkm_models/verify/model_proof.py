@@ -5,7 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..core.run import Attempt, Run
+from ..core.attempt import ModelAttempt
+from ..core.run import Run
 from ..core.solving.check import conclude
 from ..core.stored.numbers import finite_numbers
 from ..errors import InputError
@@ -50,16 +51,16 @@ def _needed(objective: float, gap: float) -> float:
     return float(exact) if float(exact) >= exact else math.nextafter(float(exact), math.inf)
 
 
-def _attempt(form: Form, x: np.ndarray | None, bound: float) -> Attempt:
+def _attempt(form: Form, x: np.ndarray | None, bound: float) -> ModelAttempt:
     """The certificate's claim, as if a solver had made it."""
     if x is None:
         outcome = Outcome(Stop.INFEASIBLE, "proven")
-        return Attempt.of_model(form, Result("certificate", "", "infeasible", None, None, None, 0.0, [], outcome))
+        return ModelAttempt.of_model(form, Result("certificate", "", "infeasible", None, None, None, 0.0, [], outcome))
     objective = form.value(x)
     bound = form.sense * min(bound, form.sense * objective)
     outcome = Outcome(Stop.CONVERGED, "proven")
     form.load(x)
-    return Attempt.of_model(form, Result("certificate", "", "optimal", x, objective, bound, 0.0, [], outcome))
+    return ModelAttempt.of_model(form, Result("certificate", "", "optimal", x, objective, bound, 0.0, [], outcome))
 
 
 def check_model_proof(form: Form, path: PathLike, gap: float | None = None) -> Report:

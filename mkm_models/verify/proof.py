@@ -2,11 +2,12 @@
 
 import math
 
+from ..core.attempt import Attempt
 from ..core.parameters import differences
 from ..core.problem import Point, Problem
 from ..core.reduction import Reduction
 from ..core.registry import family_of
-from ..core.run import Attempt, Run
+from ..core.run import Run
 from ..core.solution import Solution
 from ..core.solving.check import conclude
 from ..core.stored.numbers import stored_point

@@ -8,10 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..api import family_of
+from ..core.attempt import Attempt
 from ..core.formulation import CHECKS, Mirrored, assemble
 from ..core.parameters import differences
 from ..core.problem import Point, Problem
-from ..core.run import Attempt, Run
+from ..core.run import Run
 from ..core.solution import Solution
 from ..core.solving.check import conclude
 from ..errors import InputError

@@ -14,10 +14,10 @@ from support import FAMILIES, ROOT, blobs, near, scip_reading
 import mkm_models as mkm
 from mkm_models.api import register_family
 from mkm_models.blocks.variables import values
+from mkm_models.core.attempt import Attempt
 from mkm_models.core.family import Family, Method
 from mkm_models.core.formulation import Formulation
 from mkm_models.core.problem import Classifier, Point, Problem
-from mkm_models.core.run import Attempt
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,9 +9,10 @@ from ... import solvers
 from ...errors import InputError, MKMError
 from ...limits import DEFAULT_GAP
 from ...standard import Form
+from ..attempt import ModelAttempt
 from ..edited.standing import Built, Standing
 from ..formulation import Model, built_blocks, decode, origin_of
-from ..run import Attempt, Run
+from ..run import Run
 from ..solution import relative_gap
 from .by_model import interpret
 from .proving import solve_standing
@@ -19,7 +20,7 @@ from .proving import solve_standing
 SECOND_OPINION_SECONDS = 60
 
 
-def solve_model(model: Model, run: Run, start: Mapping[str, float | None] | None = None) -> Attempt:
+def solve_model(model: Model, run: Run, start: Mapping[str, float | None] | None = None) -> ModelAttempt:
     """Solve it, keep only the claims that survive what the user changed, and read the answer.
 
     `start` has values by the names of the variables. A start that is a Point comes as `run.start`.
@@ -61,13 +62,11 @@ def _by_name(form: Form, start: Mapping[str, float | None]) -> np.ndarray:
     return x
 
 
-def _read_unedited(attempt: Attempt, built: Built, run: Run) -> Attempt:
+def _read_unedited(attempt: ModelAttempt, built: Built, run: Run) -> ModelAttempt:
     """The model is the problem, so it gets the problem's own check. Only the units of the answer are the model's."""
     problem = built.problem
     formulation = built.origin.formulation
-    checked = interpret(attempt, built, run)
-    checked.as_model = True
-    checked.objective = attempt.objective
+    checked = ModelAttempt(**interpret(attempt, built, run).shared_fields(), objective=attempt.objective)
     if checked.objective is None:
         checked.point = None
     if run.relax or not formulation.exact or problem.relaxed_on_purpose or checked.point is None:
@@ -82,7 +81,7 @@ def _read_unedited(attempt: Attempt, built: Built, run: Run) -> Attempt:
     return checked
 
 
-def read_edited(attempt: Attempt, built: Built, run: Run) -> Attempt:
+def read_edited(attempt: ModelAttempt, built: Built, run: Run) -> ModelAttempt:
     """The classifier is what the variables hold, if they still mean what they did."""
     problem = built.problem
     formulation = built.origin.formulation
@@ -106,10 +105,9 @@ def read_edited(attempt: Attempt, built: Built, run: Run) -> Attempt:
     return attempt
 
 
-def _second_opinion(attempt: Attempt, run: Run) -> None:
+def _second_opinion(attempt: ModelAttempt, run: Run) -> None:
     """An edited model has no dual of ours to certify it. If it is badly scaled, another solver must agree."""
     form = attempt.form
-    assert form is not None
     if not form.badly_scaled or (attempt.bound is None and attempt.verdict is None):
         return
     values = form.point()

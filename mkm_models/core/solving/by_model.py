@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from ... import solvers
 from ...errors import InputError
 from ...spelling import option
+from ..attempt import BUILTIN, Attempt, ModelAttempt, SolverAttempt
 from ..edited.standing import Built, Standing
 from ..formulation import CHECKS, Formulation, Model, assemble, decode, takes_bounds
 from ..problem import P, Point, Problem
 from ..registry import family_of
-from ..run import BUILTIN, Attempt, Run
+from ..run import Run
 from . import by_switch
 from .proving import solve_standing
 
@@ -110,7 +111,7 @@ def without_model(problem: Problem, run: Run) -> Attempt:
     return attempt
 
 
-def solve_built(problem: Problem, model: Model, run: Run, start: Point | None, **changes: object) -> Attempt:
+def solve_built(problem: Problem, model: Model, run: Run, start: Point | None, **changes: object) -> SolverAttempt:
     """Solve a model that was just built for `problem`. `changes` are to the solver's settings."""
     standing = Standing.of(run.form_of(model), run.relax, fresh=True)
     built = standing.whole
@@ -134,13 +135,15 @@ def solve_built(problem: Problem, model: Model, run: Run, start: Point | None, *
     return attempt
 
 
-def interpret(solved: Attempt, built: Built, run: Run) -> Attempt:
+def interpret(solved: ModelAttempt, built: Built, run: Run) -> SolverAttempt:
     """What an attempt on a model says of the problem, of which the model is a formulation."""
     problem = built.problem
     formulation = built.origin.formulation
     models = built.family.models
-    assert solved.result is not None
-    attempt = replace(solved, problem=problem, formulation=formulation.name, as_model=False, objective=None, bound=None)
+    attempt = SolverAttempt(**solved.shared_fields())
+    attempt.problem = problem
+    attempt.formulation = formulation.name
+    attempt.bound = None
     proven = solved.objective if formulation.dual else solved.bound
     if proven is not None:
         attempt.prove(formulation.to_problem(proven), on_features=True)

@@ -16,7 +16,8 @@ from ...clock import Clock
 from ...errors import InputError, MKMError
 from ...solvers.base import Outcome, Result, Stop
 from ...standard import Form
-from ..run import Attempt, Run
+from ..attempt import ModelAttempt
+from ..run import Run
 from ..solution import relative_gap
 from ..trace import Trace
 from .compiler import COMPILING, ready
@@ -52,7 +53,7 @@ def has_a_share(form: Form, run: Run) -> bool:
     )
 
 
-def solve(form: Form, run: Run, **changes: object) -> Attempt:
+def solve(form: Form, run: Run, **changes: object) -> ModelAttempt:
     """On the run's terms: with its certificate, checkpoint and cluster."""
     solvers.choose(form, run.solver)
     if run.terms.needs_driver and run.separate is not None:
@@ -60,7 +61,7 @@ def solve(form: Form, run: Run, **changes: object) -> Attempt:
     if not ready(run, _backend().load):
         run.clock.give_up()
         outcome = Outcome(Stop.LIMIT, "not compiled in time")
-        return Attempt.of_model(form, Result(NAME, "", "unknown", None, None, None, 0.0, [COMPILING], outcome))
+        return ModelAttempt.of_model(form, Result(NAME, "", "unknown", None, None, None, 0.0, [COMPILING], outcome))
     attempt = solve_form(form, run, terms=run.terms, **_own(changes))
     attempt.certified = _is_decided(attempt, run)
     return attempt
@@ -71,19 +72,19 @@ def _own(changes: dict[str, object]) -> dict[str, object]:
     return {name: value for name, value in changes.items() if name in ("start", "watch")}
 
 
-def _is_decided(attempt: Attempt, run: Run) -> bool:
+def _is_decided(attempt: ModelAttempt, run: Run) -> bool:
     if attempt.objective is None or attempt.bound is None:
         return attempt.verdict is not None
     return relative_gap(attempt.objective, attempt.bound) <= run.settings.target
 
 
-def solve_with_a_share(meant: Form, written: Form, run: Run, **changes: object) -> list[tuple[Attempt, Form]]:
+def solve_with_a_share(meant: Form, written: Form, run: Run, **changes: object) -> list[tuple[ModelAttempt, Form]]:
     """`switch` gets the form `meant`, and the usual solver gets `written`.
 
     Returns the attempt that decided the model, or else all of them, each with the form that it is about.
     """
     on_switch = replace(run, solver=solvers.solver_named(NAME))
-    found: list[tuple[Attempt, Form]] = []
+    found: list[tuple[ModelAttempt, Form]] = []
     is_at_hand = "numba" in sys.modules and _backend().is_compiled()
     if is_at_hand and ready(run, _backend().load):
         turn = replace(on_switch, clock=run.clock.share(FIRST_TURN_SHARE, FIRST_TURN_SECONDS))
@@ -108,7 +109,7 @@ def solve_with_a_share(meant: Form, written: Form, run: Run, **changes: object) 
     return [(usual, written), *found, *([] if last is None else [(last, meant)])]
 
 
-def _tried(form: Form, run: Run, changes: dict[str, object]) -> Attempt | None:
+def _tried(form: Form, run: Run, changes: dict[str, object]) -> ModelAttempt | None:
     """The user did not ask for `switch`, so its failure must not cost them the other solver's answer."""
     try:
         return solve_form(form, run, **changes)
@@ -141,7 +142,7 @@ class _Beside(threading.Thread):
         self._delay = delay
         self._searching = threading.Lock()
         self._slept = 0.0
-        self._attempt: Attempt | None = None
+        self._attempt: ModelAttempt | None = None
 
     def run(self) -> None:
         if self._race.is_over.wait(self._delay) or not ready(self._run, _backend().load):
@@ -162,7 +163,7 @@ class _Beside(threading.Thread):
             race.is_over.wait(NAP_SECONDS)
             self._slept += time.perf_counter() - began
 
-    def finish(self) -> Attempt | None:
+    def finish(self) -> ModelAttempt | None:
         """Stop it, and give what it has found. This waits for the search, and never for the compiler."""
         self._race.is_over.set()
         with self._searching:

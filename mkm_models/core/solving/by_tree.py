@@ -13,10 +13,11 @@ from typing import TypeVar
 from ...methods.driver.loop import Driver
 from ...methods.driver.terms import drive
 from ...spelling import option
+from ..attempt import Attempt
 from ..family import Method
 from ..problem import Point, Problem
 from ..reduction import TreeReduction
-from ..run import Attempt, Run
+from ..run import Run
 from ..stored.numbers import stored_point
 from .by_model import quick_attempt
 from .compiler import COMPILING, ready

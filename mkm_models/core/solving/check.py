@@ -14,10 +14,11 @@ from ..._version import __version__
 from ...clock import Ending
 from ...limits import DEFAULT_GAP
 from ...standard import Form
+from ..attempt import Attempt, ModelAttempt, SolverAttempt
 from ..formulation import Mirrored
 from ..problem import Point, Problem
 from ..registry import family_of
-from ..run import Attempt, Run
+from ..run import Run
 from ..solution import Deferred, Solution, relative_gap
 from .by_model import model_at
 
@@ -28,14 +29,15 @@ def conclude(attempt: Attempt, run: Run) -> Solution:
     """The solution that the evidence justifies. Feasibility and the objective come from the data, not the solver."""
     problem = attempt.problem
     point = attempt.point
-    objective = attempt.objective
-    if problem is not None and not attempt.edited:
+    of_model = attempt if isinstance(attempt, ModelAttempt) else None
+    objective = None if of_model is None else of_model.objective
+    if problem is not None and not (of_model and of_model.edited):
         if problem.has_optimum:
             attempt.overrule(run.relax)
         if point is not None and (broken := problem.infeasibility(point)):
             attempt.warnings.append(f"the answer found is not feasible: {broken}")
             point = None
-        if point is not None and not attempt.as_model:
+        if point is not None and of_model is None:
             objective = problem.objective(point)
     solution = _status(attempt, objective, run)
     _record(solution, attempt, run)
@@ -74,7 +76,7 @@ def _add_alternatives(solution: Solution, attempt: Attempt, run: Run) -> None:
 
 
 def _status(attempt: Attempt, objective: float | None, run: Run) -> Solution:
-    sense = attempt.form.sense if attempt.as_model and attempt.form is not None else 1
+    sense = attempt.form.sense if isinstance(attempt, ModelAttempt) else 1
     bound = float(attempt.bound) if attempt.bound is not None and math.isfinite(attempt.bound) else None
     status = attempt.verdict or "unknown"
     warnings = attempt.warnings
@@ -110,15 +112,16 @@ def _record(solution: Solution, attempt: Attempt, run: Run) -> None:
     solution.nodes = attempt.nodes
     solution.record = {"mkm-models": __version__, "pyomo": pyomo.version.version, "gap": run.settings.target}
     solution.record |= attempt.record
-    form = attempt.form
-    result = attempt.result
     if attempt.lazy_model and attempt.problem is not None:
         solution.model = Deferred(partial(model_at, attempt.problem, attempt.point))
         solution.model_objective = solution.objective
         solution.model_bound = solution.bound
         solution.root_bound = solution.record.pop("root_bound", None)
-    if form is None or result is None:
-        return
+    if isinstance(attempt, SolverAttempt):
+        _record_solver(solution, attempt.form, attempt.result, run)
+
+
+def _record_solver(solution: Solution, form: Form, result: solvers.Result, run: Run) -> None:
     solution.model = form.model
     solution.duals = _duals(form, result)
     solution.model_objective = result.objective

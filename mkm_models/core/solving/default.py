@@ -4,10 +4,11 @@ import math
 from dataclasses import replace
 
 from ...spelling import option
+from ..attempt import Attempt, SolverAttempt
 from ..family import PATIENCE, WORK_A_SECOND, Family, Step
 from ..problem import Problem
 from ..registry import family_of
-from ..run import Attempt, Run
+from ..run import Run
 from .by_model import solve_by_model
 
 
@@ -92,7 +93,7 @@ def _merged(earlier: Attempt, later: Attempt, helper: bool, run: Run) -> Attempt
     kept, other = (earlier, later) if helper and not later.closes(run) else (later, earlier)
     kept.offer(other.point)
     kept.raise_bound(other.bound)
-    if kept.nodes is None and kept.form is None:
+    if kept.nodes is None and not isinstance(kept, SolverAttempt):
         kept.nodes = other.nodes
     if helper:
         kept.doubts += other.doubts

@@ -1,4 +1,4 @@
-"""One solve of a model's matrices, as an Attempt in the model's own units."""
+"""One solve of a model's matrices, as an ModelAttempt in the model's own units."""
 
 from dataclasses import replace
 
@@ -6,20 +6,21 @@ import numpy as np
 
 from ...standard import Form
 from ...standard.checks import TOLERANCE
-from ..run import Attempt, Run
+from ..attempt import ModelAttempt
+from ..run import Run
 from ..solution import relative_gap
 from .lazy_rows import solve_with_lazy_rows
 
 LEAK = 1e-6  # by how much rounding the integers may move a row before the rest is solved again
 
 
-def solve_form(form: Form, run: Run, **changes: object) -> Attempt:
+def solve_form(form: Form, run: Run, **changes: object) -> ModelAttempt:
     """Solve, and make the integers whole: a large M can turn their tolerance into real slack.
 
     `changes` are to the solver's settings. The attempt's `values` are those of its `objective`.
     """
     form, result = solve_with_lazy_rows(form, run, **changes)
-    attempt = Attempt.of_model(form, result)
+    attempt = ModelAttempt.of_model(form, result)
     if result.x is None or not form.integer.any():
         return attempt
     rounded = np.where(form.integer, np.round(result.x), result.x)

@@ -13,8 +13,9 @@ from ...limits import DEFAULT_GAP
 from ...standard import Feature, Form, worst_violations
 from ...standard.checks import TOLERANCE
 from ...text import listing
+from ..attempt import ModelAttempt
 from ..edited.standing import Built, Standing
-from ..run import Attempt, Run
+from ..run import Run
 from ..solution import relative_gap
 from . import by_switch
 from .one_solve import solve_form, with_these_integers
@@ -26,7 +27,7 @@ CUT_OFF = (
 _CHOSEN = "with M infinite the model has a better solution, which the constants that you chose cut off"
 
 
-def solve_standing(standing: Standing, run: Run, **changes: object) -> tuple[Standing, Attempt]:
+def solve_standing(standing: Standing, run: Run, **changes: object) -> tuple[Standing, ModelAttempt]:
     """Returns the model with any lazy rows that it gained, and the attempt. The variables hold the attempt's values."""
     if by_switch.is_named(run):
         found = [(by_switch.solve(standing.meant, run, **changes), standing.meant)]
@@ -39,7 +40,7 @@ def solve_standing(standing: Standing, run: Run, **changes: object) -> tuple[Sta
         if form is not standing.form:
             attempts.append(_in_the_written_model(attempt, standing, run))
             continue
-        if attempt.form is not None and len(attempt.form.rows) > len(form.rows):
+        if len(attempt.form.rows) > len(form.rows):
             standing = standing.with_form(attempt.form)
         attempts.append(_judged(attempt, standing, run))
     best = _best_of(attempts)
@@ -48,28 +49,24 @@ def solve_standing(standing: Standing, run: Run, **changes: object) -> tuple[Sta
     return standing, best
 
 
-def _best_of(attempts: list[Attempt]) -> Attempt:
+def _best_of(attempts: list[ModelAttempt]) -> ModelAttempt:
     """The best point with the best bound. An earlier point is kept unless a later one is clearly better."""
     best = attempts[0]
     for other in attempts[1:]:
         kept, rest = (other, best) if _is_better(other, best) else (best, other)
         bounds = [bound for bound in (kept.bound, rest.bound) if bound is not None]
-        kept.bound = max(bounds, key=lambda bound: _sense(kept) * bound, default=None)
+        kept.bound = max(bounds, key=lambda bound: kept.form.sense * bound, default=None)
         best = kept
     return best
 
 
-def _sense(attempt: Attempt) -> int:
-    return 1 if attempt.form is None else attempt.form.sense
-
-
-def _is_better(attempt: Attempt, other: Attempt) -> bool:
+def _is_better(attempt: ModelAttempt, other: ModelAttempt) -> bool:
     if attempt.objective is None or other.objective is None:
         return attempt.objective is not None
-    return _sense(attempt) * (other.objective - attempt.objective) > DEFAULT_GAP / 2 * max(1, abs(other.objective))
+    return attempt.form.sense * (other.objective - attempt.objective) > DEFAULT_GAP / 2 * max(1, abs(other.objective))
 
 
-def _in_the_written_model(attempt: Attempt, standing: Standing, run: Run) -> Attempt:
+def _in_the_written_model(attempt: ModelAttempt, standing: Standing, run: Run) -> ModelAttempt:
     """A point of the free form may break a derived row that it need not break. Then another takes its place."""
     written = standing.form
     if attempt.values is None or attempt.objective is None:
@@ -84,7 +81,7 @@ def _in_the_written_model(attempt: Attempt, standing: Standing, run: Run) -> Att
     return attempt
 
 
-def _judged(attempt: Attempt, standing: Standing, run: Run) -> Attempt:
+def _judged(attempt: ModelAttempt, standing: Standing, run: Run) -> ModelAttempt:
     """Keep the claims on the model as written if its constants hold. Otherwise take those on the free form."""
     if standing.doubt is not None:
         return attempt.disown(standing.doubt)
@@ -114,7 +111,7 @@ def _judged(attempt: Attempt, standing: Standing, run: Run) -> Attempt:
     return attempt
 
 
-def _free_for(standing: Standing, attempt: Attempt, run: Run) -> Form | None:
+def _free_for(standing: Standing, attempt: ModelAttempt, run: Run) -> Form | None:
     """The free form, if the solver takes it. If not, its other rows may still show that there is no solution."""
     free = standing.free
     if free is None or run.solver is None or not free.indicators or Feature.INDICATOR in run.solver.takes:
@@ -123,7 +120,7 @@ def _free_for(standing: Standing, attempt: Attempt, run: Run) -> Form | None:
     return free.with_rows(unswitched).without_objective() if attempt.verdict == "infeasible" else None
 
 
-def _why_unproven(part: Built, standing: Standing, attempt: Attempt) -> str:
+def _why_unproven(part: Built, standing: Standing, attempt: ModelAttempt) -> str:
     if not part.origin.formulation.rests_on_bounds or not part.family.constants.big_ms:
         cause = f"{part.problem.name} does not say that they hold after a change"
         advice = "Change the problem, and build again"

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import linalg
 
 from ...clock import Clock
+from ...core.attempt import Attempt
 from ...core.problem import Point
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solution import Solution
 from ...core.solving.check import conclude
 from ...families.squared_hinge.problem import L2S3VM

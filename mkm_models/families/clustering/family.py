@@ -5,18 +5,19 @@ from functools import partial
 
 import numpy as np
 
+from ...core.attempt import Attempt
 from ...core.constants import Cutoff
 from ...core.family import Extras, Family, Grid, Method, Models, SolverOptions
 from ...core.formulation import CHECKS, LIBRARY, built_block, origin_of
-from ...core.kernels import require_dense_model, width_grid
 from ...core.problem import Point
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solution import Solution
 from ...core.solving.by_model import Staged
 from ...data import Dataset
 from ...errors import InputError
 from ...spelling import option
 from ...standard import Feature
+from ..common.kernels import require_dense_model, width_grid
 from ..common.labels import as_heuristic
 from ..common.margins import support_vectors, unit_margin
 from . import solve_low_rank, solve_models

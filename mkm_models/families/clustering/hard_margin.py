@@ -7,7 +7,8 @@ from fractions import Fraction
 import numpy as np
 
 from ...clock import Clock
-from ...core.run import Attempt, Run
+from ...core.attempt import Attempt
+from ...core.run import Run
 from ...methods.checking.certificate_file import Node, unpacked
 from ...methods.driver.loop import Driver
 from ...methods.numerics.separation import MOST_FOR_FRACTIONS, rows_cancel

@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from ...clock import Clock
-from ...core.gram import Gram, require_moderate
 from ...core.parameters import parameter, positive
 from ...core.problem import Classifier, Point
 from ...data import Dataset
@@ -19,6 +18,7 @@ from ...methods.label_rules import Count
 from ...methods.losses import hinge
 from ...methods.numerics.boxqp import margin_duals
 from ...spelling import option
+from ..common.gram import Gram, require_moderate
 from ..common.knowledge import COUNT_ROOM, ChoosingLabels, amount
 
 GROUPS = ("L1", "L2", "L3", "L4", "S1", "S2")  # of constraints, as Xu et al. name them

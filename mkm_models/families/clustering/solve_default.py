@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...core.attempt import Attempt
 from ...core.family import PATIENCE, SOLVER_PATIENCE, Step
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solving.by_tree import tree_method
 from ...methods.numerics.spectral import top_vectors
 from ..common.labels import search_labels

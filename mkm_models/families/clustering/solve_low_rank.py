@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...clock import Clock
+from ...core.attempt import Attempt
 from ...core.problem import Point
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solving.by_model import quick_attempt
 from ...core.solving.compiler import COMPILING, ready
 from ...data import from_arrays

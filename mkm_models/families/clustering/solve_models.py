@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...core.attempt import Attempt, SolverAttempt
 from ...core.formulation import Formulation, Model, assemble
-from ...core.kernels import require_dense_model
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solving.by_model import solve_built
 from ...errors import InputError
 from ...limits import require
 from ...spelling import option
+from ..common.kernels import require_dense_model
 from .formulations import pairs
 from .heuristic import Candidates, plain_rounding, searched
 from .problem import MMC
@@ -91,7 +92,7 @@ def solve_relaxation(
     shortened = run.formulation is None and problem.size > brief[0]
     stage = run.within(RELAXATION_SHARE)
     found = loop(problem, model, stage, upper, brief[1]) if shortened else loop(problem, model, stage, upper)
-    attempt = Attempt.by_solver(problem, found.form, found.result)
+    attempt = SolverAttempt.by_solver(problem, found.form, found.result)
     attempt.formulation = formulation.name
     attempt.prove(found.bound)
     attempt.cut_short = not found.converged

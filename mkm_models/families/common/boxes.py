@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from ...clock import Clock
+from ...core.attempt import Attempt
 from ...core.problem import P, Point
 from ...core.reduction import TreeReduction
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solving.by_tree import searching
 from ...core.stored.numbers import finite_numbers
 from ...methods.boxes.checker import BoxChecker

@@ -8,11 +8,12 @@ from typing import Protocol
 
 import numpy as np
 
+from ...core.attempt import Attempt, SolverAttempt
 from ...core.family import SOLVER_PATIENCE, Extras, Family, Method, Models, Step
 from ...core.formulation import Formulation, built_block, origin_of
 from ...core.problem import P, Point
 from ...core.reduction import Reduction
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.trace import Trace
 from ...limits import DEFAULT_GAP
 from ...methods.checking.dual import DualChecker
@@ -95,7 +96,7 @@ class Convex(Models[P], abc.ABC):
             attempt.certified = True
         return attempt
 
-    def confirm(self, problem: P, attempt: Attempt, run: Run) -> None:
+    def confirm(self, problem: P, attempt: SolverAttempt, run: Run) -> None:
         """Sharpen the solver's answer, so that all solvers predict alike.
 
         A solver's tolerance of 1e-6 on the norm leaves the weights uncertain to 1e-3. The sharper point is taken only
@@ -103,7 +104,6 @@ class Convex(Models[P], abc.ABC):
         """
         form = attempt.form
         result = attempt.result
-        assert form is not None and result is not None
         formulation = origin_of(built_block(form.model)).outermost.formulation
         if result.objective is None or attempt.point is None or not formulation.exact:
             return

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ...core.kernels import KernelProblem
+from .kernels import KernelProblem
 
 MOST_ENTRIES = 300_000
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from ...core.kernels import KernelProblem
 from ...core.parameters import knowledge
 from ...data.links import Link, read_links
 from ...errors import InputError
 from ...methods.label_rules import Count, LabelRules
 from ...spelling import option
 from ...text import listing
+from .kernels import KernelProblem
 
 COUNT_ROOM = 1e-9  # by which a sum of weights, or a share of a count, may pass its limit
 ROWS_NAMED = 20  # in a message

@@ -7,8 +7,8 @@ import pyomo.environ as pyo
 
 from ...blocks.aliases import Component, Expression
 from ...core.formulation import Model
-from ...core.weights import Weighted
 from .knowledge import ChoosingLabels
+from .weights import Weighted
 
 LATEX = {
     "must_link": r"d_i = d_j \quad \text{for must-links}",

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from ...clock import Clock
+from ...core.attempt import Attempt
 from ...core.family import Method
 from ...core.problem import Point
 from ...core.reduction import TreeReduction
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solving.by_tree import searching, tree_method
 from ...methods.driver.loop import Driver
 from ...methods.driver.trees import Search

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...blocks.largest import count_subsets
+from ...core.attempt import Attempt, SolverAttempt
 from ...core.constants import Constants
 from ...core.family import PATIENCE, SOLVER_PATIENCE, Extras, Family, Grid, SolverOptions, Step
 from ...core.finding import Check
 from ...core.formulation import DualUnits, Formulation, Mirrored
-from ...core.kernels import width_grid
 from ...core.problem import Point, Problem
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solution import Solution
 from ...data import Dataset
 from ...errors import UnsupportedError
@@ -24,6 +24,7 @@ from ...methods.losses import kth_largest, shares_of_largest
 from ...spelling import option
 from ...standard import Feature
 from ..common.convex import Certified, Convex
+from ..common.kernels import width_grid
 from . import skipping
 from .dual_method import solve_dual
 from .formulations import dual, enumerated, paper
@@ -80,7 +81,7 @@ class _LinearModels(_Models[LMKM]):
             return super().polish(problem, point, run)
         return skipping.refit(problem, problem.point_near(point.weights, point.bias), run)
 
-    def confirm(self, problem: MaximumKMin, attempt: Attempt, run: Run) -> None:
+    def confirm(self, problem: MaximumKMin, attempt: SolverAttempt, run: Run) -> None:
         if not problem.skipped:
             super().confirm(problem, attempt, run)
 

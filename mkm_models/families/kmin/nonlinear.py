@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.kernels import similarity_of
 from ...core.parameters import parameter
 from ...core.problem import Classifier, Point, sign
 from ...data import Similarity
 from ...data.similarity import Kernel
 from ...spelling import option
+from ..common.kernels import similarity_of
 from .problem import MaximumKMin
 
 NEAR_CHANCE = 0.1  # an accuracy within this of always naming the larger class says that nothing was learnt

@@ -12,11 +12,11 @@ import numpy as np
 from ...core.constants import CUTOFF_ROOM
 from ...core.parameters import count, is_number, knowledge, parameter
 from ...core.problem import SLACK, Classifier, Point
-from ...core.weights import Weighted
 from ...errors import InputError, UnboundedError
 from ...limits import ROUNDING
 from ...methods.losses import kth_largest, shares_of_largest, theta
 from ...spelling import option
+from ..common.weights import Weighted
 
 COLLAPSED = 1e-6  # weights shorter than this are no classifier
 

@@ -7,9 +7,10 @@ import pyomo.environ as pyo
 
 from ...blocks import affine_rows, assign_ranked, ranked_range, squared_norm
 from ...blocks.variables import assign
+from ...core.attempt import Attempt
 from ...core.formulation import Formulation, Model
 from ...core.problem import Point
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solving.by_tree import tree_method
 from ...errors import UnsupportedError
 from ...methods.losses import shares_of_largest

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from ...core.attempt import Attempt
 from ...core.family import PATIENCE, Extras, Family, Grid, Method, Models, SolverOptions, Step
 from ...core.formulation import Formulation, Model, assemble
-from ...core.kernels import require_dense_model, width_grid
 from ...core.problem import Point
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solving.by_model import Staged
 from ...core.solving.compiler import ready
 from ...data import Dataset
+from ..common.kernels import require_dense_model, width_grid
 from ..common.labels import Labels
 from ..common.margins import unit_margin
 from . import formulations, methods

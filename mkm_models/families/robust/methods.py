@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 
 from ...clock import Clock
+from ...core.attempt import Attempt
 from ...core.problem import Point
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solving.by_tree import searching, tree_method
 from ..common.boxes import Boxes, search_boxes
 from ..common.labels import Labels

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from ...core.constants import CUTOFF_ROOM
-from ...core.kernels import KernelProblem
 from ...core.parameters import parameter, positive
 from ...core.problem import Point
 from ...data.similarity import Kernel
 from ...errors import InputError
 from ...spelling import option
+from ..common.kernels import KernelProblem
 
 CLEARANCE = 1e-10  # by which a kept point's margin is put above 1, beyond its rounding error
 

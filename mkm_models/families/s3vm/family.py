@@ -6,15 +6,16 @@ from functools import partial
 
 import numpy as np
 
+from ...core.attempt import Attempt
 from ...core.family import PATIENCE, SOLVER_PATIENCE, Extras, Family, Grid, Method, Step
 from ...core.formulation import CHECKS, Formulation
-from ...core.kernels import width_grid
 from ...core.problem import Point
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solving.by_tree import tree_method
 from ...data import Dataset
 from ...methods.numerics.spectral import graph_scores
 from ..common.boxes import search_boxes
+from ..common.kernels import width_grid
 from ..common.labels import as_heuristic, search_labels
 from ..common.margins import support_vectors, unit_margin
 from ..semisupervised.constants import Region, check_m

@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.gram import Gram
 from ...core.problem import Point
 from ...errors import UnsupportedError
 from ...limits import require_square_matrix
@@ -12,6 +11,7 @@ from ...methods.boxes.task import HAT, HINGE, BoxTask, Frame
 from ...methods.labels.task import Labelling
 from ...spelling import option
 from ..common.boxes import Boxes
+from ..common.gram import Gram
 from ..common.labels import Labels
 from ..semisupervised.bounds import closed_form
 from .problem import S3VM

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from ...core.attempt import Attempt
 from ...core.family import Models, SolverOptions
 from ...core.formulation import Formulation
-from ...core.kernels import require_dense_model
 from ...core.problem import Point
 from ...core.registry import family_of
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solving.by_model import Staged
 from ...errors import InputError
 from ...spelling import option
+from ..common.kernels import require_dense_model
 from . import solve_strong
 from .constants import TAKE_M
 from .formulations import gdp, indicator, parts, sos1, strong

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from ...core.gram import Gram, require_moderate
 from ...core.problem import Point, sign
 from ...data import from_arrays
 from ...errors import InputError
 from ...limits import LARGEST_WEIGHT
 from ...spelling import option
+from ..common.gram import Gram, require_moderate
 from .balance import Balanced
 
 LARGEST_FEATURE = 2e7  # beyond it, SCIP rejects the squares

@@ -13,10 +13,11 @@ from dataclasses import replace
 import numpy as np
 
 from ... import solvers
+from ...core.attempt import Attempt, SolverAttempt
 from ...core.family import SolverOptions
 from ...core.formulation import Formulation, Model, assemble
 from ...core.problem import Point
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solving.by_model import solve_built
 from ...errors import InputError
 from ...solvers.base import Stop
@@ -116,7 +117,7 @@ def _model_around(start: Point | None, problem: SemiSupervised, formulation: For
         )
 
 
-def _solve_from(start: Point | None, problem: SemiSupervised, formulation: Formulation, run: Run) -> Attempt:
+def _solve_from(start: Point | None, problem: SemiSupervised, formulation: Formulation, run: Run) -> SolverAttempt:
     model = _model_around(start, problem, formulation, run)
     if start is None:
         return solve_built(problem, model, run, None, tuning={})
@@ -138,7 +139,7 @@ def _should_probe(problem: SemiSupervised, run: Run) -> bool:
 def _probe_then_tighten(start: Point | None, problem: SemiSupervised, formulation: Formulation, run: Run) -> Attempt:
     brief = replace(run, settings=replace(run.settings, node_limit=PROBE_NODES[problem.name]))
     probe = _solve_from(start, problem, formulation, brief)
-    if probe.result is None or probe.result.outcome.stop is not Stop.NODE_LIMIT:
+    if probe.result.outcome.stop is not Stop.NODE_LIMIT:
         return probe
     if probe.point is not None:
         start = alternate(problem, probe.point, Refitter(problem), run.clock, set())

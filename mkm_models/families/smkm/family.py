@@ -6,15 +6,16 @@ from functools import partial
 import numpy as np
 import pyomo.environ as pyo
 
+from ...core.attempt import Attempt
 from ...core.family import SOLVER_PATIENCE, Extras, Family, Grid, Method, Step
 from ...core.finding import AGREEMENT, Check
 from ...core.formulation import CHECKS, Formulation, built_block
-from ...core.kernels import width_grid
 from ...core.problem import Point
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solution import Solution
 from ...data import Dataset
 from ...methods.losses import shares_of_largest
+from ..common.kernels import width_grid
 from ..common.knowledge_rows import weighted_sum
 from ..semisupervised.constants import Region, check_m
 from ..semisupervised.formulations import parts

@@ -5,9 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from ...clock import Clock
+from ...core.attempt import Attempt
 from ...core.problem import Point
 from ...core.reduction import TreeReduction
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solving.by_model import without_model
 from ...core.solving.by_tree import searching, tree_method
 from ...core.stored.numbers import finite_numbers

@@ -5,15 +5,16 @@ from functools import partial
 
 import numpy as np
 
+from ...core.attempt import Attempt
 from ...core.constants import Cutoff
 from ...core.family import PATIENCE, Extras, Family, Grid, Method, Models, Step
 from ...core.formulation import CHECKS, Formulation
-from ...core.kernels import width_grid
 from ...core.problem import Point
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...data import Dataset
 from ...limits import require, require_coefficients
 from ...standard import Feature
+from ..common.kernels import width_grid
 from . import methods
 from .formulations import compact, parts, qcqp, sdp
 from .problem import L2S3VM

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ...clock import Clock
+from ...core.attempt import Attempt
 from ...core.problem import Point
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...core.solving.by_tree import searching, tree_method
 from ...methods.cuts.signed_qp import SignedQP, signs_near_total
 from ...methods.numerics.spectral import graph_scores

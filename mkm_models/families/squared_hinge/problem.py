@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from ...core.gram import Gram
 from ...core.parameters import parameter, positive
 from ...core.problem import Classifier, Point, sign
 from ...data.similarity import Kernel
@@ -14,6 +13,7 @@ from ...errors import InputError
 from ...methods.cuts.signed_qp import SignedQP
 from ...methods.label_rules import Count
 from ...spelling import option
+from ..common.gram import Gram
 from ..common.knowledge import ChoosingLabels
 
 UNLABELLED_SHARE = 0.2  # by default all unlabelled points together weigh this much of the labelled ones

@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from functools import partial
 
+from ...core.attempt import Attempt, SolverAttempt
 from ...core.family import Extras, Grid
 from ...core.formulation import DualUnits, Formulation
-from ...core.kernels import require_dense_model, width_grid
 from ...core.problem import Point
-from ...core.run import Attempt, Run
+from ...core.run import Run
 from ...data import Dataset
 from ...spelling import option
 from ..common.convex import Certified, Convex, Dual, DualBound
+from ..common.kernels import require_dense_model, width_grid
 from ..common.margins import support_vectors, unit_margin
 from .dual_method import solve_dual
 from .formulations import dual, primal
@@ -55,7 +56,7 @@ class _Models(Convex[SVM]):
             _without_margin(problem, attempt, run)
         return attempt
 
-    def confirm(self, problem: SVM, attempt: Attempt, run: Run) -> None:
+    def confirm(self, problem: SVM, attempt: SolverAttempt, run: Run) -> None:
         super().confirm(problem, attempt, run)
         has_none = attempt.verdict or attempt.point is None or problem.infeasibility(attempt.point)
         if has_none and not problem.has_optimum and not run.clock.expired:  # the dual of no hard margin is unbounded

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.kernels import KernelProblem
 from ...core.parameters import parameter, positive
 from ...core.problem import SLACK, Point
 from ...data.similarity import Kernel
 from ...limits import TINY
 from ...methods.losses import hinge, point_of_balance
 from ...spelling import option
+from ..common.kernels import KernelProblem
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from ..data import Similarity
-from ..errors import InputError
-from ..limits import EPSILON, TINY
-from ..spelling import option
+from ...data import Similarity
+from ...errors import InputError
+from ...limits import EPSILON, TINY
+from ...spelling import option
 
 NOISE = 1e-11  # an eigenvalue below this share of the largest gets no feature
 ASYMMETRY = 1e-6  # by how much, relative to its largest entry, a user's kernel may miss being symmetric and PSD

@@ -8,12 +8,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..data.formats.frames import label_cells
-from ..errors import InputError
-from ..limits import LARGEST_WEIGHT
-from ..spelling import option
-from .parameters import knowledge
-from .problem import Problem
+from ...core.parameters import knowledge
+from ...core.problem import Problem
+from ...data.formats.frames import label_cells
+from ...errors import InputError
+from ...limits import LARGEST_WEIGHT
+from ...spelling import option
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

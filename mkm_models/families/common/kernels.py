@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..data import Dataset, Similarity
-from ..data.graph import NEIGHBOURS
-from ..data.similarity import Kernel, squared_distances
-from ..errors import InputError
-from ..limits import EPSILON, ROUNDING, require_coefficients
-from ..methods.losses import point_of_balance
-from ..spelling import option
+from ...core.problem import Classifier, Point
+from ...data import Dataset, Similarity
+from ...data.graph import NEIGHBOURS
+from ...data.similarity import Kernel, squared_distances
+from ...errors import InputError
+from ...limits import EPSILON, ROUNDING, require_coefficients
+from ...methods.losses import point_of_balance
+from ...spelling import option
 from .gram import Gram
-from .problem import Classifier, Point
 from .weights import Weighted
 
 WIDTH_SAMPLE = 2000  # rows that the median is taken from
