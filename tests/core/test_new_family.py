@@ -77,7 +77,8 @@ def test_solve_export_verify_and_compare(ridge, cli, tmp_path):
 
 def test_nothing_outside_the_families_tests_for_a_problem_or_a_formulation():
     problems = "|".join(kind.__name__ for family in FAMILIES.values() for kind in family.problem.__mro__[:-3])
-    names = "|".join({name for family in FAMILIES.values() for name in [family.name, *family.formulations]})
+    ours = {name for family in FAMILIES.values() for name in [family.name, *family.formulations]}
+    names = "|".join(ours - {"indicator"})  # that is also SCIP's name for a kind of row
     telling = re.compile(rf'isinstance\(.*\b({problems})\b|(==|!=| in \()\s*"({names})"')
     sources = [path for path in (ROOT / "mkm_models").rglob("*.py") if "families" not in path.parts]
     assert len(sources) > 50 and telling.search('if formulation.name == "strong":')
