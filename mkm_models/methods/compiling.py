@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.dispatcher import Dispatcher
 from numba.extending import register_jitable
 
@@ -95,9 +97,44 @@ def is_cached(function: Callable[..., object]) -> bool:
     return isinstance(cache, _Cache) and cache.holds_code_for(function.targetctx.codegen().magic_tuple())
 
 
+class _NoEngine:
+    def set_env(self, name: str, environment: object) -> None:
+        """There is no machine code to hand it to."""
+
+
+class _Part(JITCodeLibrary):
+    """Code that is only ever linked into a caller, which optimises it and makes machine code of it.
+
+    Numba's own does both at every level of calls, each time for all the functions below.
+    """
+
+    _finalized: bool
+
+    def _optimize_final_module(self) -> None:
+        """Left to the caller."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    @property
+    def codegen(self) -> object:
+        return _NoEngine() if self._finalized else self._codegen
+
+
+class _PartCompiler(Compiler):
+    def __init__(self, *arguments: object) -> None:
+        super().__init__(*arguments)
+        self.state.library = _Part(self.state.targetctx.codegen(), "part")
+
+
 def inner(function: Function) -> Function:
     """For a function that only compiled functions call. With no entry from Python to build, it compiles faster."""
-    return register_jitable(**OPTIONS)(function)
+    return register_jitable(pipeline_class=_PartCompiler, **OPTIONS)(function)
 
 
 def as_record(fields: Fields) -> Fields:
