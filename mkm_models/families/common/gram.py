@@ -1,5 +1,6 @@
 """A kernel matrix as it was computed, with how far that may be from the kernel that the user asked for."""
 
+from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,7 @@ from scipy import linalg
 
 from ...data import Similarity
 from ...errors import InputError
-from ...limits import EPSILON, TINY
+from ...limits import EPSILON, TINY, limit
 from ...spelling import option
 
 NOISE = 1e-11  # an eigenvalue below this share of the largest gets no feature
@@ -17,6 +18,9 @@ FEW_DIGITS = 1e-2  # a miss below this share of the largest entry is what writin
 EXHAUSTED = 1e-8  # a point with less of the largest squared length left unexplained is no new landmark
 DECOMPOSITION_ROUNDINGS = 8  # of the largest eigenvalue, by which a computed eigenvalue may be off
 TILE = 512  # the side of a block of a matrix that stays in the processor's cache
+LARGE = 3000  # points, beyond which each pass over the matrix takes a noticeable time
+STRIP = 64  # rows of a large matrix that are computed at once
+REMEMBERED = 8  # products with a large matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,10 @@ class Gram:
             raise InputError(
                 f"{model} needs a positive semidefinite kernel, which knn is not; nmkm takes any similarity"
             )
+        size = len(similarity.points)
+        if similarity.kernel in ("rbf", "linear", "poly") and size > LARGE and size**2 <= limit("MKM_MAX_CELLS"):
+            matrix = _in_strips(similarity)
+            return cls(matrix, similarity.entry_error(matrix))
         matrix = similarity.training()
         error = similarity.entry_error(matrix)
         if similarity.kernel in ("rbf", "linear", "poly", "graph"):
@@ -68,6 +76,21 @@ class Gram:
         for row, mean in zip(matrix, means):
             row -= (mean + means) - overall
         return Gram(matrix, 4 * self.entry_error, self.indefinite), means
+
+    @cached_property
+    def _products(self) -> deque[tuple[np.ndarray, np.ndarray]]:
+        return deque(maxlen=REMEMBERED)
+
+    def times(self, weights: np.ndarray) -> np.ndarray:
+        """The matrix times a vector. On a large one the last few products are kept, since a point is valued often."""
+        if len(self.matrix) <= LARGE:
+            return self.matrix @ weights
+        for known, product in tuple(self._products):
+            if np.array_equal(known, weights):
+                return product.copy()
+        product = self.matrix @ weights if weights.any() else np.zeros(weights.shape)
+        self._products.append((weights.copy(), product.copy()))
+        return product
 
     @cached_property
     def _spectrum(self) -> tuple[np.ndarray, float]:
@@ -121,6 +144,19 @@ class Gram:
         return rows.T, lift
 
 
+def _in_strips(similarity: Similarity) -> np.ndarray:
+    """The training matrix, made symmetric from its lower triangle. Each strip's arithmetic stays in the cache."""
+    size = len(similarity.points)
+    matrix = np.empty((size, size))
+    for start in range(0, size, STRIP):
+        rows = slice(start, start + STRIP)
+        strip = similarity(similarity.points[rows])
+        matrix[rows, :start] = strip[:, :start]
+        matrix[:start, rows] = strip[:, :start].T
+        matrix[rows, rows] = _symmetrised(strip[:, rows])
+    return matrix
+
+
 def _symmetrised(matrix: np.ndarray) -> np.ndarray:
     """The mean of the matrix and its transpose, in place, since a copy of a large kernel may not fit."""
     for down in range(0, len(matrix), TILE):
@@ -143,6 +179,6 @@ def _least_eigenvalue(matrix: np.ndarray, noise: float) -> float:
     return min(0.0, float(np.linalg.eigvalsh(matrix)[0]))
 
 
-def require_moderate(largest: float, limit: float, what: str) -> None:
-    if largest > limit:
+def require_moderate(largest: float, most: float, what: str) -> None:
+    if largest > most:
         raise InputError(f"{what} {largest:.3g}, too large for a solver's tolerances; use {option('scale')}")

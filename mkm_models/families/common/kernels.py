@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.problem import Classifier, Point
+from ...core.problem import Classifier, Point, sign
 from ...data import Dataset, Similarity
 from ...data.graph import NEIGHBOURS
 from ...data.similarity import Kernel, squared_distances
@@ -124,7 +124,10 @@ class KernelProblem(Weighted):
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
         """f at every training row, less the bias."""
-        return (self.data.x if self.linear else self.gram) @ weights
+        return self.data.x @ weights if self.linear else self.computed.times(weights)
+
+    def predictions(self, point: Point) -> np.ndarray:
+        return sign(self.scores(point.weights) + point.bias)
 
     def score_error(self, weights: np.ndarray) -> float:
         """The most by which rounding can have moved one of the `scores`."""
@@ -133,7 +136,7 @@ class KernelProblem(Weighted):
         return self.computed.entry_error * float(np.abs(weights).sum())
 
     def squared_norm(self, weights: np.ndarray) -> float:
-        return max(0.0, float(weights @ (weights if self.linear else self.gram @ weights)))
+        return max(0.0, float(weights @ (weights if self.linear else self.scores(weights))))
 
     def margin_error(self, value: float, cap: float, on_features: bool) -> float:
         """What the kernel's errors can have added to a bound `value` on ‖w‖² + 2 Σ cap_i hinge_i, with cap_i ≤ `cap`.

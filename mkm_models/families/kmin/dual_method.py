@@ -18,7 +18,7 @@ from ...clock import Clock
 from ...core.problem import Point
 from ...limits import ROUNDING, TINY
 from ...methods.losses import shares_of_largest
-from ...methods.numerics.boxqp import Solve, by_active_sets, gram_solver, iterates, shifted_solver
+from ...methods.numerics.boxqp import LIKE_ORDER, Solve, by_active_sets, gram_solver, iterates, shifted_solver
 from ..common.convex import ACCURACY, Certified
 from .problem import MaximumKMin
 
@@ -27,7 +27,6 @@ FULL_ACCURACY = 1e-13
 RESTRICTED_ACCURACY = 0.1  # the gap that is asked of a restricted problem, over that of the whole
 NEGLIGIBLE_GAP = 1e-9  # over the largest gain; it ends a solve whose optimum is 0
 LARGE_GAIN = 1e3  # beyond which that gap grows no more
-LIKE_ORDER = 0.75  # the interior-point steps cost as much as the eigenvalues of a matrix this much smaller
 FIRST_P = (1e-6, 0.5)  # the range of the start of the scaled p, in `_Restricted`
 
 # Finishing by active sets.

@@ -20,6 +20,7 @@ Gradient = Callable[[np.ndarray], np.ndarray]
 RIDGES = (1e-15, 1e-13, 1e-11, 1e-8, 1e-5)  # over the largest diagonal entry; tried in turn until a matrix factors
 WOODBURY_RIDGE = 1e-13  # over each row's squared length; keeps the identity from dividing by nearly 0
 MOST_STEPS = 80
+LIKE_ORDER = 0.75  # the steps of a solve cost as much as the eigenvalues of a matrix this much smaller
 TO_BOUNDARY = 0.995  # the share of the longest possible step that is taken
 SLOWEST_FALL = 1e-9  # relative; a variable that falls more slowly limits no step
 LEAST_FIRST_MULTIPLIER = 1e-12

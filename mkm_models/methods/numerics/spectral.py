@@ -7,9 +7,12 @@ from scipy import linalg, sparse
 from scipy.sparse import linalg as sparse_linalg
 
 from ...clock import Clock
+from ...limits import TINY
 
 DENSE_UP_TO = 500  # points; beyond them a few eigenvectors come from Lanczos's method
 LANCZOS_TOLERANCE = 1e-6
+EXACT_UP_TO = 4000  # points; beyond them its dozens of products would outlast a short time limit,
+SAMPLE = 1500  # so the eigenvectors of so many points are extended to the others
 
 NEIGHBOURS = (3, 6, 12)  # of a point, in each graph that is tried
 LARGE = 1500  # points, from which only one graph is tried
@@ -20,8 +23,12 @@ INVERSE_ITERATIONS = 60
 
 
 def top_vectors(matrix: np.ndarray, count: int) -> np.ndarray:
-    """The eigenvectors of the largest eigenvalues, as rows, the largest first."""
+    """The eigenvectors of the largest eigenvalues, as rows, the largest first. On many points they are estimates."""
     size = len(matrix)
+    if size > EXACT_UP_TO:  # Nyström's method
+        sample = np.random.default_rng(0).permutation(size)[:SAMPLE]
+        extended = top_vectors(matrix[np.ix_(sample, sample)], count) @ matrix[sample]
+        return extended / np.maximum(np.linalg.norm(extended, axis=1, keepdims=True), TINY)
     if size > DENSE_UP_TO and matrix.any():
         start = np.random.default_rng(0).normal(size=size)
         _, vectors = sparse_linalg.eigsh(matrix, count, which="LA", v0=start, tol=LANCZOS_TOLERANCE)
