@@ -128,6 +128,8 @@ class _Builder:
                 row = rows[member]
                 assert row.switch is not None
                 binary, value = row.switch
+                if not self.variables[binary].is_binary():
+                    raise InputError(f"{self.variables[binary].name} switches the row {row.name}, but is not binary")
                 implications[index] = (self.variables[binary], value, self.relation(row))
             self.add(name.removesuffix(_SWITCHED_ROWS) or "indicators", indicator(implications))
 

@@ -6,7 +6,7 @@ Each step rewrites the program into one with the same solutions and values, and 
 import math
 import re
 
-from .dialects import ONE
+from .lp_text import ONE
 from .program import Program, Row
 
 _STANDS_FOR_ONE = ("Constant", "ONE_VAR_CONSTANT")  # ours and Gurobi's; Pyomo's

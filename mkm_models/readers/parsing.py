@@ -13,8 +13,9 @@ import pyscipopt
 
 from ..errors import InputError, UnsupportedError
 from ..limits import require_coefficients
-from .dialects import Prepared, undisguised
+from .lp_text import undisguised
 from .program import Column, OrderedSet, Program, Row, Terms
+from .text import Prepared
 
 INFINITE = 1e20  # from which a bound or a side is none, as for every solver
 SMALLEST_COEFFICIENT = 1e-20  # the least that SCIP can be told to keep; by default it drops those below 1e-9

@@ -10,7 +10,7 @@ from ..data.formats import source
 from ..errors import InputError, UnsupportedError
 from ..files import PathLike
 from ..limits import within_memory
-from . import devices, dialects
+from . import devices, lp_text, mps_text
 from .components import to_model
 from .parsing import parse
 
@@ -50,7 +50,9 @@ def read_model(path: PathLike) -> pyo.ConcreteModel:
     try:
         with within_memory(), PauseGC():
             text = source.decode(source.load(Path(path), []), [])
-            prepared = dialects.prepare(text, named["format"].lower())
+            if not text.strip():
+                raise InputError("the file is empty")
+            prepared = lp_text.prepare(text) if named["format"].lower() == "lp" else mps_text.prepare(text)
             program = parse(prepared)
             devices.remove(program, prepared.is_negated)
             return to_model(program, named["title"])

@@ -194,19 +194,20 @@ def test_what_cplex_xpress_and_highs_write(toy, suffix, tmp_path):
         assert not is_negated or suffix == ".mps"
 
 
-@pytest.mark.parametrize("toy", [toys.milp, toys.qp, toys.qcp, toys.sos])
+@pytest.mark.parametrize("toy", [toys.milp, toys.qp, toys.miqp, toys.qcp, toys.sos])
 def test_what_pyomo_and_scip_write(toy, tmp_path):
     import pyscipopt
 
     model, value = toy()
     model.write(str(tmp_path / "pyomo.lp"), io_options={"symbolic_solver_labels": True})
+    model.write(str(tmp_path / "pyomo.mps"))
     mkm.export(model, tmp_path / "ours.lp")
     scip = pyscipopt.Model()
     scip.hideOutput()
     scip.readProblem(str(tmp_path / "ours.lp"))
     for name in ("scip.lp", "scip.mps"):
         scip.writeProblem(str(tmp_path / name), verbose=False)
-    for name in ("pyomo.lp", "scip.lp", "scip.mps"):
+    for name in ("pyomo.lp", "pyomo.mps", "scip.lp", "scip.mps"):
         assert optimum(read_model(tmp_path / name)) == near(value)
 
 
@@ -234,12 +235,18 @@ def test_files_as_people_save_them(how, read):
         ("cap: x + y <= 4.5", "cap: -1 <= x\n + y <= 4.5"),
         ("cap: x + y <= 4.5", "cap: 4.5 >= x + y >= -inf"),
         ("cap: x + y <= 4.5", "x: x + y <= 9\n x: x + y <= 4.5\n name: 0 x >= -1"),
+        ("+ 7", "+ 7 - [ 4e-1 x^2 - x * x + 0.6 x ^ 2 ] / 2"),
+        ("Bounds", " ball: - [ x^2 + y^2 ] >= -10.25\nBounds"),
         ("Subject To\n", "Subject To\n first: x >= 0\nLazy Constraints\n"),
         ("Bounds", "User Cuts\n valid: y <= 4\nBounds"),
     ],
 )
 def test_files_as_people_type_them(old, new, read):
     assert optimum(read(SMALL.replace(old, new))) == near(SMALL_OPTIMUM)
+
+
+def test_an_mps_needs_no_name_and_no_right_sides(read):
+    assert optimum(read("ROWS\n N o\n G c\nCOLUMNS\n x o 1 c 1\n y c -2\nBOUNDS\n LO B y 3\nENDATA", "m.mps")) == 6
 
 
 def test_odd_names_and_small_numbers_are_kept(read):
@@ -260,7 +267,10 @@ def test_odd_names_and_small_numbers_are_kept(read):
         (SMALL.replace("Maximize", "Maximze"), "m.lp", "begins with 'Maximze"),
         ("max: 3x + 2y;\nc1: x + y <= 4;\n", "m.lp", "CPLEX LP format"),
         (SMALL.replace("x + y <=", "x y <="), "m.lp", r"line 5.*cap: x y"),
-        (SMALL.replace("4.5", "4,5"), "m.lp", "line"),
+        (SMALL.replace("+ 7", "+ 7,5"), "m.lp", "7,5 has a comma"),
+        (SMALL.replace("cap:", "cap: y = 1 ->"), "m.lp", "y switches the row cap"),
+        (SMALL_MPS.replace("gain 3", "gain 3,5"), "m.mps", "line 9 has '3,5'"),
+        (SMALL_MPS.replace("x 2.5", "x 2D1"), "m.mps", "'2D1' where a number"),
         (SMALL.replace("2 y", "nan y"), "m.lp", "not a number"),
         (SMALL.replace("x <= 2.5", "1 <= x <= 2\nSemi-continuous\n x"), "m.lp", "x is semi-continuous"),
         (SMALL.replace("End", "General Constraints\n g: x = MAX ( y )\nEnd"), "m.lp", "`General Constraints`"),
@@ -269,7 +279,7 @@ def test_odd_names_and_small_numbers_are_kept(read):
         (SMALL_MPS.replace("x spare", "x sprae"), "m.mps", "line 10.*sprae"),
         (SMALL_MPS.replace("x 2.5", "x -2.5"), "m.mps", "negative upper bound"),
     ],
-    ids=range(15),
+    ids=itertools.count(),
 )
 def test_what_cannot_be_read_is_refused_by_name(text, name, message, read, capfd):
     with pytest.raises(mkm.InputError, match=message):
