@@ -6,7 +6,8 @@ import numpy as np
 
 from ...clock import Clock
 from ...limits import TINY
-from ...methods.numerics.boxqp import margin_duals, margin_duals_of_factor
+from ...methods.numerics.boxqp import LIKE_ORDER, margin_duals, margin_duals_of_factor
+from ...methods.numerics.smo import pairwise_duals
 from ..common.convex import ACCURACY, Certified
 from .problem import SVM
 
@@ -27,6 +28,8 @@ def solve_dual(problem: SVM, found: Certified, clock: Clock) -> None:
         caps = np.full(len(y), HARD_CAP / max(_mean_diagonal(problem), TINY))
     if problem.linear:  # it needs no N x N matrix
         iterates = margin_duals_of_factor(problem.signed_rows, caps, y)
+    elif not clock.allows_decomposing(int(LIKE_ORDER * len(y))):
+        iterates = pairwise_duals(problem.gram, caps, y)
     else:
         iterates = margin_duals(problem.gram * np.outer(y, y), caps, y)
     for a in iterates:
