@@ -26,7 +26,7 @@ from ..files import PathLike
 from ..limits import within_memory
 from ..spelling import option
 from .starts import Start, start_of_model, start_of_problem
-from .techniques import method_for, needs_tightening, solve_tightened
+from .techniques import method_for, needs_tightening, solve_tightened, solve_tightened_copy
 from .wishes import Wishes
 
 
@@ -136,20 +136,24 @@ def solve(
     with threads_held, within_memory(), clock.catching_ctrl_c():
         if not is_model(target):
             return _solve_problem(target, formulation, method, start, run, wishes)
-        if formulation or techniques or best or method not in (None, "model"):
-            raise InputError("a model is solved as it stands; a formulation, method or technique needs a problem")
+        if formulation or run.techniques.keys() - {"tighten"} or best or method not in (None, "model"):
+            raise InputError(
+                "a model is solved as it stands; a formulation, a method, or a technique other than tighten needs a "
+                "problem"
+            )
         return _solve_model(target, start, run, wishes)
 
 
 def _require_count(name: str, value: object) -> None:
-    if value is not None and not (isinstance(value, numbers.Integral) and value >= 1):
+    if value is not None and not (isinstance(value, numbers.Integral) and int(value) >= 1):
         raise InputError(f"{option(name)} must be a whole number of at least 1; got {value}")
 
 
 def _solve_model(model: Model, start: Start, run: Run, wishes: Wishes) -> Solution:
     point, values = start_of_model(start, model)
     run = wishes.on_switch(replace(run, start=point))
-    return wishes.grant(None, run, lambda run: solve_model(model, run, values))
+    solve_it = solve_tightened_copy if run.uses("tighten", False) else solve_model
+    return wishes.grant(None, run, lambda run: solve_it(model, run, values))
 
 
 def _solve_problem(

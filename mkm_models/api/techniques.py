@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 
+import pyomo.environ as pyo
+
 from ..core.attempt import Attempt
-from ..core.formulation import Formulation, Model
+from ..core.formulation import Formulation, Model, built_block, origin_of
 from ..core.problem import Point, Problem
 from ..core.registry import family_of, require_techniques
 from ..core.run import COMMON_TECHNIQUES, Run
+from ..core.solving import by_switch
+from ..core.solving.as_given import solve_model
 from ..core.solving.by_model import Staged, build_model, formulation_for, solve_built, start_for
 from ..errors import InputError
 from ..spelling import option
@@ -14,6 +18,7 @@ from ..standard import extract
 from ..text import listing
 from ..tools.big_m.tighten import tightened
 from ..tools.work import Work
+from .starts import Values
 
 TIGHTEN_SHARE = 0.4  # of the time left
 
@@ -54,11 +59,22 @@ def needs_tightening(problem: Problem, run: Run) -> bool:
 def _tightened_model(problem: Problem, run: Run, start: Point | None) -> Model:
     formulation = formulation_for(problem, run)
     model = build_model(problem, formulation, run)
-    if formulation.separate is not None or not extract(model).discrete:
-        cause = "has no binaries, and so no M" if formulation.separate is None else "has lazy rows"
-        raise InputError(f"{option('on', 'tighten')} cannot tighten `{formulation.name}`, which {cause}")
-    is_cutoff = start is not None and formulation.exact and not problem.infeasibility(start)
-    cutoff = problem.objective(start) if start is not None and is_cutoff else None
+    if start is None or not formulation.exact or problem.infeasibility(start):
+        return _tightened(model, None, run)
+    return _tightened(model, problem.objective(start), run)
+
+
+def _tightened(model: Model, cutoff: float | None, run: Run) -> Model:
+    block = built_block(model)
+    is_lazy = run.separate or (block is not None and origin_of(block).outermost.formulation.separate)
+    if is_lazy or not extract(model).discrete:
+        cause = "has lazy rows" if is_lazy else "has no binaries, and so no M"
+        raise InputError(f"{option('on', 'tighten')} cannot tighten this model, which {cause}")
+    if run.terms.certificate or run.terms.checkpoint:
+        raise InputError(
+            f"with {option('on', 'tighten')} the search is of another model, so it has no certificate or checkpoint; "
+            f"{by_switch.NAME} gains nothing from a smaller M"
+        )
     return tightened(model, cutoff, Work(run.clock.share(TIGHTEN_SHARE), run.say))
 
 
@@ -75,6 +91,16 @@ def build_tightened(problem: Problem, run: Run) -> Model:
 def solve_tightened(problem: Problem, run: Run) -> Attempt:
     start = _good_start(problem, run)
     return solve_built(problem, _tightened_model(problem, run, start), run, start)
+
+
+def solve_tightened_copy(model: Model, run: Run, start: Values | None) -> Attempt:
+    """The user's model is left as it is, but for the values of its variables."""
+    copy = _tightened(model, None, run)
+    attempt = solve_model(copy, run, start)
+    if attempt.objective is not None:
+        for variable, solved in zip(model.component_data_objects(pyo.Var), copy.component_data_objects(pyo.Var)):
+            variable.set_value(solved.value, skip_validation=True)
+    return attempt
 
 
 def method_for(problem: Problem, method: str | None, run: Run) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from .. import solvers
-from ..core.attempt import Attempt, SolverAttempt
+from ..core.attempt import Attempt, ModelAttempt, SolverAttempt
 from ..core.family import Family
 from ..core.problem import Problem
 from ..core.run import Run
@@ -89,13 +89,25 @@ class Wishes:
 
 def _write_proof(attempt: Attempt, solution: Solution, certificate: CertificateWriter) -> None:
     """A file that cannot be written must not cost the answer."""
-    is_proven = attempt.certified and solution.status == "optimal"
     try:
-        if is_proven and isinstance(attempt, SolverAttempt) and attempt.values is not None:
-            certificate.save(attempt.form.value(attempt.values), {"x": attempt.values})
-        elif is_proven and solution.problem is not None and solution.point is not None:
+        if not attempt.certified or solution.status not in ("optimal", "infeasible"):
+            solution.warnings.append(f"there is no proof, so {certificate.path} was not written")
+        elif isinstance(attempt, SolverAttempt):
+            _write_models_proof(attempt, solution, certificate)
+        elif solution.problem is not None and solution.point is not None:
             certificate.save(solution.problem.objective(solution.point), vars(solution.point))
         else:
-            solution.warnings.append(f"there is no proof, so {certificate.path} was not written")
+            solution.warnings.append(f"there is no proof of an optimum, so {certificate.path} was not written")
     except InputError as error:
         solution.warnings.append(f"the proof is lost: {error}")
+
+
+def _write_models_proof(attempt: SolverAttempt, solution: Solution, certificate: CertificateWriter) -> None:
+    """For a problem the file also says how to build its model again."""
+    origin = {}
+    if not isinstance(attempt, ModelAttempt):
+        origin = {"model": solution.model_name, "parameters": solution.parameters, "formulation": solution.formulation}
+    if attempt.values is None:
+        certificate.save(None, None, **origin)
+    else:
+        certificate.save(attempt.form.value(attempt.values), {"x": attempt.values}, **origin)

@@ -4,7 +4,7 @@ Pyomo's LP and NL writers refuse a component of an unknown type. Its direct inte
 without a word, so each of ours puts a `Guard` beside itself: an ordinary row, with a function that none of them knows.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Mapping
 
 import pyomo.environ as pyo
 from pyomo.common.modeling import unique_component_name
@@ -103,7 +103,7 @@ def psd(size: int, entry: Callable[[int, int], Expression], doc: str | None = No
     return block.await_parent()
 
 
-def indicator(rows: dict[Hashable, tuple[Expression, int, Row]], doc: str | None = None) -> Component:
+def indicator(rows: Mapping[Component, tuple[Expression, int, Row]], doc: str | None = None) -> Component:
     """Rows that hold only if a binary has a given value. SCIP and Gurobi enforce them with no big M.
 
     Args:

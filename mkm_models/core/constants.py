@@ -67,6 +67,13 @@ class Constants(Generic[P, B]):
         """Any bounds that are wider throughout. Comparing the two models shows which numbers are derived."""
         return bounds
 
+    def derives_only_m(self, model: Model) -> bool:
+        """Whether M is the coefficient of every binary beside a continuous variable, and nothing else is derived.
+
+        That saves building the second model.
+        """
+        return False
+
     # The rest lets a solver's bound on an edited model stand as it is, which saves a second solve with M infinite.
 
     def plain_variables(self, bounds: B) -> frozenset[str]:

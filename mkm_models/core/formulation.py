@@ -17,7 +17,7 @@ from .parameters import help_for, is_number
 from .problem import P, Point, Problem
 
 Model: TypeAlias = Any  # a Pyomo model or Block, whose components are made as the program runs
-Separator: TypeAlias = Callable[[Model], object]  # gives the rows that a model's values violate
+Separator: TypeAlias = Callable[[Model], Any]  # gives the rows that a model's values violate
 CHECKS = "checks"  # the purpose of the model that a point is put into
 LIBRARY = "library"  # and of the one in the exported library
 _ORIGIN = "_mkm_origin"  # `model.origin` is the public name, which a component of the user's may take over
@@ -241,7 +241,7 @@ def assemble(problem: P, formulation: Formulation[P], bounds: object = None, **o
         origin = replace(origin, formulation=_wrapping(formulation, model), digest=extract(model).digest)
     if _ORIGIN in vars(model):
         origin = replace(origin_of(model), wrapper=origin)
-    vars(model)[_ORIGIN] = origin
+    model.__dict__[_ORIGIN] = origin
     if model.component("origin") is None:
         model.origin = origin
     return forget_rules(model)

@@ -169,7 +169,7 @@ def inspect(target: Problem | Model, formulation: str | None = None, *, time_lim
         nonzeros=len(sizes["matrix"]),
         quadratic_terms=len(sizes["quadratic"]),
         ranges={name: (float(values.min()), float(values.max())) for name, values in sizes.items() if len(values)},
-        solvers=[solver.name for solver in solvers.SOLVERS.values() if not form.missing(solver.takes)],
+        solvers=[solver.name for solver in solvers.SOLVERS.values() if solver.can_solve(form)],
         form=form,
     )
     for name, (low, high) in found.ranges.items():

@@ -16,12 +16,15 @@ from ..data.formats import source
 from ..errors import InputError
 from ..files import PathLike, read_bytes
 from ..limits import DEFAULT_GAP
+from ..methods.checking.certificate_file import read_certificate
+from ..solvers import Settings
 from ..solvers.base import Outcome, Result, Stop
 from ..spelling import option
 from ..standard import Form, extract
 from ..standard.checks import TOLERANCE, inside_bounds
 from ..writers.answers import Answer, read_answer
-from .proof import check_proof
+from .model_proof import KIND, check_model_proof, is_made_for
+from .proof import check_proof, kind_of
 from .report import Report
 from .saved import check_saved, is_saved_solution
 
@@ -87,6 +90,37 @@ def _check_model(model: Model, relax: bool) -> Report:
     return _check_answer(form, Answer("", x), "the model's values", relax, Standing.of(form, relax).whole)
 
 
+def _recorded_formulation(certificate: PathLike) -> str | None:
+    with read_certificate(certificate) as record:
+        return record.get("formulation")
+
+
+def _check_switch_proof(
+    standing: Standing, certificate: PathLike, solution: PathLike | None, relax: bool, gap: float | None
+) -> Report:
+    """The proof of a model of ours is about its free form, which is what `switch` was given."""
+    if solution is not None or relax:
+        raise InputError("a certificate of `switch` holds its own solution, and is about the model with its integers")
+    form = standing.meant if is_made_for(standing.meant, certificate) else standing.form
+    report = check_model_proof(form, certificate, gap)
+    proven = report.solution
+    doubts = standing.doubts() if form is standing.form else []
+    if proven is not None and doubts and standing.fresh:
+        report.add("the model has the problem's optimum", False, detail=doubts[0])
+        report.solution = None
+        report.conclusion = ""
+    elif proven is not None and doubts:
+        report.skip("beyond the model as written", doubts[0])
+    elif proven is not None and proven.objective is not None and standing.whole is not None:
+        run = Run(settings=Settings(gap))
+        outcome = Outcome(Stop.CONVERGED, "proven")
+        result = Result(
+            proven.solver or "", "", "optimal", form.point(), proven.objective, proven.bound, 0, [], outcome
+        )
+        report.solution = conclude(read_edited(ModelAttempt.of_model(form, result), standing.whole, run), run)
+    return report
+
+
 def check(
     problem: Problem | Model,
     solution: PathLike | None = None,
@@ -106,7 +140,7 @@ def check(
         formulation: That of the exported model, if there is no manifest.
         manifest: The file beside an export, from which its model is rebuilt.
         relax: Whether the export was relaxed, if there is no manifest.
-        certificate: A proof that `solve` wrote.
+        certificate: A proof that `solve` wrote. One of `switch` is checked against the model in exact arithmetic.
         gap: The gap that it must close, whatever gap it was made for. The default is 1e-4.
 
     Returns:
@@ -124,14 +158,19 @@ def check(
     if gap is not None and certificate is None:
         raise InputError(f"{option('gap')} is for checking a certificate; a solution alone proves no bound")
     if is_model(problem):
-        if formulation or manifest or certificate:
-            raise InputError("a model is checked as it stands; formulation, manifest and certificate need a problem")
+        if formulation or manifest:
+            raise InputError("a model is checked as it stands; formulation and manifest need a problem")
+        if certificate is not None:
+            return _check_switch_proof(Standing.of(extract(problem)), certificate, solution, relax, gap)
         if solution is None:
             return _check_model(problem, relax)
         model = problem
         form = extract(model).relaxed() if relax else extract(model)
         return _check_file(form, solution, relax, Standing.of(form, relax).whole)
     family_of(problem)  # refuses anything that is no problem
+    if certificate is not None and kind_of(certificate) == KIND:
+        model = build(problem, formulation or _recorded_formulation(certificate))
+        return _check_switch_proof(Standing.of(extract(model), fresh=True), certificate, solution, relax, gap)
     if certificate is not None:
         return check_proof(problem, certificate, solution, gap)
     if solution is None:

@@ -76,7 +76,7 @@ def _changed_params(report: Report, problem: P, formulation: Formulation[P], bes
         set_param(model, name, built * SHRINK if is_constant else built + 1)
         try:
             found = solve(model, time_limit=seconds)
-            optimum = best
+            optimum: float | None = best
             if not is_constant:
                 changed = problem.with_parameters(**problem.parameters_from({name: built + 1}))
                 optimum = solve(changed, time_limit=seconds).objective

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyomo.environ as pyo
 
 from ...limits import ROUNDING
 from ...standard import Form, extract
 from ...standard.form import OBJECTIVE
 from ..formulation import Model, assemble, origin_of, param_values, set_param
-from .matched import MISSING, Matched, group_of
+from .matched import MISSING, Matched, group_of, keys_of
 
 
 @dataclass
@@ -38,20 +39,39 @@ def rebuilt(block: Model, bounds: object) -> Model:
     return model
 
 
+def fix_alike(model: Model, block: Model) -> list[str]:
+    """Fix the continuous variables that the user has fixed in the block, and return their names.
+
+    In a quadratic term a fixed variable is read as a number. The term must be read so in both, or it looks rewritten.
+    """
+    variables = block.component_data_objects(pyo.Var)
+    fixed = [variable for variable in variables if variable.fixed and variable.is_continuous()]
+    names = []
+    for variable, key in zip(fixed, keys_of(fixed, block)):
+        component = model.find_component(key[0])
+        if component is not None and key[1] in component and not component[key[1]].fixed:
+            component[key[1]].fix(variable.value, skip_validation=True)
+            names.append(group_of(key))
+    return names
+
+
 def find_edits(form: Form, block: Model, optional_rows: frozenset[str], relax: bool = False) -> Edits:
     """Compare `form` with the block as built, number by number."""
-    ours = extract(rebuilt(block, origin_of(block).bounds))
+    model = rebuilt(block, origin_of(block).bounds)
+    fixed = fix_alike(model, block)
+    ours = extract(model)
     if relax:
         ours = ours.relaxed()
-    if form.matrix.shape == ours.matrix.shape and form.digest == ours.digest:
+    if not fixed and form.matrix.shape == ours.matrix.shape and form.digest == ours.digest:
         return Edits()
     matched = Matched(form, block, ours)
-    edits = Edits(matched, readable=_readable(matched))
+    edits = Edits(matched, [f"the domain of {name}" for name in fixed], readable=_readable(matched))
     touched = _compare_objectives(matched, edits)
     touched |= _compare_rows(matched, optional_rows, edits)
     touched |= _compare_bounds(matched, edits)
     touched |= _compare_sets(matched, edits)
     edits.touched = frozenset(group_of(matched.column_keys[column]) for column in touched & set(matched.columns))
+    edits.touched |= frozenset(fixed)
     for names in (edits.added, edits.altered, edits.removed):
         names[:] = dict.fromkeys(names)
     return edits

@@ -14,7 +14,7 @@ from scipy import sparse
 from ...standard import Form, extract
 from ..constants import Constants
 from ..formulation import Model, origin_of, param_values, set_param
-from .edits import Edits, rebuilt
+from .edits import Edits, fix_alike, rebuilt
 from .matched import MISSING, Matched, close
 
 
@@ -37,7 +37,7 @@ class FreeForm:
         """Take the block's derived constants out. False if they cannot be told from the rest."""
         matched = edits.matched or Matched(self.written, block, self._as_built(block))
         built = matched.original
-        wider = Matched(built, built.model, _wider(block, constants))
+        wider = Matched(built, built.model, _wider(block, built, constants))
         is_renamed = any(
             block.find_component(matched.our_column_keys[column][0]) is None
             for column in np.flatnonzero(matched.columns == MISSING)
@@ -127,8 +127,15 @@ class FreeForm:
         return None if dropped and (form.matrix[:, dropped].nnz or form.cost[dropped].any()) else form
 
 
-def _wider(block: Model, constants: Constants) -> Form:
+def _wider(block: Model, built: Form, constants: Constants) -> Form:
+    if constants.derives_only_m(block):
+        matrix = built.matrix.copy()
+        has_continuous = abs(matrix) @ ~built.integer > 0
+        is_m = built.integer[matrix.indices] & np.repeat(has_continuous, np.diff(matrix.indptr))
+        matrix.data[is_m] *= 2
+        return replace(built, matrix=matrix)
     model = rebuilt(block, constants.loosened(origin_of(block).bounds))
+    fix_alike(model, block)
     for name, big_m in param_values(model, constants.big_ms).items():
         set_param(model, name, 2 * np.abs(big_m) + 1)
     return extract(model)
@@ -139,7 +146,9 @@ def _columns_in(matrix: sparse.csr_matrix, row: int) -> list[int]:
 
 
 def _coefficient(form: Form, row: int, column: int) -> float:
-    return dict(zip(*form.linear_terms(row))).get(column, 0.0)
+    matrix = form.matrix
+    span = slice(matrix.indptr[row], matrix.indptr[row + 1])
+    return float(matrix.data[span][matrix.indices[span] == column].sum())
 
 
 def _is_binary(form: Form, column: int) -> bool:

@@ -55,15 +55,33 @@ class Matched:
     def __init__(self, form: Form, block: Model, original: Form) -> None:
         self.form = form
         self.original = original
-        self.column_keys = keys_of(form.variables, block)
-        self.row_keys = keys_of(form.rows, block)
-        self.our_column_keys = keys_of(original.variables, original.model)
-        self.our_row_keys = keys_of(original.rows, original.model)
+        self._block = block
+        if form.variables is original.variables and form.rows is original.rows:
+            self.columns = np.arange(form.size)
+            self.rows = np.arange(len(form.rows))
+            self.ours = original
+            return
         self.columns = _places(self.our_column_keys, self.column_keys)
         self.rows = _places(self.our_row_keys, self.row_keys)
         lost = self.columns == MISSING
         places = np.where(lost, form.size + np.cumsum(lost) - 1, self.columns)
         self.ours = original.with_columns(places, form.size + lost.sum())
+
+    @cached_property
+    def column_keys(self) -> list[Key]:
+        return keys_of(self.form.variables, self._block)
+
+    @cached_property
+    def row_keys(self) -> list[Key]:
+        return keys_of(self.form.rows, self._block)
+
+    @cached_property
+    def our_column_keys(self) -> list[Key]:
+        return keys_of(self.original.variables, self.original.model)
+
+    @cached_property
+    def our_row_keys(self) -> list[Key]:
+        return keys_of(self.original.rows, self.original.model)
 
     @cached_property
     def differences(self) -> sparse.csr_matrix:

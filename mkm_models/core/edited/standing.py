@@ -204,7 +204,7 @@ def mark_tightened(copy: Model, original: Model) -> None:
     standing = Standing.of(extract(original))
     whole = None if standing.whole is None else replace(standing.whole.edits, matched=None)
     parts = [replace(part.edits, matched=None) for part in standing.parts]
-    vars(copy)[_TIGHTENED] = _Tightened(extract(copy).digest, whole, parts, standing.lost_claim)
+    copy.__dict__[_TIGHTENED] = _Tightened(extract(copy).digest, whole, parts, standing.lost_claim)
 
 
 def _same_problem(first: Problem, second: Problem) -> bool:

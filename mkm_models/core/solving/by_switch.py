@@ -2,18 +2,19 @@
 
 On some models `switch` is a hundred times as fast as SCIP, on others it stalls, and nothing tells which beforehand. So
 it has a short turn alone. If that gives no proof, SCIP starts from its incumbent, and `switch` goes on beside it for a
-quarter of the time. The first to finish ends the other.
+share of the time. The first to finish ends the other.
 """
 
 import sys
 import threading
 import time
 from dataclasses import replace
-from types import ModuleType
+from typing import NamedTuple
 
 from ... import solvers
 from ...clock import Clock
-from ...errors import InputError, MKMError
+from ...errors import InputError, MKMError, SolverError
+from ...solvers import switch
 from ...solvers.base import Outcome, Result, Stop
 from ...standard import Form
 from ..attempt import ModelAttempt
@@ -24,16 +25,19 @@ from .compiler import COMPILING, ready
 from .one_solve import solve_form
 
 NAME = "switch"
-FIRST_TURN_SECONDS = 0.25
-FIRST_TURN_SHARE = 0.25  # of a time limit, at most
-SHARE = 0.25  # of the time in which the other solver runs
+FIRST_TURN_SHARE = 0.5  # of a time limit, at most
 BEFORE_LOADING_SECONDS = 0.2  # that the other solver has alone, if the machine code of `switch` is still on disk
 BEFORE_COMPILING_SECONDS = 3.0  # and if it has yet to be compiled
 NAP_SECONDS = 0.01
 
 
-def _backend() -> ModuleType:
-    return solvers.SOLVERS[NAME].backend
+class Share(NamedTuple):
+    first_turn_seconds: float
+    beside: float  # of the time in which the other solver runs
+
+
+OF_ANY_MODEL = Share(0.25, 0.25)  # so that it costs at most 0.25 s and a quarter more, where it is of no use
+OF_OUR_MODELS = Share(5.0, 1.0)  # their relaxations are weak, so here it is the likely winner
 
 
 def is_named(run: Run) -> bool:
@@ -44,13 +48,7 @@ def has_a_share(form: Form, run: Run) -> bool:
     """Not if the request has something that is meant for another solver."""
     settings = run.settings
     is_for_another = run.separate or run.cuts or settings.options or settings.node_limit is not None
-    return (
-        NAME in solvers.SOLVERS
-        and run.solver is None
-        and not is_for_another
-        and form.discrete
-        and _backend().unfit(form) is None
-    )
+    return run.solver is None and not is_for_another and form.discrete and switch.unfit(form) is None
 
 
 def solve(form: Form, run: Run, **changes: object) -> ModelAttempt:
@@ -58,7 +56,7 @@ def solve(form: Form, run: Run, **changes: object) -> ModelAttempt:
     solvers.choose(form, run.solver)
     if run.terms.needs_driver and run.separate is not None:
         raise InputError("with lazy rows `switch` solves many models, so there is no one search to keep or to prove")
-    if not ready(run, _backend().load):
+    if not ready(run, switch.load):
         run.clock.give_up()
         outcome = Outcome(Stop.LIMIT, "not compiled in time")
         return ModelAttempt.of_model(form, Result(NAME, "", "unknown", None, None, None, 0.0, [COMPILING], outcome))
@@ -84,26 +82,33 @@ def solve_with_a_share(meant: Form, written: Form, run: Run, **changes: object) 
     Returns the attempt that decided the model, or else all of them, each with the form that it is about.
     """
     on_switch = replace(run, solver=solvers.solver_named(NAME))
+    share = OF_ANY_MODEL if meant is written else OF_OUR_MODELS
     found: list[tuple[ModelAttempt, Form]] = []
-    is_at_hand = "numba" in sys.modules and _backend().is_compiled()
-    if is_at_hand and ready(run, _backend().load):
-        turn = replace(on_switch, clock=run.clock.share(FIRST_TURN_SHARE, FIRST_TURN_SECONDS))
+    is_at_hand = "numba" in sys.modules and switch.is_compiled()
+    if is_at_hand and ready(run, switch.load):
+        turn = replace(on_switch, clock=run.clock.share(FIRST_TURN_SHARE, share.first_turn_seconds))
         first = _tried(meant, turn, _own(changes))
         if first is not None and (_is_decided(first, run) or run.clock.expired):
             return [(first, meant)]
         if first is not None:
             found.append((first, meant))
             changes |= {} if first.values is None else {"start": first.values}
-    delay = 0.0 if is_at_hand else BEFORE_LOADING_SECONDS if _backend().is_compiled() else BEFORE_COMPILING_SECONDS
     race = _Race(run.clock)
-    beside = _Beside(meant, replace(on_switch, clock=race), changes.get("start"), delay)
+    beside = _Beside(meant, replace(on_switch, clock=race), changes.get("start"), share, is_at_hand)
     beside.start()
+    usual = None
     try:
         usual = solve_form(written, replace(run, clock=race), **changes)
+    except SolverError as error:
+        failure = str(error)
     finally:
         last = beside.finish()
     if last is not None and _is_decided(last, run):
         return [(last, meant)]
+    if usual is None:
+        alone = solve(meant, on_switch, **changes)
+        alone.doubts.append(failure)
+        return [(alone, meant)]
     if _is_decided(usual, run):
         return [(usual, written)]
     return [(usual, written), *found, *([] if last is None else [(last, meant)])]
@@ -132,20 +137,29 @@ class _Race(Clock):
 class _Beside(threading.Thread):
     """`switch` in a thread of its own, which sleeps whenever it has had more than its share."""
 
-    def __init__(self, form: Form, run: Run, start: object, delay: float) -> None:
+    def __init__(self, form: Form, run: Run, start: object, share: Share, had_a_turn: bool) -> None:
         super().__init__(daemon=True)
         assert isinstance(run.clock, _Race)
         self._race = run.clock
         self._form = form
         self._run = replace(run, settings=replace(run.settings, log=False), trace=Trace(run.clock))
         self._changes = {"start": start, "watch": self._keep_to_share}
-        self._delay = delay
+        self._share = share
+        self._had_a_turn = had_a_turn
         self._searching = threading.Lock()
         self._slept = 0.0
         self._attempt: ModelAttempt | None = None
 
+    def _is_needed(self) -> bool:
+        """Loading and compiling are not begun for a model that the other solver finishes meanwhile."""
+        if self._had_a_turn:
+            return True
+        if self._race.is_over.wait(BEFORE_LOADING_SECONDS):
+            return False
+        return switch.is_compiled() or not self._race.is_over.wait(BEFORE_COMPILING_SECONDS)
+
     def run(self) -> None:
-        if self._race.is_over.wait(self._delay) or not ready(self._run, _backend().load):
+        if not self._is_needed() or not ready(self._run, switch.load):
             return
         with self._searching:
             if self._race.expired:
@@ -157,8 +171,8 @@ class _Beside(threading.Thread):
 
     def _keep_to_share(self, objective: float | None, bound: float | None, nodes: int | None) -> None:
         race = self._race
-        allowance = FIRST_TURN_SECONDS if self._delay else 0.0
-        while race.elapsed - self._slept > allowance + SHARE * race.elapsed and not race.expired:
+        allowance = 0.0 if self._had_a_turn else self._share.first_turn_seconds
+        while race.elapsed - self._slept > allowance + self._share.beside * race.elapsed and not race.expired:
             began = time.perf_counter()
             race.is_over.wait(NAP_SECONDS)
             self._slept += time.perf_counter() - began

@@ -36,7 +36,7 @@ class Separation:
         try:
             found = self.function(self.form.model)
             is_single = isinstance(found, RelationalExpression) or hasattr(found, "body")
-            returned = [] if found is None else [found] if is_single else list(found)  # type: ignore[call-overload]
+            returned = [] if found is None else [found] if is_single else list(found)
         except Exception as error:
             raise InputError(f"{self.name} raised {type(error).__name__}: {error}") from error
         rows = [row.expr if hasattr(row, "body") else row for row in returned]

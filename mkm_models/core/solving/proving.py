@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...errors import SolverError
 from ...limits import DEFAULT_GAP
 from ...standard import Feature, Form, worst_violations
 from ...standard.checks import TOLERANCE
@@ -24,6 +25,7 @@ CUT_OFF = (
     "the model's own constants, such as M, cut this solution off; it was found with M infinite. Any other solver, and "
     "an exported file, would miss it."
 )
+FREE_TUNING = {"scip": {"nlp/disable": True}}  # with no bounds, its NLP heuristics take most of the time
 _CHOSEN = "with M infinite the model has a better solution, which the constants that you chose cut off"
 
 
@@ -93,7 +95,10 @@ def _judged(attempt: ModelAttempt, standing: Standing, run: Run) -> ModelAttempt
     if free is None:
         return attempt.disown(_why_unproven(unsettled[0], standing, attempt))
     changes = {} if attempt.values is None else {"start": attempt.values}
-    again = solve_form(free, replace(run.alone(), cuts={}), watch=run.trace.note, **changes)
+    try:
+        again = solve_form(free, replace(run.alone(), cuts={}), watch=run.trace.note, tuning=FREE_TUNING, **changes)
+    except SolverError:  # the first answer must not be lost with it
+        return attempt.disown(_why_unproven(unsettled[0], standing, attempt))
     if free is not standing.free and again.verdict != "infeasible":
         return attempt.disown(_why_unproven(unsettled[0], standing, attempt))
     if attempt.objective is None and again.verdict == "infeasible":

@@ -112,7 +112,7 @@ _relaxation = partial(
     techniques=frozenset(TECHNIQUES),
 )
 
-CLUSTERING = Family(
+CLUSTERING = Family[MMC](
     MMC,
     [
         _exact(

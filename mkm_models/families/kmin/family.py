@@ -14,7 +14,7 @@ from ...core.constants import Constants
 from ...core.family import PATIENCE, SOLVER_PATIENCE, Extras, Family, Grid, SolverOptions, Step
 from ...core.finding import Check
 from ...core.formulation import DualUnits, Formulation, Mirrored
-from ...core.problem import Point, Problem
+from ...core.problem import Point
 from ...core.run import Run
 from ...core.solution import Solution
 from ...data import Dataset
@@ -76,12 +76,12 @@ class _LinearModels(_Models[LMKM]):
     def quick(self, problem: LMKM, run: Run) -> Point | None:
         return skipping.good_point(problem, run) if problem.skip else run.start
 
-    def polish(self, problem: Problem, point: Point, run: Run) -> Point:
+    def polish(self, problem: LMKM, point: Point, run: Run) -> Point:
         if not problem.skip:
             return super().polish(problem, point, run)
         return skipping.refit(problem, problem.point_near(point.weights, point.bias), run)
 
-    def confirm(self, problem: MaximumKMin, attempt: SolverAttempt, run: Run) -> None:
+    def confirm(self, problem: LMKM, attempt: SolverAttempt, run: Run) -> None:
         if not problem.skipped:
             super().confirm(problem, attempt, run)
 
@@ -151,7 +151,7 @@ def _needs_model(problem: LMKM, run: Run, so_far: Attempt | None) -> bool:
     return so_far is None or not problem.skip
 
 
-_convex = partial(Formulation[MaximumKMin], rests_on_bounds=False, check_size=_dense)
+_convex = partial[Formulation](Formulation, rests_on_bounds=False, check_size=_dense)
 _PAPER = _convex("paper", paper.paper, decode, encode, paper.latex, "Eq. 20 of Dong et al.")
 _LINEAR = _convex("paper", paper.linear, decode, encode, paper.latex, "Eq. 20 of Dong et al., for a linear f")
 _LITERAL = Mirrored[MaximumKMin](
@@ -182,13 +182,13 @@ _ENUMERATED = _convex(
     "Eq. 19 of Dong et al.",
     check_size=_few_subsets,
 )
-_extras = partial(Extras[MaximumKMin], in_fold=_in_fold, marks=_marks, margin=_margin, checks=_checks)
+_extras = partial[Extras](Extras, in_fold=_in_fold, marks=_marks, margin=_margin, checks=_checks)
 
 NONLINEAR_K_MIN = _Models[MaximumKMin]().family(
     NMKM, [_PAPER, _LITERAL, _DUAL, _ENUMERATED], _extras(_grid_with_widths)
 )
 _linear_models = _LinearModels()
-LINEAR_K_MIN = Family[LMKM](
+LINEAR_K_MIN = Family(
     LMKM,
     [replace(_LINEAR, instead=skipping.ranked_form), _DUAL, _ENUMERATED],
     [skipping.BOXES, _linear_models.dual_method()],

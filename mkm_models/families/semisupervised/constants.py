@@ -91,14 +91,16 @@ class Region(Constants[SemiSupervised, Bounds]):
             bounds.centre, 2 * bounds.radius + 1, (-bias, bias), -reach, reach, bounds.source, any_labels=True
         )
 
+    def derives_only_m(self, model: Model) -> bool:
+        return origin_of(model).formulation.name in TAKE_M and not hasattr(model, "g")
+
     def holds(self, problem: SemiSupervised, model: Model, needed: Bounds) -> bool:
         origin = origin_of(model)
         if origin.formulation.name == "strong":  # it assumes more than bounds
             return False
         wide_enough = origin.bounds.reach >= needed.reach * (1 - ROUNDING)
         large_enough = _held_m(problem, model) >= problem.valid_m(needed.reach) * (1 - ROUNDING)
-        only_m = origin.formulation.name in TAKE_M and not hasattr(model, "g")
-        return bool(large_enough.all() and (only_m or wide_enough.all()))
+        return bool(large_enough.all() and (self.derives_only_m(model) or wide_enough.all()))
 
 
 def check_m(problem: SemiSupervised, solution: Solution, reference: Solution) -> Iterator[Check]:
