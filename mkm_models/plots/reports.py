@@ -117,7 +117,7 @@ def solved(seconds: "pd.DataFrame") -> "Figure":
 def ratios(tests: "pd.DataFrame", baseline: str) -> "Figure":
     """A line for each row's `ratio`, from `low` to `high`. Its marker is filled if the row has a `winner`."""
     labels = [_wrapped(name, SHORT_NAME) for name in tests["contestant"]]
-    title = _wrapped(f"time, relative to {baseline}", LINE_CHARACTERS * 2 // 3)
+    title = "time, relative to\n" + _wrapped(baseline, LINE_CHARACTERS * 2 // 3)
     lines_each = max(label.count("\n") for label in labels) + 2
     figure, (axes,) = canvas(COLUMN_INCHES, LINE_INCHES * (lines_each * len(labels) + title.count("\n") + 4))
     axes.axvline(1, color="0.5", linewidth=0.7)

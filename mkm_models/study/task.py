@@ -24,6 +24,7 @@ Row = dict[str, Any]
 FAILURES = ("crashed", "hung", "error")
 OVERRUN = 1.5  # a run is killed once it has taken this many times its limit,
 GRACE_SECONDS = 60  # and so much more
+PREPARING_SECONDS = 1800  # enough to compile all our methods on a busy machine
 LIBRARIES = (
     *("pyomo", "numpy", "scipy", "scikit-learn", "numba"),
     *("pyscipopt", "highspy", "clarabel", "scs", "gurobipy", "casadi", "cplex", "xpress"),
@@ -63,6 +64,7 @@ class Task:
     arguments: tuple[object, ...]
     timeout: float | None = None
     modules: frozenset[str] = frozenset()  # the user's, which a worker may be unable to import, so they travel whole
+    prepare: Callable[..., object] | None = None  # is given the same arguments first, to load and compile
     command_line: bool = field(default_factory=COMMAND_LINE.get)  # how its messages should name an option
 
     @functools.cached_property
@@ -75,27 +77,35 @@ class Task:
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
             try:
-                return cloudpickle.dumps((self.function, self.arguments, self.command_line))
+                return cloudpickle.dumps((self.prepare, self.function, self.arguments, self.command_line))
             except (TypeError, pickle.PicklingError) as error:
                 raise InputError(f"each run has a process of its own, and cannot be sent to it: {error}") from None
 
 
-def _unpack_and_call(payload: bytes) -> Row:
-    try:
-        function, arguments, is_command_line = pickle.loads(payload)
-        with on_command_line(is_command_line):
-            return function(*arguments)
-    except InputError as error:
-        return {"status": "error", "note": str(error), "refusal": str(error)}
-    except Exception as error:
-        return {"status": "error", "note": f"{type(error).__name__}: {error}"}
+_prepared: list[Callable[[], Row]] = []  # in a worker: the call that is to come next
+
+
+def _prepare(payload: bytes) -> None:
+    prepare, function, arguments, is_command_line = pickle.loads(payload)
+    if prepare is not None:
+        prepare(*arguments)
+    _prepared[:] = [functools.partial(on_command_line(is_command_line)(function), *arguments)]
+
+
+def _call_prepared() -> Row:
+    return _prepared.pop()()
 
 
 def row_from(worker: Worker, payload: bytes, timeout: float | None) -> Row:
-    """The task's row, or one whose status is among the FAILURES."""
+    """The task's row, or one whose status is among the FAILURES. The timeout begins once the task is prepared."""
     try:
-        return worker.call(_unpack_and_call, payload, timeout=timeout)
+        worker.call(_prepare, payload, timeout=PREPARING_SECONDS)
+        return worker.call(_call_prepared, timeout=timeout)
     except Hung:
         return {"status": "hung", "note": "it ran far past its time limit, and was killed"}
     except Crashed as error:
         return {"status": "crashed", "note": str(error)}
+    except InputError as error:
+        return {"status": "error", "note": str(error), "refusal": str(error)}
+    except Exception as error:
+        return {"status": "error", "note": f"{type(error).__name__}: {error}"}

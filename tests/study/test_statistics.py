@@ -165,7 +165,7 @@ def test_a_run_that_ends_by_itself_just_short_of_the_gap_is_charged_its_own_time
     runs = runs.assign(status="feasible", gap=[1.4e-4, 0.2, 1.4e-4], ending=["finished", "finished", "own limit"])
     found = mkm.report(runs)
     assert found.summary["seconds"].tolist() == near([2, LIMIT, LIMIT]) and not found.summary["proven"].any()
-    assert found.tables["instances"].rows[0][1:] == ["≈2.00", "(20.0%)", "(0.0%)"]
+    assert found.tables["instances"].rows[0][1:] == ["≈2.00", "(20.0%)", "(0.014%)"]
 
 
 def test_what_is_not_on_equal_terms_is_said():

@@ -195,7 +195,8 @@ class Archive:
             self._gaps.append(f"There is no report: {error}")
             return None
         for path, content in found.contents().items():
-            self._contents.add(f"report/{path}", content)
+            if path != "tables/runs.csv":
+                self._contents.add(f"report/{path}", content)
         return found
 
     def _readme(self, runs: pd.DataFrame, found: Report | None) -> str:

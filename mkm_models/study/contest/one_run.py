@@ -80,8 +80,6 @@ class Request:
 
     def model(self) -> Model:
         """The model that this run hands to the solver."""
-        if self.family is not None:
-            register_family(self.family)
         if isinstance(self.target, Problem) and self.who.formulation is not None:
             return build(self.target, self.who.formulation, techniques=self.conditions.techniques)
         model = self.target if self.who.function is None else self.call_function()
@@ -104,7 +102,8 @@ def _warm_up(solver_name: str) -> None:
             return
 
 
-def _load(request: Request) -> None:
+def load(request: Request) -> None:
+    """Before the clock starts: the family, the compiled code and the solver."""
     who = request.who
     if request.family is not None:
         register_family(request.family)
@@ -242,7 +241,6 @@ def _measured(request: Request) -> Row:
 
 def run_one(request: Request) -> Row:
     """One row. `claimed_*` is what the solver said; `objective` and `bound` are checked."""
-    _load(request)
     with request.in_folder(), observing.captured_output() as printed, observing.files_read() as reads:
         row = _measured(request)
         log = printed()

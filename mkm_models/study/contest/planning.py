@@ -22,7 +22,7 @@ from ..runs.columns import COLUMNS
 from ..task import Row, Task, patience, user_modules
 from .contestants import FUNCTION, MODEL, Contestant, SweepPoint, contestants_on, require_all_used, sweep_points
 from .definition import Alternatives, Case, ModelFile, Study
-from .one_run import Request, run_one
+from .one_run import Request, load, run_one
 
 LONGEST_VALUE = 200  # characters of a parameter in the table; a longer one, such as many links, stands as its hash
 
@@ -194,7 +194,7 @@ def plan(study: Study) -> list[Planned]:
             for seed, permutation in itertools.product(range(study.solver_seeds), permutations):
                 repeat = replace(request, seed=seed, permutation=permutation)
                 timeout = patience(study.conditions.time_limit)
-                task = Task([identity, seed, permutation], run_one, (repeat,), timeout, modules)
+                task = Task([identity, seed, permutation], run_one, (repeat,), timeout, modules, prepare=load)
                 planned.append(Planned(head | {"seed": seed, "permutation": permutation}, repeat, task))
     return planned
 

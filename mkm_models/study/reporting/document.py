@@ -34,8 +34,8 @@ _PREAMBLE = r"""\documentclass{article}
 \setlength{\parskip}{6pt}
 \sloppy
 % A table at its own width, or at that of the line if it is wider.
-\newcommand{\fitted}[1]{\begin{center}\small
-  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\input{#1}}\end{center}}
+\newcommand{\fitted}[1]{\par\medskip\centerline{\small
+  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\input{#1}}}}
 \begin{document}"""
 
 
@@ -115,11 +115,12 @@ class Report:
                 items = [rf"\item {text.latex(sentence)}" for sentence in sentences]
                 parts += [rf"\subsection*{{{title}}}", r"\begin{itemize}", *items, r"\end{itemize}"]
         for name, table in self.tables.items():
-            parts += [rf"\subsection*{{{text.latex(table.title)}}}", text.latex(table.caption)]
+            heading = rf"\subsection*{{{text.latex(table.title)}}} {text.latex(table.caption)}"
             for number, page in enumerate(_pages(table), 1):
                 path = f"tables/{name.replace('_', '-')}{f'-{number}' * (number > 1)}.tex"
                 files[path] = page.latex()
-                parts.append(rf"\fitted{{{path}}}")
+                block = (heading if number == 1 else "") + rf"\fitted{{{path}}}"
+                parts.append(rf"\begin{{minipage}}{{\linewidth}}{block}\end{{minipage}}\par\bigskip")
         parts.append(r"\subsection*{Figures}")
         for name in pictures:
             picture = rf"\includegraphics{{figures/{name}.pdf}}\\"
@@ -135,7 +136,7 @@ class Report:
         found: dict[str, str | bytes] = {"report.md": f"<!-- {MARK} -->\n{self.markdown()}\n## Figures\n\n{links}"}
         found |= self._latex(list(pictures))
         found |= {f"figures/{name}.pdf": picture for name, picture in pictures.items()}
-        frames = {"summary": self.summary, "tests": self.tests, "brackets": self.brackets, "spread": self.spread}
+        frames = {name: getattr(self, name) for name in ("summary", "tests", "brackets", "spread", "runs")}
         return found | {f"tables/{name}.csv": csv_of(frame) for name, frame in frames.items()}
 
     def __repr__(self) -> str:

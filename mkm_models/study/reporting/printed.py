@@ -11,6 +11,7 @@ from ... import text
 
 NOTHING = "-"
 _NUMERAL = re.compile(r"(?<![\w.])(-?[\d.]+)e([+-]\d+)")
+SMALLEST_SHARE = 1e-4  # below the default gap, a share counts as none
 SMALLEST_PLAIN = 1e-3  # smaller numbers get an exponent
 
 
@@ -35,7 +36,11 @@ def rounded(value: float, digits: int = 3) -> str:
 
 
 def per_cent(share: float) -> str:
-    return NOTHING if share is None or math.isnan(share) else f"{share:,.1%}".replace("inf%", "∞")
+    """With one decimal, or with three for a share that would look like none."""
+    if share is None or math.isnan(share):
+        return NOTHING
+    decimals = 3 if SMALLEST_SHARE <= share < SMALLEST_PLAIN else 1
+    return f"{share:,.{decimals}%}".replace("inf%", "∞")
 
 
 def _latex_cell(cell: str, is_number: bool) -> str:

@@ -1,4 +1,4 @@
-"""What a researcher would type without this package. Each peer goes from data in memory to an objective value."""
+"""What a researcher would type without this package. Each peer takes only the data and parameters of a problem."""
 
 import itertools
 from typing import Any
@@ -10,38 +10,52 @@ from pyomo.contrib.solver.common.factory import SolverFactory
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
+import mkm_models as mkm
+
+from .common import done
+
 M = 100
 
 
-def typed_semi_supervised(x: np.ndarray, y: np.ndarray, p: dict[str, float], seconds: float) -> tuple[float, bool]:
-    """Eq. 23 if `p` has a K, else Eq. 21, on SCIP's defaults. Returns the objective, and whether it is proven."""
-    labelled, unlabelled, features = np.flatnonzero(y).tolist(), np.flatnonzero(y == 0).tolist(), range(x.shape[1])
+def typed_semi_supervised(problem: mkm.SMKM | mkm.S3VM, time_limit: float) -> mkm.Solution:
+    """Eq. 23 for SMKM and Eq. 21 for the S3VM, on SCIP's defaults."""
+    x = problem.data.x
+    y = problem.data.y
+    labelled = np.flatnonzero(y).tolist()
+    unlabelled = np.flatnonzero(y == 0).tolist()
+    features = range(x.shape[1])
     m = pyo.ConcreteModel()
-    m.w, m.b, m.d = pyo.Var(features), pyo.Var(), pyo.Var(unlabelled, domain=pyo.Binary)
+    m.w = pyo.Var(features)
+    m.b = pyo.Var()
+    m.d = pyo.Var(unlabelled, domain=pyo.Binary)
     m.eta = pyo.Var(labelled, domain=pyo.NonNegativeReals)
-    m.u, m.v = (pyo.Var(unlabelled, domain=pyo.NonNegativeReals) for _ in range(2))
+    m.u = pyo.Var(unlabelled, domain=pyo.NonNegativeReals)
+    m.v = pyo.Var(unlabelled, domain=pyo.NonNegativeReals)
     f = [sum(row[k] * m.w[k] for k in features) + m.b for row in x.tolist()]
-    norm, slacks = sum(m.w[k] ** 2 for k in features), sum(m.u[j] + m.v[j] for j in unlabelled)
+    norm = sum(m.w[k] ** 2 for k in features)
+    slacks = sum(m.u[j] + m.v[j] for j in unlabelled)
     m.margin = pyo.Constraint(labelled, rule=lambda m, i: int(y[i]) * f[i] + m.eta[i] >= 1)
-    if "k" in p:
+    if isinstance(problem, mkm.SMKM):
         m.s = pyo.Var()
         m.alpha = pyo.Constraint(unlabelled, rule=lambda m, j: f[j] + M * (1 - m.d[j]) - m.s - m.u[j] <= 0)
         m.beta = pyo.Constraint(unlabelled, rule=lambda m, j: -f[j] + M * m.d[j] - m.s - m.v[j] <= 0)
         m.ball = pyo.Constraint(expr=norm <= 1)
-        m.loss = pyo.Objective(expr=sum(m.eta.values()) + p["c"] * (p["k"] * m.s + slacks))
+        m.loss = pyo.Objective(expr=sum(m.eta.values()) + problem.c * (problem.k * m.s + slacks))
+        constant = problem.c * problem.k * M
     else:
         m.positive = pyo.Constraint(unlabelled, rule=lambda m, j: f[j] + m.u[j] + M * (1 - m.d[j]) >= 1)
         m.negative = pyo.Constraint(unlabelled, rule=lambda m, j: -f[j] + m.v[j] + M * m.d[j] >= 1)
-        m.loss = pyo.Objective(expr=p["c1"] * sum(m.eta.values()) + p["c2"] * slacks + norm)
+        m.loss = pyo.Objective(expr=problem.c1 * sum(m.eta.values()) + problem.c2 * slacks + norm)
+        constant = 0
     result = SolverFactory("scip_direct").solve(
         m,
-        time_limit=seconds,
+        time_limit=time_limit,
         load_solutions=False,
         raise_exception_on_nonoptimal_result=False,
         solver_options={"display/verblevel": 0},  # or Pyomo hangs once the log passes 64 KB
     )
-    constant = p["c"] * p["k"] * M if "k" in p else 0
-    return result.incumbent_objective - constant, result.solution_status.name == "optimal"
+    status = "optimal" if result.solution_status.name == "optimal" else "feasible"
+    return mkm.Solution(status, result.incumbent_objective - constant, result.objective_bound - constant)
 
 
 def _similarities(x: np.ndarray) -> np.ndarray:
@@ -50,17 +64,28 @@ def _similarities(x: np.ndarray) -> np.ndarray:
     return s
 
 
-def cvxpy_nmkm(x: np.ndarray, t: np.ndarray, k: int) -> cp.Problem:
-    a, b = cp.Variable(len(x)), cp.Variable()
+def cvxpy_model(x: np.ndarray, t: np.ndarray, k: int) -> cp.Problem:
+    a = cp.Variable(len(x))
+    b = cp.Variable()
     losses = -cp.multiply(t, (_similarities(x) * t) @ a + b)
     return cp.Problem(cp.Minimize(cp.sum_largest(losses, k)), [cp.norm(a) <= 1])
 
 
+def cvxpy_nmkm(problem: mkm.NMKM) -> mkm.Solution:
+    value = cvxpy_model(problem.data.x, problem.data.y, problem.k).solve(solver="CLARABEL")
+    return mkm.Solution("optimal", value, value)
+
+
 def typed_nmkm(x: np.ndarray, t: np.ndarray, k: int) -> Any:
     """Eq. 20 with `sum(...)`."""
-    s, labels, points = (_similarities(x) * t).tolist(), t.tolist(), range(len(x))
+    s = (_similarities(x) * t).tolist()
+    labels = t.tolist()
+    points = range(len(x))
     m = pyo.ConcreteModel()
-    m.a, m.b, m.s, m.u = pyo.Var(points), pyo.Var(), pyo.Var(), pyo.Var(points, domain=pyo.NonNegativeReals)
+    m.a = pyo.Var(points)
+    m.b = pyo.Var()
+    m.s = pyo.Var()
+    m.u = pyo.Var(points, domain=pyo.NonNegativeReals)
 
     @m.Constraint(points)
     def cover(m: Any, n: int) -> Any:
@@ -71,22 +96,25 @@ def typed_nmkm(x: np.ndarray, t: np.ndarray, k: int) -> Any:
     return m
 
 
-def cvxpy_sdp(x: np.ndarray, c: float, gamma: float, balance: int) -> float:
+def cvxpy_sdp(problem: mkm.MMC) -> mkm.Solution:
     """The relaxation of Xu et al. with every triangle, as one sparse matrix, on SCS."""
+    x = problem.data.x
     n = len(x)
     centring = np.eye(n) - 1 / n
-    kernel = centring @ rbf_kernel(x, gamma=gamma) @ centring
-    m, delta = cp.Variable((n, n), PSD=True), cp.Variable()
-    mu, nu = cp.Variable(n, nonneg=True), cp.Variable(n, nonneg=True)
+    kernel = centring @ rbf_kernel(x, gamma=problem.gamma) @ centring
+    m = cp.Variable((n, n), PSD=True)
+    delta = cp.Variable()
+    mu = cp.Variable(n, nonneg=True)
+    nu = cp.Variable(n, nonneg=True)
     i, j, k = np.array(list(itertools.combinations(range(n), 3))).T
     ij, ik, jk = (sparse.identity(n * n, format="csr")[a * n + b] for a, b in ((i, j), (i, k), (j, k)))
     triangles = sparse.vstack([ij + ik - jk, ij + jk - ik, ik + jk - ij, -ij - ik - jk])
     border = cp.reshape(1 + mu - nu, (n, 1), order="C")
-    corner = cp.reshape(delta - 2 * c * cp.sum(nu), (1, 1), order="C")
+    corner = cp.reshape(delta - 2 * problem.c * cp.sum(nu), (1, 1), order="C")
     constraints = [
         cp.bmat([[cp.multiply(kernel, m), border], [border.T, corner]]) >> 0,
         cp.diag(m) == 1,
-        cp.abs(cp.sum(m, axis=0)) <= balance,
+        cp.abs(cp.sum(m, axis=0)) <= problem.balance,
         triangles @ cp.vec(m, order="C") <= 1,
     ]
-    return cp.Problem(cp.Minimize(delta), constraints).solve(solver="SCS")
+    return done(root_bound=cp.Problem(cp.Minimize(delta), constraints).solve(solver="SCS"))
