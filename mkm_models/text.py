@@ -56,7 +56,7 @@ def _latex_character(char: str) -> str:
         return _LATEX[char]
     if char.isascii():
         return char
-    letter, *marks = unicodedata.normalize("NFD", char)
+    letter, *marks = list(unicodedata.normalize("NFD", char))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return f"{{[}}U+{ord(char):04X}{{]}}"

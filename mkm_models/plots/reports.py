@@ -5,7 +5,7 @@ import math
 import textwrap
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def _wrapped(name: str, width: int) -> str:
     return textwrap.fill(printable(name), width).replace("$", r"\$")
 
 
-def _style(place: int, count: int) -> dict[str, object]:
+def _style(place: int, count: int) -> dict[str, Any]:
     return {
         "color": COLOURS[place % len(COLOURS)],
         "linestyle": DASHES[place % len(DASHES)],

@@ -7,6 +7,7 @@ import dis
 import functools
 import hashlib
 import inspect
+import io
 import os
 import site
 import sys
@@ -16,10 +17,12 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 
-from ..core.formulation import is_model
+from ..core.formulation import Model, is_model
+from ..errors import InputError
 from ..standard import extract
 
 PACKAGE = __name__.partition(".")[0]
@@ -98,7 +101,11 @@ class Fingerprint:
         self._digest = hashlib.sha256()
         self._open: dict[int, int] = {}  # the depth of each object that is being read, for those that hold themselves
         self._code_seen: set[int] = set()
-        self._add(value)
+        self._objects_seen: dict[int, tuple[int, object]] = {}  # each is kept, or its id could be used again
+        try:
+            self._add(value)
+        except RecursionError:  # a very deep web of objects: a hash that may change for nothing is the safe side
+            self._note(cloudpickle.dumps(value))
         self.text = self._digest.hexdigest()
 
     def _note(self, *words: object) -> None:
@@ -138,12 +145,28 @@ class Fingerprint:
         elif is_dataclass(value):
             self._add([type(value), *(getattr(value, field.name, None) for field in fields(value))])
         elif is_model(value) and hasattr(value, "component_objects"):
-            self._note("model", extract(value).digest)
+            self._add_model(value)
         else:
             self._add_object(value)
 
+    def _add_model(self, model: Model) -> None:
+        """By its matrices. One that has none as yet, such as a disjunctive model, counts by its listing."""
+        if not model.is_constructed():
+            self._add_object(model)
+            return
+        try:
+            self._note("model", extract(model).digest)
+        except InputError:
+            listing = io.StringIO()
+            model.pprint(listing)
+            self._note("model", listing.getvalue())
+
     def _add_object(self, value: object) -> None:
         """By the function that it wraps, as a property or a compiled function does; or as pickle would rebuild it."""
+        if id(value) in self._objects_seen:
+            self._note("again", self._objects_seen[id(value)][0])
+            return
+        self._objects_seen[id(value)] = len(self._objects_seen), value
         for attribute in ("fget", "__func__", "__wrapped__"):
             if inspect.getattr_static(value, attribute, None) is not None:
                 self._add([getattr(value, attribute), getattr(value, "__self__", None)])

@@ -7,9 +7,11 @@ import tempfile
 from collections.abc import Mapping
 
 HIDDEN = "(not shown)"
-SHORTEST_SECRET = 4  # characters; a shorter value would be found in any number
+SHORTEST_SECRET = 6  # characters; a shorter value would be found in any number
 SECRET_NAME = re.compile(
-    r"secret|passw|access_?id|token(?!server)|licen[cs]e_?(id|key)|(api|cloud|isv|wls)_?key|^licen[cs]e$", re.IGNORECASE
+    r"secret(?!ar|s)|passw|access_?id|token(?!s|i[sz])"
+    r"|licen[cs]e_?(id|key)|(api|cloud|isv|wls)_?key|^licen[cs]e$",
+    re.IGNORECASE,
 )
 _LICENCE_LINE = re.compile(
     rf"^.*({SECRET_NAME.pattern}|licen[cs]e|\bWLS|registered to|username|host ?id).*$", re.IGNORECASE | re.MULTILINE
@@ -28,13 +30,21 @@ def public_options(options: Mapping[str, object]) -> dict[str, object]:
     return {name: HIDDEN if is_secret(name) else value for name, value in options.items()}
 
 
+def without_keys(values: Mapping[str, object]) -> dict[str, object]:
+    """For the user's data, in which a `token` may well be a count: only what could be a key is hidden."""
+    texts = {name: value for name, value in values.items() if isinstance(value, str | int)}
+    return {**values, **public_options({name: value for name, value in texts.items() if _is_long(value)})}
+
+
+def _is_long(value: object) -> bool:
+    return len(str(value)) >= SHORTEST_SECRET
+
+
 def secrets_in(options: Mapping[str, object]) -> list[str]:
     """The values of the options, and of the environment's variables, whose names say that they are credentials."""
-    values = [str(value) for name, value in [*options.items(), *os.environ.items()] if is_secret(name)]
-    long_enough = [
-        value for value in values if len(value) >= SHORTEST_SECRET and value.lower() not in ("true", "false")
-    ]
-    return sorted(long_enough, key=len, reverse=True)
+    values = [str(value) for name, value in options.items() if is_secret(name)]
+    values += [value for name, value in os.environ.items() if is_secret(name) and not value.isdigit()]
+    return sorted(filter(_is_long, values), key=len, reverse=True)
 
 
 def without_secrets(text: str, secrets: list[str]) -> str:

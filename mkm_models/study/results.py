@@ -28,7 +28,7 @@ def for_print(runs: pd.DataFrame) -> pd.DataFrame:
     """The runs without the columns that are long, empty or the same throughout, and with a star for a flag."""
     is_flagged = runs["flag"] != ""
     varying = [name for name in ("instance", "model", "seed", "permutation") if runs[name].nunique() > 1]
-    names = [name for name in ("instance", "model") if name in varying]
+    names: list[str] = [name for name in ("instance", "model") if name in varying]
     names += [*swept_names(runs), "formulation", "solver"]
     names += [name for name in ("seed", "permutation") if name in varying]
     names += ["status", "objective", "bound", "gap", *(["claimed_objective"] if is_flagged.any() else [])]

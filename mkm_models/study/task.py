@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import importlib.metadata
+import io
 import pickle
 import sys
 import threading
@@ -18,7 +19,7 @@ import cloudpickle
 from ..child import Crashed, Hung, Worker
 from ..errors import InputError
 from ..spelling import COMMAND_LINE, on_command_line
-from .fingerprint import Fingerprint, module_of
+from .fingerprint import Fingerprint, is_installed, module_of
 
 Row = dict[str, Any]
 FAILURES = ("crashed", "hung", "error")
@@ -55,6 +56,18 @@ def user_modules(fingerprint: Fingerprint) -> frozenset[str]:
     return frozenset(name for name in names if name in sys.modules and name != "__main__")
 
 
+def _cached(function: Callable[..., object], parameters: Row) -> Callable[..., object]:
+    return functools.lru_cache(**parameters)(function)
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> object:
+        """A function under `functools.cache` would travel as its name, which no worker finds in the user's script."""
+        if isinstance(value, functools._lru_cache_wrapper) and not is_installed(value.__module__):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
 @dataclass(frozen=True)
 class Task:
     """`function(*arguments)` gives the row. `identity` must hold everything that the row depends on."""
@@ -72,12 +85,14 @@ class Task:
         return Fingerprint([self.identity, _software()]).text
 
     def payload(self) -> bytes:
+        buffer = io.BytesIO()
         with _REGISTRY_LOCK, contextlib.ExitStack() as stack:
             for name in self.modules - cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
             try:
-                return cloudpickle.dumps((self.prepare, self.function, self.arguments, self.command_line))
+                _Pickler(buffer).dump((self.prepare, self.function, self.arguments, self.command_line))
+                return buffer.getvalue()
             except (TypeError, pickle.PicklingError) as error:
                 raise InputError(f"each run has a process of its own, and cannot be sent to it: {error}") from None
 

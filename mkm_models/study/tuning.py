@@ -85,7 +85,8 @@ def score_fold(
             scores.append(None)
             continue
         limit = min(options.get("time_limit") or math.inf, seconds_left)
-        last = solve(problem, start=start, **options | {"time_limit": limit if limit < math.inf else None})
+        in_time: Keywords = options | {"time_limit": limit if limit < math.inf else None}
+        last = solve(problem, start=start, **in_time)
         last_but_k = all_but_k
         if time.time() >= until:
             return cut_short

@@ -45,10 +45,12 @@ class Shop:
     budget: float
 
     def weight(self, item):
-        return self.stock["weight"].iloc[item] * SCALE
+        return self.stock["weight"].iloc[item] * power_of_two(1)
 
 
-SCALE = 2
+@functools.cache
+def power_of_two(exponent):
+    return 2 * power_of_two(exponent - 1) if exponent else 1
 
 
 def packing(shop, bonus=0.0):

@@ -40,6 +40,7 @@ def from_csv(content: str, described: Row, test: Dataset | None) -> Dataset:
     _, *rows = csv.reader(io.StringIO(content, newline=""))
     table = np.array([[cell or "nan" for cell in row] for row in rows], dtype=float)
     types = described["columns"]
+    by_row: Row = {name: table[:, place].astype(kind) for place, (name, kind) in enumerate(types.items())}
     known = {field.name for field in fields(Transform)}
     return Dataset(
         raw=np.ascontiguousarray(table[:, len(types) :]),
@@ -49,5 +50,5 @@ def from_csv(content: str, described: Row, test: Dataset | None) -> Dataset:
         name=described["name"],
         notes=tuple(described["read_as"]),
         test=test,
-        **{name: table[:, place].astype(kind) for place, (name, kind) in enumerate(types.items())},
+        **by_row,
     )

@@ -113,7 +113,7 @@ class Packer:
         if type(value) is dict:
             return {
                 "kind": "dict",
-                "items": self._pack([[*item] for item in privacy.public_options(value).items()], name),
+                "items": self._pack([[*item] for item in privacy.without_keys(value).items()], name),
             }
         if isinstance(value, range):
             return {"kind": "range", "items": [value.start, value.stop, value.step]}
@@ -204,16 +204,17 @@ class Packer:
         self._script_of[id(code)] = code, path
         entry: Row = {"defines": found.name, "needs": {}, "uses": {}}
         self.code[path] = entry
-        lines = ["from __future__ import annotations", ""]
+        lines = []
         for role, values in (("needs", found.needed), ("uses", found.used)):
             for key, value in values.items():
-                value = privacy.public_options({key: value})[key]
+                value = privacy.without_keys({key: value})[key]
                 line = self._line_for(key, value)
                 if line is None:
                     entry[role][key] = self.pack(value, key)
                     line = f"# {key} is given by study.json"
                 lines.append(line)
-        text = "\n".join([*lines, "", "", found.text]) + "\n"
+        lines.sort(key=lambda line: not line.startswith(("import ", "from ")))
+        text = "\n".join(["from __future__ import annotations", "", *lines, "", "", found.text]) + "\n"
         source.require_public(found.text, found.name, self._secrets)
         try:
             compile(text, path, "exec")
@@ -226,7 +227,7 @@ class Packer:
     def _line_for(self, name: str, value: object) -> str | None:
         if name == "__file__":
             return None
-        literal = _literal(privacy.public_options(value) if type(value) is dict else value)
+        literal = _literal(privacy.without_keys(value) if type(value) is dict else value)
         if literal is not None:
             return f"{name} = {literal}"
         path = _import_path(value)

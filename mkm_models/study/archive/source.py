@@ -51,12 +51,16 @@ def _is_lambda_of(node: ast.Lambda, code: CodeType) -> bool:
     return node.lineno == code.co_firstlineno and all(first <= start and end <= last for start, end in spans)  # type: ignore[operator]
 
 
+def _first_line(node: ast.FunctionDef | ast.ClassDef) -> int:
+    return node.decorator_list[0].lineno if node.decorator_list else node.lineno
+
+
 def _defines(node: ast.AST, code: CodeType) -> bool:
     if isinstance(node, ast.Lambda):
         return code.co_name == "<lambda>" and _is_lambda_of(node, code)
     if not isinstance(node, ast.FunctionDef) or node.name != code.co_name:
         return False
-    return min(part.lineno for part in [node, *node.decorator_list]) == code.co_firstlineno
+    return _first_line(node) == code.co_firstlineno
 
 
 def _name_defaults(node: ast.FunctionDef | ast.Lambda, function: FunctionType) -> dict[str, object]:
@@ -131,7 +135,7 @@ def class_source(kind: type) -> Source:
     reads = [n.id for part in parts for n in ast.walk(part) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
     needed = {name: known[name] for name in reads if name in known and known[name] is not kind}
     used = {name: value for name, value in used.items() if value is not kind and name not in needed}
-    first_line = min(part.lineno for part in [node, *node.decorator_list])
+    first_line = _first_line(node)
     return Source(kind.__name__, _as_written(text, node, first_line), needed, used)
 
 
@@ -180,6 +184,6 @@ def require_public(text: str, origin: str, secrets: list[str]) -> None:
             raise InputError(f"{where} has an absolute path. Use one from the folder that the study runs in.")
         name = last_words[-3] if last_words[-2] == "]" else last_words[-2]
         is_assigned_key = is_literal and last_words[-1] in "=:," and privacy.is_secret(name.strip("'\""))
-        if (is_assigned_key and len(word) > privacy.SHORTEST_SECRET) or privacy.without_secrets(word, secrets) != word:
+        if (is_assigned_key and len(word) >= privacy.SHORTEST_SECRET) or privacy.without_secrets(word, secrets) != word:
             raise InputError(f"{where} has a licence key. Put that in the solver's licence file.")
         last_words = [*last_words[1:], word]

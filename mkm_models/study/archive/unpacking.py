@@ -4,6 +4,7 @@ import json
 import pkgutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,9 +41,10 @@ def code_in(packed: object, folder: Path) -> Iterator[Row]:
                 yield from code_in(item, folder)
 
 
-def _rebuilt(make: Callable[..., object], arguments: tuple, *rest: object) -> object:
+def _rebuilt(
+    make: Callable[..., Any], arguments: tuple, state: Any = None, items: list | None = None, pairs: list | None = None
+) -> object:
     """An object from the recipe that `__reduce_ex__` gave, as `copy` makes it."""
-    state, items, pairs, *_ = [*rest, None, None, None]
     made = make(*arguments)
     if state is not None and hasattr(made, "__setstate__"):
         made.__setstate__(state)
@@ -50,10 +52,10 @@ def _rebuilt(make: Callable[..., object], arguments: tuple, *rest: object) -> ob
         for part in state if isinstance(state, tuple) else [state]:
             for name, value in (part or {}).items():
                 object.__setattr__(made, name, value)
-    for item in items or ():  # type: ignore[attr-defined]
-        made.append(item)  # type: ignore[attr-defined]
-    for key, value in pairs or ():  # type: ignore[attr-defined]
-        made[key] = value  # type: ignore[index]
+    for item in items or []:
+        made.append(item)
+    for key, value in pairs or []:
+        made[key] = value
     return made
 
 

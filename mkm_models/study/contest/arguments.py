@@ -40,9 +40,9 @@ def _is_pyomo(value: object) -> bool:
     return not isinstance(value, pd.DataFrame | pd.Series) and is_model(value)
 
 
-def _is_one(value: object) -> bool:
+def _as_list(value: object) -> list:
     is_whole = _is_pyomo(value) or _is_path(value) or isinstance(value, pd.DataFrame)
-    return is_whole or not isinstance(value, Iterable)
+    return list(value) if isinstance(value, Iterable) and not is_whole else [value]
 
 
 def _function_name(function: object) -> str:
@@ -67,7 +67,7 @@ def contestants_by_name(given: object) -> dict[str, Function | None]:
         if wrong:
             raise InputError(f"the contestant {wrong[0]!r} must be a function of an instance")
         return _uniquely(given.items())  # type: ignore[return-value]
-    items = list(dict.fromkeys([given] if _is_one(given) else given))  # type: ignore[arg-type]
+    items = list(dict.fromkeys(_as_list(given)))
     named = [(_function_name(item), item) if callable(item) else (getattr(item, "name", item), None) for item in items]
     return _uniquely(named)  # type: ignore[return-value]
 
@@ -113,7 +113,7 @@ def _instance_name(instance: object, place: int, several_models: bool) -> str:
 def _by_name(given: object, has_functions: bool) -> dict[str, object]:
     if isinstance(given, Mapping):
         return _uniquely(given.items())
-    instances: list = [given] if _is_one(given) else list(given)  # type: ignore[call-overload]
+    instances = _as_list(given)
     if instances and all(map(_is_path, instances)):
         if not has_functions and all(map(os.path.isdir, instances)):
             return _from_folders(instances)

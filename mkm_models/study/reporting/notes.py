@@ -10,6 +10,7 @@ from .scores import Scores
 from .testing import FEWEST_INSTANCES
 
 FAILED = ("crashed", "hung", "error", "refused")
+LONGEST_NOTE = 200  # characters
 _SHOWN = {
     "faster": "is faster than",
     "slower": "is slower than",
@@ -77,7 +78,11 @@ def cautions(scores: Scores) -> list[str]:
     if not scores.is_paired:
         found.append("No problem was given to all contestants, so their means are over different problems.")
     for (contestant, status), own in runs[runs["status"].isin(FAILED)].groupby(["contestant", "status"], sort=False):
-        found.append(f"{contestant} has {counted(len(own), 'run')} with the status {status}, charged the time limit.")
+        note = own["note"].iloc[0]
+        why = f" The first says: {note[:LONGEST_NOTE]}" if note else ""
+        found.append(
+            f"{contestant} has {counted(len(own), 'run')} with the status {status}, charged the time limit.{why}"
+        )
     for contestant, own in runs[runs["flag"] != ""].groupby("contestant", sort=False):
         first = own.iloc[0]
         found.append(

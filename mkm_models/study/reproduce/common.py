@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -51,7 +52,7 @@ class Plan:
         return pd.DataFrame([{"data": name, "seed": seed, **row} for (name, seed), row in zip(cases, rows)])
 
 
-def named(name: str, **options: object) -> Dataset:
+def named(name: str, **options: Any) -> Dataset:
     """One of the papers' data sets, never a local file or an instance of the same name."""
     return read(catalogue.fetch(name), **options)
 

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 from collections.abc import Iterable
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -13,7 +14,7 @@ from ...text import from_csv_cell
 from .columns import COLUMNS, complete, in_order, swept_names
 from .judging import judged
 
-Runs = pd.DataFrame | PathLike | Iterable[pd.DataFrame | PathLike]
+Runs: TypeAlias = pd.DataFrame | PathLike | Iterable[pd.DataFrame | PathLike]
 SEPARATORS = ",;\t"
 # A run that two files share agrees in all of these. A run that was made twice differs at least in its time.
 SAME_RUN = [
