@@ -94,6 +94,8 @@ def replicate(
     with terminal.progress_bar("replicating") as progress:
         found = study.replicate(folder, run_code=run_code, journal=journal, progress=progress, **vars(running))
 
+    findings = found.findings()
+
     def show() -> None:
         if found.runs is None:
             print(found.shown_code(), end="\n\n")
@@ -101,7 +103,7 @@ def replicate(
             if len(table):
                 terminal.frame(table)
                 print()
-        print(*map(printable, found.findings()), sep="\n")
+        print(*map(printable, findings), sep="\n")
 
     record = {
         "ok": found.ok,
@@ -111,7 +113,7 @@ def replicate(
         "versions": found.versions,
         "agreement": records(found.agreement),
         "ranking": records(found.ranking),
-        "findings": found.findings(),
+        "findings": findings,
     }
     reply = Reply(record, show, found.ok)
     if output is None or found.runs is None:

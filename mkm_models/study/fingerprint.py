@@ -33,8 +33,10 @@ _GLOBAL_READS = ("LOAD_GLOBAL", "LOAD_NAME")
 
 @functools.cache
 def _library_folders() -> tuple[str, ...]:
+    """Python's own, each that pip has installed into, and this package."""
     folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
     folders += [*site.getsitepackages(), site.getusersitepackages()]
+    folders += [folder for folder in sys.path if folder and any(Path(folder).glob("*.dist-info"))]
     folders.append(str(Path(__file__).parents[1]))
     return tuple(os.path.realpath(folder) + os.sep for folder in folders)
 
@@ -141,7 +143,7 @@ class Fingerprint:
             for item in value:
                 self._add(item)
         elif isinstance(value, set | frozenset):
-            self._note("set", sorted(Fingerprint(item).text for item in value))
+            self._add(["set", *sorted(value, key=repr)])
         elif is_dataclass(value):
             self._add([type(value), *(getattr(value, field.name, None) for field in fields(value))])
         elif is_model(value) and hasattr(value, "component_objects"):

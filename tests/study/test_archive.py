@@ -93,7 +93,13 @@ def test_the_users_code_is_shown_and_runs_only_when_asked(cli, monkeypatch, tmp_
     folder = moved("out", monkeypatch, tmp_path_factory)
 
     code, shown, _ = cli("replicate", folder)
-    assert code == 1 and "def cover(path)" in shown and "def wanted()" in shown and not list(Path().rglob("ran"))
+    assert (
+        code == 1
+        and "--run-code" in shown
+        and "def cover(path)" in shown
+        and "def wanted()" in shown
+        and not list(Path().rglob("ran"))
+    )
     found = cli("replicate", folder, "--run-code", "--json")[1]
     assert [(row["objective"], row["status"]) for row in found["agreement"]] == [(near(3), "optimal")] * 2
 
