@@ -7,15 +7,17 @@ import numpy as np
 import pyomo.environ as pyo
 from pyomo.common.gc_manager import PauseGC
 from pyomo.core.expr.visitor import identify_variables
+from pyomo.gdp import Disjunct, Disjunction
 from scipy import sparse
 
 from ..blocks import PSD, Indicator
 from ..blocks.markers import Guard
 from ..errors import InputError, MKMError, UnsupportedError
+from .disjunctions import choice_of, rows_of
 from .expressions import Expressions
 from .form import OBJECTIVE, Component, Cone, Form, Sos
 from .quadratic import Quadratic
-from .understood import active_components, bounds_of, is_integer
+from .understood import TRANSFORM, active_components, bounds_of, is_integer
 
 SHOWN_CHARACTERS = 300  # of Pyomo's error
 
@@ -52,18 +54,32 @@ class _Reading:
         self.indicators: dict[int, tuple[int, int]] = {}
         for block in self._members(Indicator):
             self._add_switched_rows(block)
-        self.sides = []
+        for disjunct in self._members(Disjunct):
+            for row in rows_of(disjunct):
+                self._add_switched_row(row, disjunct.binary_indicator_var, 1)
+        self.sides: list[tuple[float, float]] = []
         for row in self.rows:
-            lower, body, upper = row.to_bounded_expression(evaluate_bounds=True)
-            self.table.add(body)
-            self.sides.append((-math.inf if lower is None else lower, math.inf if upper is None else upper))
+            self._add_body(*row.to_bounded_expression(evaluate_bounds=True))
+        for disjunction in self._members(Disjunction):
+            self.rows.append(disjunction)
+            self._add_body(*choice_of(disjunction))
         self.objective_row = len(self.rows)
         self.table.add(0.0 if self.objective is None else self.objective.expr)
         self.cones = [(block, self._add_entries(block)) for block in self._members(PSD)]
         self.sets = [self._ordered_set(sos) for sos in self._members(pyo.SOSConstraint) if sos.num_variables()]
-        curved = {*self.table.quadratic, *self.table.nonlinear}
-        if any(row > self.objective_row or row in self.indicators for row in curved):
-            raise UnsupportedError("the entries of a PSD constraint and the rows of an indicator must be linear")
+        self._require_linear_where_needed()
+
+    def _add_body(self, lower: float | None, body: Component, upper: float | None) -> None:
+        self.table.add(body)
+        self.sides.append((-math.inf if lower is None else lower, math.inf if upper is None else upper))
+
+    def _require_linear_where_needed(self) -> None:
+        for row in sorted({*self.table.quadratic, *self.table.nonlinear}):
+            if row > self.objective_row:
+                raise UnsupportedError("the entries of a PSD constraint must be linear")
+            if row in self.indicators:
+                advice = "" if self.rows[row].parent_block().ctype is Indicator else f" {TRANSFORM}"
+                raise UnsupportedError(f"`{self.rows[row].name}` is switched, so it must be linear.{advice}")
 
     def _members(self, kind: type) -> Iterator[Component]:
         """The active ones, each once, even if a Reference names it again."""
@@ -79,9 +95,11 @@ class _Reading:
     def _add_switched_rows(self, block: Component) -> None:
         for index, row in block.then.items():
             if row.active:
-                binary = self.table.column_of(block.binary[index].expr)
-                self.indicators[len(self.rows)] = (binary, int(block.when[index]))
-                self.rows.append(row)
+                self._add_switched_row(row, block.binary[index].expr, int(block.when[index]))
+
+    def _add_switched_row(self, row: Component, binary: Component, value: int) -> None:
+        self.indicators[len(self.rows)] = (self.table.column_of(binary), value)
+        self.rows.append(row)
 
     def _add_entries(self, block: Component) -> slice:
         first = len(self.table)

@@ -6,6 +6,7 @@ import pyomo.environ as pyo
 from pyomo.core.base.block import BlockData
 from pyomo.core.base.constraint import ConstraintData, ScalarConstraint
 from pyomo.dae import ContinuousSet
+from pyomo.gdp import Disjunct, Disjunction
 from pyomo.network import Port
 
 from ..blocks import PSD, Indicator, SumLargest
@@ -13,7 +14,9 @@ from ..blocks.markers import Guard
 from ..errors import InputError, UnsupportedError
 from .form import Component
 
+TRANSFORM = "Transform it first, for example with gdp.bigm or gdp.hull."
 _READ = {pyo.Block, pyo.Var, pyo.Constraint, pyo.Objective, pyo.SOSConstraint, pyo.Suffix, PSD, Indicator}
+_READ |= {Disjunct, Disjunction}
 # These say nothing on their own. They matter only through a row or an objective that uses them.
 _INERT = {pyo.Set, pyo.RangeSet, pyo.SetOf, ContinuousSet, pyo.Param, pyo.Expression, pyo.ExternalFunction}
 _INERT |= {pyo.BooleanVar, pyo.BuildAction, pyo.BuildCheck, Port}
@@ -30,8 +33,7 @@ def _refuse_component(component: Component) -> None:
     kind = component.ctype
     if kind not in _READ and _has_active_member(component):
         raise UnsupportedError(
-            f"the model has an active {kind.__name__}, `{component.name}`, which a solver would ignore. "
-            "Transform it first, for example with gdp.bigm or gdp.hull."
+            f"the model has an active {kind.__name__}, `{component.name}`, which a solver would ignore. " + TRANSFORM
         )
     if kind is pyo.Suffix and component.local_name in _SOS_SUFFIXES and len(component):
         raise UnsupportedError(

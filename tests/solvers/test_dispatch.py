@@ -9,7 +9,6 @@ import numpy as np
 import pyomo.environ as pyo
 import pytest
 import toys
-from pyomo.gdp import Disjunction
 from support import ALL_SOLVERS, blobs, near
 from toys import market_split
 
@@ -143,13 +142,6 @@ def test_a_stop_at_a_loose_gap_says_so():
     model.goal.expr += 1000
     solution = mkm.solve(model, solver="scip", gap=0.5)
     assert solution.gap > 1e-4 and "only to within the gap" in solution.warnings[0]
-
-
-def test_an_untransformed_disjunction_is_refused():
-    model, _ = toys.lp()
-    model.either = Disjunction(expr=[[model.x[0] <= 0], [model.x[1] <= -1]])
-    with pytest.raises(mkm.UnsupportedError, match="Transform it first"):
-        mkm.solve(model)
 
 
 def test_a_relaxation_goes_to_a_continuous_solver():
