@@ -34,15 +34,14 @@ class Stack(NamedTuple):
 
 
 @inner
-def skipping_height(data: TaskData, node: Node, points: np.ndarray) -> float:
-    """The τ that is exact at the middle of the box: the largest of these points' hinges that is not skipped whole."""
+def skipping_height(data: TaskData, points: np.ndarray, theta: np.ndarray, hinges: np.ndarray) -> float:
+    """The τ that is exact at θ: the largest of these points' hinges that is not skipped whole. `hinges` is scratch."""
     if len(points) == 0:
         return 0.0
-    hinges = node.per_point
     for place in range(len(points)):
         hinges[place] = data.kink
-        for k in range(len(node.low)):
-            hinges[place] -= data.rows[points[place], k] * (node.low[k] + node.high[k]) / 2
+        for k in range(len(theta)):
+            hinges[place] -= data.rows[points[place], k] * theta[k]
 
     # Take off the largest hinges in turn, until one is met that counts.
     left_to_skip = data.skip
@@ -66,7 +65,6 @@ def skipping_height(data: TaskData, node: Node, points: np.ndarray) -> float:
 def relax(data: TaskData, node: Node, stack: Stack, depth: int) -> None:
     """Write the node's Lagrangian and hinges, and its children's list of points and folded part."""
     size = len(node.low)
-    height = node.scalars.height
     middle = node.per_side[0]
     half_width = node.per_side[1]
     folded_slope = stack.folded_slope[depth + 1]
@@ -77,6 +75,12 @@ def relax(data: TaskData, node: Node, stack: Stack, depth: int) -> None:
         folded_slope[k] = stack.folded_slope[depth, k]
         node.slope[k] = 0.0
         node.error_by_side[k] = 0.0
+    height = data.height
+    if data.skip > 0:
+        height = skipping_height(
+            data, stack.points[stack.starts[depth] : stack.starts[depth + 1]], middle, node.per_point
+        )
+    node.scalars.height = height
     folded_constant = stack.folded_constant[depth]
     constant = -data.skip * height
     hinge_count = 0
@@ -136,15 +140,13 @@ def relax(data: TaskData, node: Node, stack: Stack, depth: int) -> None:
 
 
 @inner
-def is_promising(data: TaskData, node: Node, stack: Stack, depth: int, cutoff: float) -> bool:
-    """After `relax`: whether the objective at the node's θ, or at a slightly longer one, may be below the cutoff.
+def _is_below(data: TaskData, node: Node, stack: Stack, depth: int, height: float, cutoff: float) -> bool:
+    """Whether the objective with ramps of this height is below the cutoff, at the node's θ or a slightly longer one.
 
     Under the step loss an optimum is the tip of a thin cone, which no θ may ever hit. A slightly longer θ is inside.
-    Where losses are skipped, the value can be too low. The caller judges the point, so that costs only time.
     """
     size = len(node.low)
     theta = node.theta
-    height = node.scalars.height
     quadratic = 0.0
     others = stack.folded_constant[depth + 1] - data.skip * height
     for k in range(size):
@@ -170,3 +172,16 @@ def is_promising(data: TaskData, node: Node, stack: Stack, depth: int, cutoff: f
         lengthened = quadratic * (data.kink / least_near_margin) ** 2
         quadratic = min(quadratic + near_costs, lengthened)
     return others + quadratic < cutoff
+
+
+@inner
+def is_promising(data: TaskData, node: Node, stack: Stack, depth: int, cutoff: float) -> bool:
+    """After `relax`: whether the node's θ leads to an answer below the cutoff.
+
+    With skipping, the node's own height gives too low a value, which is quick and rules most θ out.
+    """
+    is_below = _is_below(data, node, stack, depth, node.scalars.height, cutoff)
+    if not is_below or data.skip == 0:
+        return is_below
+    points = stack.points[stack.starts[depth + 1] : stack.starts[depth + 2]]
+    return _is_below(data, node, stack, depth, skipping_height(data, points, node.theta, node.per_point), cutoff)

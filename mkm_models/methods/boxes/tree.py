@@ -17,7 +17,7 @@ from ..driver.node_log import EXACT, NodeLog, is_full, log_number
 from ..driver.trees import EXHAUSTED, FOUND, HAND_BACK, PAUSED
 from .bound import Node, TaskData, ascend, dual_bound, shrink
 from .node_log import log_multipliers, log_trims, round_box, round_multipliers
-from .relaxation import Stack, is_promising, relax, skipping_height
+from .relaxation import Stack, is_promising, relax
 
 LEAF = -1  # in place of the side that is halved
 FINEST = 1e-11  # relative; a side that is narrower is not halved
@@ -132,7 +132,6 @@ def explore(data: TaskData, node: Node, stack: Stack, tree: Tree, cutoff: float,
             node.low[k] = tree.low[depth, k]
             node.high[k] = tree.high[depth, k]
             node.theta[k] = min(max(tree.theta[depth, k], node.low[k]), node.high[k])
-        node.scalars.height = skipping_height(data, node, points) if data.skip > 0 else data.height
         relax(data, node, stack, depth)
         bound = dual_bound(data.curvature, node)
         sweeps = 0

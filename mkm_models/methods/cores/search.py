@@ -79,7 +79,7 @@ class _Explorer(Explorer):
         points = np.asarray(state[0], int)
         decisions = np.asarray(state[1], int)
         self._bound = bound
-        self._cores: list[dict[str, np.ndarray]] = []  # that have been read from the log, while their node has not
+        self._cores: list[dict[str, object]] = []  # that have been read from the log, while their node has not
         tree = self.tree
         tree.decision[:] = OPEN
         tree.decision[points] = decisions
