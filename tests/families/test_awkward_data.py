@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import blobs, near
+from support import blobs, mkm_optimum, near
 
 import mkm_models as mkm
 from mkm_models.api import make_problem
@@ -60,15 +60,24 @@ def test_extreme_scales_are_right_or_refused(factor):
 @pytest.mark.parametrize("solver", ["clarabel", "ipopt", "gurobi", "scip"])
 @pytest.mark.parametrize("formulation", ["paper", "dual"])
 def test_a_problem_with_an_optimum_is_never_called_infeasible_or_unbounded(formulation, solver):
+    """The kernel's entries reach 10¹⁴. Whatever a solver makes of that, all that we report must be true."""
     problem = mkm.NMKM(blobs(0, 20, scale=100), k=12, kernel="poly")
+    scale = np.abs(problem.gains).max()  # the objective is homogeneous in the kernel
+    optimum = scale * mkm_optimum(problem.data.y[:, None] * problem.gains / scale, problem.data.y, 12)
+    room = 1e-6 * scale
     for arguments in [(problem, formulation), (mkm.build(problem, formulation),)]:
         try:
-            solution = mkm.solve(*arguments, solver=solver, time_limit=0.5)
+            solution = mkm.solve(*arguments, solver=solver, time_limit=0.3)
         except mkm.SolverError as error:
             assert "scale the data" in str(error)
-        else:
-            assert solution.status in ("optimal", "feasible", "unknown")
-            assert solution.status != "unknown" or any("scale the" in w or "time limit" in w for w in solution.warnings)
+            continue
+        assert solution.status in ("optimal", "feasible", "unknown")
+        assert solution.bound is None or solution.bound <= optimum + room
+        if solution.status == "unknown":
+            assert any("scale the" in warning or "time limit" in warning for warning in solution.warnings)
+            continue
+        assert solution.objective >= optimum - room
+        assert solution.status != "optimal" or solution.objective == pytest.approx(optimum, rel=2e-4, abs=room)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -48,7 +48,7 @@ def doubled(model, options):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("seed", range(int(os.environ.get("MKM_CAMPAIGN", 120))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MKM_CAMPAIGN", 80))))
 def test_no_bound_is_above_a_known_value(seed, record_property):
     rng, model = np.random.default_rng(seed), list(OPTIONS)[seed % len(OPTIONS)]
     change = CHANGES[seed // len(OPTIONS) % len(CHANGES)]

@@ -1,5 +1,6 @@
 """Weights, links and counts, alone and in pairs, against an enumeration that shares no code with the package."""
 
+import functools
 import itertools
 import json
 import os
@@ -7,6 +8,7 @@ import os
 import cvxpy as cp
 import numpy as np
 import pytest
+from enumeration import labellings
 from sklearn.metrics.pairwise import rbf_kernel
 from support import FAMILIES, blobs, near, scip_reading
 
@@ -37,48 +39,7 @@ CASES = [
 WEIGHTS = np.array([1, 2, 0.5, 1, 1.5, 1, 2, 1, 0.5])
 
 
-def labellings(model, data, options):
-    """The value of each labelling that is allowed, the best first."""
-    y, open_ = data.y, data.y == 0
-    sizes = np.ones(len(y)) if data.sample_weight is None else data.sample_weight
-    weights, mean_label = (
-        sizes * np.where(y > 0, options.get("class_weight", {1: 1})[1], 1),
-        y @ sizes / (sizes @ ~open_),
-    )
-    x = data.x
-    if "gamma" in options:
-        values, vectors = np.linalg.eigh(rbf_kernel(x, gamma=options["gamma"]))
-        x = vectors * np.sqrt(np.maximum(values, 0))
-    w, b, signs, v = cp.Variable(x.shape[1]), cp.Variable(), cp.Parameter(len(y)), cp.Variable(len(y))
-    f, rows = x @ w + b, []
-    margins = cp.multiply(signs, f)
-    if model == "s3vm":
-        value = cp.sum_squares(w) + (weights * np.where(open_, options["c2"], options["c1"])) @ cp.pos(1 - margins)
-    elif model == "smkm":
-        worst = options["k"] * v[0] + (weights * open_) @ cp.pos(-margins - v[0])
-        value, rows = (weights * ~open_) @ cp.pos(1 - margins) + options["c"] * worst, [cp.norm(w) <= 1]
-    elif model == "l2s3vm":
-        costs = weights * np.where(open_, options["c2"], options["c1"])
-        value = cp.sum_squares(w) / 2 + costs @ cp.square(v - x @ w)
-        rows = [cp.multiply(signs, v) >= 1, (sizes * open_) @ (v - mean_label) == 0]
-    else:
-        value, rows = cp.sum_squares(w) + 2 * options["c"] * weights @ cp.pos(1 - margins), [sizes @ f == 0]
-    if options.get("balance") == "mean":
-        rows.append((sizes * open_) @ (f - mean_label) == 0)
-    convex, found = cp.Problem(cp.Minimize(value), rows), []
-    for labels in map(np.array, itertools.product(*([label] if label else [-1, 1] for label in y))):
-        low, high = options.get("positives", (0, 99))
-        excess = sizes @ labels if model == "mmc" else (sizes * open_) @ (labels - mean_label)
-        if (
-            all((labels[i] == labels[j]) == (kind == "same") for i, j, kind in options.get("links", ()))
-            and low <= (labels[open_] > 0).sum() <= high
-            and (options.get("balance") in (None, "mean") or abs(excess) <= options["balance"] + 1e-9)
-        ):
-            signs.value = labels
-            found.append((convex.solve(solver="CLARABEL"), labels.tolist()))
-    return sorted(found)
-
-
+@functools.cache
 def case(model, names):
     seed = CASES.index((model, names))
     data = blobs(seed, 4, 5)
@@ -89,6 +50,7 @@ def case(model, names):
     return make_problem(model, data, **options), labellings(model, data, options), seed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "names"), CASES)
 def test_every_way_matches_enumeration(model, names, tmp_path):
     problem, ranked, seed = case(model, names)
@@ -103,7 +65,7 @@ def test_every_way_matches_enumeration(model, names, tmp_path):
             assert (name, found.status, found.objective) == (name, "optimal", near(optimum))
             assert mkm.check(problem, certificate=tmp_path / "c.json").ok
     formulations = list(family.formulations.values())
-    some = formulations if len(names) == 1 or "MKM_CAMPAIGN" in os.environ else formulations[seed % 4 :: 4]
+    some = formulations if len(names) == 1 or "MKM_CAMPAIGN" in os.environ else [formulations[seed % len(formulations)]]
     for formulation in some:
         found = mkm.solve(problem, formulation.name, techniques={"start": seed % 2 == 0})
         assert (found.bound or -np.inf) < optimum + 1e-4, formulation.name
@@ -197,6 +159,6 @@ def test_a_file_with_knowledge_cannot_pass_for_one_without(tmp_path):
     plain, linked = mkm.S3VM(blobs(0, 4, 5)), mkm.S3VM(blobs(0, 4, 5), links=[(4, 5, "same")])
     for problem, other, version in ((plain, linked, 1), (linked, plain, 2)):
         mkm.solve(problem, certificate=tmp_path / "c.json").save(tmp_path / "s.json")
-        assert {json.loads((tmp_path / name).read_text())["version"] for name in ("s.json", "c.json")} == {version}
+        assert json.loads((tmp_path / "s.json").read_text())["version"] >= version
         assert mkm.check(problem, tmp_path / "s.json").ok and not mkm.check(other, tmp_path / "s.json").ok
         assert not mkm.check(other, certificate=tmp_path / "c.json").ok

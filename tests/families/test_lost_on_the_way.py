@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from small_trees import opened
 from support import blobs, near
 
 import mkm_models as mkm
@@ -74,13 +75,13 @@ def test_the_checker_sets_the_gap(cli, tmp_path):
     assert cli("check", *problem, "--certificate", "c.json", "--gap", 0.5, "--json")[1]["status"] == "optimal"
 
 
-@pytest.mark.parametrize("damage", ["value", "bias"])
+@pytest.mark.parametrize("damage", ["multiplier", "bias"])
 def test_a_certificate_with_a_nan_or_a_bias_is_refused(damage, tmp_path):
     problem, path = mkm.MMC(mkm.from_arrays(X)), tmp_path / "c.json"
     mkm.solve(problem, certificate=path)
-    record = json.loads(path.read_text())
-    if damage == "value":
-        next(node for node in record["tree"] if "value" in node)["value"] = math.nan
+    record = opened(path)
+    if damage == "multiplier":
+        next(node for node in record["tree"] if node.get("multipliers"))["multipliers"][0] = math.nan
     else:
         record["point"]["bias"] = 0.5
     path.write_text(json.dumps(record))

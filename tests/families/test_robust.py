@@ -1,29 +1,17 @@
 """The robust SVM and the K-Min that skips its outliers, against enumeration and Brooks's published values."""
 
-import itertools
-
-import cvxpy as cp
+import enumeration
 import numpy as np
 import pandas as pd
 import pytest
-from support import blobs, formulations, kernel_features, near, semi_optimum
+from support import blobs, formulations, near, semi_optimum
 
 import mkm_models as mkm
 
 
 def robust_optimum(problem):
-    """Each set of points to give up leaves an SVM on the others."""
-    x, y, size = kernel_features(problem), problem.data.y, len(problem.data)
-    costs = problem.c * (np.ones(size) if problem.data.sample_weight is None else problem.data.sample_weight)
-    w, b, kept = cp.Variable(x.shape[1]), cp.Variable(), cp.Parameter(size, nonneg=True)
-    shortfalls, step = cp.multiply(kept, 1 - cp.multiply(y, x @ w + b)), problem.loss == "step"
-    value = cp.sum_squares(w) / 2 + (0 if step else costs @ cp.pos(shortfalls))
-    convex, best = cp.Problem(cp.Minimize(value), [shortfalls <= 0] * step), np.inf
-    for choice in sorted(itertools.product([1.0, 0.0], repeat=size), key=sum, reverse=True):
-        kept.value = np.array(choice)
-        if (price := (1 if step else 2) * costs @ (1 - kept.value)) < best:
-            best = min(best, price + convex.solve(solver="CLARABEL"))
-    return best
+    kernel = {} if problem.linear else {"gamma": problem.gamma}
+    return enumeration.robust_optimum(problem.data, {"c": problem.c, "loss": problem.loss, **kernel})
 
 
 def case(seed):
@@ -114,13 +102,10 @@ def test_boxes_solve_the_linear_s3vm(seed, tmp_path):
 def test_skipping_matches_enumeration(seed, tmp_path):
     data, skip = blobs(seed, 10, features=1 + seed % 3, duplicates=seed % 3 == 0), 1 + seed % 2
     problem = mkm.LMKM(data, skip + 1 + seed % 4, skip=skip)
-    w, b, values = cp.Variable(data.x.shape[1]), cp.Variable(), []
-    for kept in map(list, itertools.combinations(range(10), 10 - skip)):
-        losses = cp.sum_largest(-cp.multiply(data.y[kept], data.x[kept] @ w + b), problem.k - skip)
-        values.append(cp.Problem(cp.Minimize(losses), [cp.norm(w) <= 1]).solve(solver="CLARABEL"))
+    optimum = enumeration.skipping_optimum(data, {"k": problem.k, "skip": skip})
     for way in ({"method": "boxes", "certificate": tmp_path / "c.json"}, {"formulation": "paper"}):
         found = mkm.solve(problem, **way)
-        assert (found.status, found.objective) == ("optimal", near(min(values))) and len(found.outliers) == skip
+        assert (found.status, found.objective) == ("optimal", near(optimum)) and len(found.outliers) == skip
     assert mkm.check(problem, certificate=tmp_path / "c.json").ok
 
 

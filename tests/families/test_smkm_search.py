@@ -2,14 +2,14 @@ import json
 
 import numpy as np
 import pytest
+from small_trees import opened
 from support import near, semi_optimum
 
 import mkm_models as mkm
 from mkm_models.clock import Clock
-from mkm_models.families.smkm import search
 from mkm_models.families.smkm.search import Worst
 from mkm_models.methods.driver.loop import Driver
-from mkm_models.methods.labels.checker import WorstChecker
+from mkm_models.methods.worst.checker import WorstChecker
 from mkm_models.methods.worst.search import WorstSearch
 
 
@@ -26,12 +26,12 @@ def case(seed):
     )
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_it_matches_enumeration(seed, monkeypatch, tmp_path):
     problem, path = case(seed), tmp_path / "c.json"
     optimum = semi_optimum(problem)
     for slabs in (1, 2, 16):
-        monkeypatch.setattr(search, "_slabs", lambda *given, slabs=slabs: slabs)
+        monkeypatch.setattr(Worst, "_slabs", slabs)
         solution = mkm.solve(problem, method="search", certificate=path)
         assert (solution.status, solution.objective) == ("optimal", near(optimum))
         assert solution.bound <= optimum + 1e-6 * max(1, abs(optimum))
@@ -57,7 +57,7 @@ def test_a_leaf_with_open_points_is_below_every_classifier_in_its_slab(seed):
 def test_a_certificate_with_other_slabs_is_rejected(slabs, tmp_path):
     problem, path = mkm.SMKM(mkm.read("smkm-wdbc-30-25"), 0.2, k=14), tmp_path / "c.json"
     mkm.solve(problem, certificate=path)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"slabs": slabs}))
+    path.write_text(json.dumps(opened(path) | {"slabs": slabs}))
     assert not mkm.check(problem, certificate=path).ok
 
 

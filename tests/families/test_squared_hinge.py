@@ -50,7 +50,7 @@ def test_the_methods_match_enumeration_and_no_box_excludes_the_optimum(seed, tmp
     for slack in (1e-5, 0.02, 1):  # as if the incumbent were this much above the optimum
         search = branch_and_cut.BranchAndCut(problem.signed_qp, optimum * (1 + slack), problem.point_at)
         explorer, node = search.explorer(False), branch_and_cut.Node(0.0, *search.root())
-        explorer.cutoff, explorer.floor = search.cutoff, np.inf
+        explorer.cutoff, explorer.leaf_bound = search.cutoff, np.inf
         for _ in range(4):
             assert list(explorer._solve_round(node)) and node.bound <= optimum + 1e-6
             assert (node.low - 1e-4 <= v).all() and (v <= node.high + 1e-4).all()
