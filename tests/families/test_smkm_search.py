@@ -58,7 +58,11 @@ def test_a_certificate_with_other_slabs_is_rejected(slabs, tmp_path):
     problem, path = mkm.SMKM(mkm.read("smkm-wdbc-30-25"), 0.2, k=14), tmp_path / "c.json"
     mkm.solve(problem, certificate=path)
     path.write_text(json.dumps(opened(path) | {"slabs": slabs}))
-    assert not mkm.check(problem, certificate=path).ok
+    if slabs % 1:
+        with pytest.raises(mkm.InputError, match="slabs"):
+            mkm.check(problem, certificate=path)
+    else:
+        assert not mkm.check(problem, certificate=path).ok
 
 
 @pytest.mark.parametrize("slabs", [1, 4])

@@ -8,7 +8,9 @@ from support import blobs, cap_the_work, near
 
 import mkm_models as mkm
 from mkm_models.clock import Clock
+from mkm_models.core.run import Run
 from mkm_models.data import Similarity
+from mkm_models.families.kmin import skip_sets
 from mkm_models.methods.cores.search import CoreSearch
 from mkm_models.methods.cores.task import CoreTask
 from mkm_models.methods.driver import trees
@@ -35,6 +37,7 @@ def test_a_fit_that_cycles_stops_at_its_step_limit(monkeypatch):
     assert sum(steps) == active_set.step_limit(5)
 
 
+@pytest.mark.slow
 def test_cores_pause_inside_a_large_node_and_go_on():
     data = blobs(0, 1200, features=20, scale=0.3)
     problem = mkm.RSVM(data, 100, "step", "rbf", gamma=3.0)
@@ -94,3 +97,16 @@ def test_one_far_point_does_not_cost_the_search_its_answer(far):
     optimum = enumeration.optimum("s3vm", data, options)
     found = mkm.solve(mkm.S3VM(data, **options), method="search")
     assert found.objective == near(optimum, 1e-5) and found.bound <= optimum
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_trying_every_way_to_skip_matches_enumeration(seed):
+    """The peer takes whole weights only. Halving them all, with K and M, halves the optimum."""
+    data = blobs(seed, 6, features=3)
+    weights = np.random.default_rng(seed).integers(2, 6, 6) if seed else np.full(6, 2)
+    skip = 1 + seed % 2
+    whole = mkm.from_arrays(data.x, data.y, sample_weight=weights)
+    optimum = enumeration.skipping_optimum(whole, {"k": 2 * skip + 4, "skip": 2 * skip}) / 2
+    problem = mkm.LMKM(mkm.from_arrays(data.x, data.y, sample_weight=weights / 2), skip + 2, skip=skip)
+    found = skip_sets.ENUMERATION.attempt(problem, Run())
+    assert (problem.objective(found.point), found.bound) == (near(optimum, 1e-6), near(optimum, 1e-6))

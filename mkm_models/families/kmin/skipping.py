@@ -1,7 +1,5 @@
 """`lmkm` without its largest losses: a heuristic, the method `boxes`, and the mixed-integer model."""
 
-from dataclasses import replace
-
 import numpy as np
 import pyomo.environ as pyo
 
@@ -16,20 +14,16 @@ from ...errors import UnsupportedError
 from ...methods.losses import shares_of_largest
 from ...spelling import option
 from ..common.boxes import search_boxes
-from ..common.convex import Certified
-from .dual_method import solve_dual
 from .formulations.variables import decode, latex_of_classifier
 from .problem import LMKM, MaximumKMin
 from .reductions import KMinBoxes
+from .skip_sets import solve_reweighted
 
 REFITS = 10
 
 
 def _fitted(problem: LMKM, weights: np.ndarray, k: int, run: Run) -> Point:
-    """The convex problem in which the rows have these weights."""
-    rest = LMKM(replace(problem.data, sample_weight=weights), k)
-    found = Certified()
-    solve_dual(rest, found, run.clock, None)
+    found = solve_reweighted(problem, weights, k, run.clock)
     return found.point or Point(np.zeros(problem.data.x.shape[1]))
 
 
