@@ -180,7 +180,7 @@ class Dataset:
         order = np.argsort(np.concatenate([part.rows for part in parts]))
         joined = {name: np.concatenate([getattr(part, name) for part in parts])[order] for name in self._by_row}
         joined["y"] = joined["truth"]
-        return replace(self, test=self.test if len(parts) == 1 else None, **joined)
+        return replace(self, test=self.test if len(parts) == 1 else None, **joined)  # type: ignore[arg-type]
 
     def with_test(self, source: object, **options: Unpack[_FileOptions]) -> "Dataset":
         """With a test set from another file or frame, read as the training data was."""

@@ -22,6 +22,15 @@ ClassWeight = str | Mapping[object, float] | None
 TIE_BREAK = 1e-12  # by which a classifier that is 0 everywhere leans to the heavier class
 
 
+def median_width(rows: Rows) -> float:
+    """The γ that suits the distances between the rows."""
+    return similarity_of(dataset(rows.x, 0 * rows.places, rows.weights), "rbf", "median", 1).gamma
+
+
+def widths_around(median: float, factors: tuple[float, ...]) -> list[Choice]:
+    return [{"gamma": float(f"{factor * median:.3g}")} for factor in factors]
+
+
 class Classifier(ClassifierMixin, Estimator):
     """With more than two classes, `estimators_` holds a fitted copy for each class against the rest."""
 
@@ -36,6 +45,10 @@ class Classifier(ClassifierMixin, Estimator):
     def _other_choices(self) -> list[Choice]:
         """Values for the parameters that the user left unset, beside the width, in the order in which to try them."""
         return [{}]
+
+    def _against_the_rest(self, count: int) -> Choice:
+        """Values for unset parameters that suit one of so many classes against all others."""
+        return {}
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Solve the problem on these rows.
@@ -85,18 +98,22 @@ class Classifier(ClassifierMixin, Estimator):
     def _fit(self, rows: Rows) -> Self:
         self._fit_classes(rows)
         self.chosen_: Choice = {}
-        flaw = self._verdict(rows).flaw
-        choice = self._remedy(rows) if flaw else None
-        if choice:
-            other = self._fitted_with(choice, rows)
-            if not other._verdict(rows).flaw:
-                self.__dict__.update({name: value for name, value in vars(other).items() if name.endswith("_")})
-                self.chosen_ = choice
+        verdict = self._verdict(rows)
+        choice = self._better_choice(rows, verdict)
+        other = self._fitted_with(choice, rows) if choice else None
+        if choice and other is not None and not other._verdict(rows).flaw:
+            self.__dict__.update({name: value for name, value in vars(other).items() if name.endswith("_")})
+            self.chosen_ = choice
+            if verdict.flaw:
                 named = ", ".join(f"{name}={value!r}" for name, value in choice.items())
-                message = f"with its defaults the classifier {flaw}, so it was fitted again with {named}"
+                message = f"with its defaults the classifier {verdict.flaw}, so it was fitted again with {named}"
                 warnings.warn(message, UserWarning, stacklevel=3)
         self._warn()
         return self
+
+    def _better_choice(self, rows: Rows, verdict: Verdict) -> Choice | None:
+        """Values for unset parameters that should replace the defaults, which earned this verdict."""
+        return self._remedy(rows) if verdict.flaw else None
 
     def _fitted_with(self, choice: Choice, rows: Rows) -> Self:
         other = clone(self).set_params(**choice)
@@ -108,8 +125,7 @@ class Classifier(ClassifierMixin, Estimator):
     def _choices(self, rows: Rows) -> Iterator[Choice]:
         widths: list[Choice] = [{}]
         if getattr(self, "kernel", None) in ("rbf", "poly") and self.get_params()["gamma"] is None:
-            median = similarity_of(dataset(rows.x, 0 * rows.places, rows.weights), "rbf", "median", 1).gamma
-            widths = [{"gamma": float(f"{factor * median:.3g}")} for factor in self.width_factors]
+            widths = widths_around(median_width(rows), self.width_factors)
         return filter(None, (other | width for other in self._other_choices() for width in widths))
 
     def _remedy(self, rows: Rows) -> Choice | None:
@@ -142,7 +158,7 @@ class Classifier(ClassifierMixin, Estimator):
                 self.coef_ = found.weights[None]
                 self.intercept_ = np.array([found.bias])
             return
-        self.estimators_ = [clone(self) for _ in self.classes_]
+        self.estimators_ = [clone(self).set_params(**self._against_the_rest(rows.count)) for _ in self.classes_]
         weights = None if rows.weights is None and rows.by_class is None else rows.row_weights
         for at, each in enumerate(self.estimators_):
             places = np.where(rows.known, rows.places == at, UNLABELLED)

@@ -188,4 +188,5 @@ class MaxMarginClustering(ClusterMixin, Estimator):
         """Minus the mean hinge loss of each row of `X` on its own side, so that a wider margin scores higher."""
         scores = self.decision_function(X)
         margins = np.abs(scores) if scores.ndim == 1 else scores.max(axis=1)
-        return -float(np.average(np.maximum(0, 1 - margins), weights=sample_weight))
+        weights = None if sample_weight is None else np.asarray(sample_weight, float)
+        return -float(np.average(np.maximum(0, 1 - margins), weights=weights))

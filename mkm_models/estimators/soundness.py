@@ -1,5 +1,6 @@
 """A classifier's training rows, and whether its answer on them is of any use. No hidden label is seen."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -47,6 +48,11 @@ class Rows:
         return np.bincount(self.places[self.known], self.row_weights[self.known], self.count)
 
     @property
+    def is_lopsided(self) -> bool:
+        """Whether one class has next to all of the weight, so that accuracy tells nothing."""
+        return bool(self.class_totals.max() >= (1 - NEGLIGIBLE) * self.class_totals.sum())
+
+    @property
     def data(self) -> Dataset:
         return dataset(self.x, self.signs, self.weights)
 
@@ -54,6 +60,13 @@ class Rows:
     def class_weight(self) -> dict[int, float] | None:
         """As a two-class problem takes it."""
         return None if self.by_class is None else dict(zip((-1, 1), self.by_class.tolist()))
+
+    def thinned(self, most: int) -> "Rows":
+        """About so many labelled rows, evenly spaced within each class."""
+        step = math.ceil(len(self.x) / most)
+        kept = np.sort(np.concatenate([np.flatnonzero(self.places == at)[::step] for at in range(self.count)]))
+        weights = None if self.weights is None else self.weights[kept]
+        return Rows(self.x[kept], self.places[kept], self.count, weights, self.by_class)
 
     def balanced(self) -> "Rows":
         """With the class weights that give all classes the same total."""
@@ -65,6 +78,7 @@ class Verdict(NamedTuple):
     flaw: str | None
     accuracy: float  # on the labelled rows
     is_good: bool
+    lesser_accuracy: float  # the lower of that, and of the same without each row's own term
 
 
 def _scores(rows: Rows, solution: Solution) -> tuple[np.ndarray, np.ndarray]:
@@ -99,6 +113,7 @@ def judge(rows: Rows, solutions: list[Solution]) -> Verdict:
         flaw = "gives nearly every row one class" if rows.count == 2 else "gives some class next to no row"
     elif accuracy <= shares.max() < 1 - NEGLIGIBLE:
         flaw = f"is right on only {accuracy:.0%} of its own labelled rows"
-    elif rows.by_class is not None and unseen_accuracy < shares.max() - CLEARLY:
+    elif (rows.by_class is not None or rows.is_lopsided) and unseen_accuracy < shares.max() - CLEARLY:
         flaw = "would cost more on new rows than always naming the heaviest class"
-    return Verdict(flaw, accuracy, not flaw and accuracy >= shares.max() + GOOD * (1 - shares.max()))
+    is_good = not flaw and accuracy >= shares.max() + GOOD * (1 - shares.max())
+    return Verdict(flaw, accuracy, is_good, min(accuracy, unseen_accuracy))

@@ -10,12 +10,17 @@ from ..data.similarity import Kernel
 from ..families.kmin.nonlinear import NMKM
 from ..families.kmin.problem import LMKM
 from ..families.robust.problem import RSVM
+from ..limits import ROUNDING
 from .base import SHARE_DIGITS, Seed, count_of, seed_of
-from .classifier import Choice, Classifier, ClassWeight
-from .soundness import Rows
+from .classifier import Choice, Classifier, ClassWeight, median_width, widths_around
+from .soundness import Rows, Verdict
 
 USUAL_K = 0.5
 USUAL_LINEAR_K = 0.8
+TRIED_WIDTHS = (1.0, 0.5, 2.0)  # NMKM's γ over the median one, the likeliest first
+PLAUSIBLE_WIDTHS = (1 / 3, 2.0)  # the same ratio, between which γ = 1 / features competes with them
+NOTICEABLY = 0.05  # of accuracy, by which another must then beat it
+ROWS_TO_CHOOSE = 600  # at most, on which the widths are compared
 PROVE_UP_TO = 100  # rows, for which `heuristic="auto"` proves `rsvm`
 FEW_FEATURES = 4  # or so many features, with a linear kernel
 
@@ -35,14 +40,17 @@ def _with_worst(k: float, rows: Rows) -> tuple[Rows, int]:
 class NMKMClassifier(Classifier):
     """Nonlinear Maximum K-Min: a kernel classifier that makes the K smallest margins as large as it can.
 
+    Its accuracy depends on the RBF kernel's width much more than an SVM's does. So unless `gamma` is given, it compares
+    a few widths on the training rows, and `chosen_` records what it took in place of the defaults.
+
     Args:
         k: How many of the smallest margins count. A float is a share of the rows, at most twice the smaller class.
-            Unset, it is 0.5.
+            Unset, it is 0.5, or with more than two classes 0.5 over their number.
         kernel: `rbf`, `linear`, `poly`, `knn`, `graph`, `precomputed`, or a function of two sets of rows.
-        gamma: The kernel's width: a number, `scale` or `median`. Unset, it is 1 / features.
+        gamma: The kernel's width: a number, `scale` or `median`. Unset, it is 1 / features, or a better one.
         degree: That of `poly`.
         neighbours: Those of `knn` and `graph`.
-        nonnegative: Whether the points' weights must be at least 0.
+        nonnegative: Whether the points' weights must be at least 0. Unset, it is chosen along with the width.
         class_weight: `balanced`, or a weight for each class.
         solver: As in `solve`.
         formulation: As in `solve`.
@@ -59,7 +67,7 @@ class NMKMClassifier(Classifier):
         gamma: float | str | None = None,
         degree: int = 3,
         neighbours: int = 5,
-        nonnegative: bool = False,
+        nonnegative: bool | None = None,
         class_weight: ClassWeight = None,
         solver: str | None = None,
         formulation: str | None = None,
@@ -93,9 +101,36 @@ class NMKMClassifier(Classifier):
     def _other_choices(self) -> list[Choice]:
         return [{}, {"k": 1.0}] if self.k is None and self.gamma is None else [{}]
 
+    def _against_the_rest(self, count: int) -> Choice:
+        """Half of all rows would be every row of the one class, and then no margin is worse than another."""
+        return {"k": USUAL_K / count} if self.k is None else {}
+
+    def _better_choice(self, rows: Rows, verdict: Verdict) -> Choice | None:
+        """The width that is right most often, both with each row's own term (Eq. 17) and without it (Eq. 18).
+
+        Too wide a kernel wins Eq. 18 by negative weights, which ruin Eq. 17. Too narrow a one does the opposite.
+        """
+        if self.kernel != "rbf" or self.gamma is not None or rows.is_lopsided:
+            return super()._better_choice(rows, verdict)
+        median = median_width(rows)
+        low, high = PLAUSIBLE_WIDTHS
+        is_plausible = not verdict.flaw and low * median <= 1 / rows.x.shape[1] <= high * median
+        to_beat = verdict.lesser_accuracy + NOTICEABLY if is_plausible else 0.0
+        sample = rows if isinstance(self.k, numbers.Integral) else rows.thinned(ROWS_TO_CHOOSE)
+        signs: list[Choice] = [{}, {"nonnegative": True}] if self.nonnegative is None else [{}]
+        best = None
+        for choice in (width | sign for sign in signs for width in widths_around(median, TRIED_WIDTHS)):
+            if to_beat >= 1:
+                break
+            tried = self._fitted_with(choice | {"solver": None, "formulation": None}, sample)._verdict(sample)
+            if not tried.flaw and tried.lesser_accuracy > to_beat + ROUNDING:
+                best = choice
+                to_beat = tried.lesser_accuracy
+        return best or super()._better_choice(rows, verdict)
+
     def _fit_signs(self, rows: Rows) -> None:
         rows, k = _with_worst(USUAL_K if self.k is None else self.k, rows)
-        options = (self.kernel, self.gamma, self.degree, self.neighbours, self.nonnegative)
+        options = (self.kernel, self.gamma, self.degree, self.neighbours, bool(self.nonnegative))
         self._solve(NMKM(rows.data, k, *options, class_weight=rows.class_weight))
 
 

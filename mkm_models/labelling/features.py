@@ -76,7 +76,8 @@ def _measurements(given: Given, used: list[int]) -> np.ndarray:
     table = given.table
     raw = np.column_stack([table.numbers(at, strays_are_gaps=True) for at in used])
     raw = np.clip(raw, -LARGEST_VALUE, LARGEST_VALUE)
-    wild = Scaling(raw).is_wild(raw)
+    scaling = Scaling(raw)
+    wild = scaling.is_wild(raw)
     for place in np.flatnonzero(wild.any(axis=0)):
         rows = np.flatnonzero(wild[:, place])
         is_a_gap = np.ptp(raw[rows, place]) == 0 and np.count_nonzero(given.places[rows] != UNLABELLED) < 2
@@ -87,7 +88,7 @@ def _measurements(given: Given, used: list[int]) -> np.ndarray:
         )
         if is_a_gap:
             raw[rows, place] = np.nan
-    return Scaling(raw)(raw)
+    return Scaling(raw)(raw) if wild.any() else scaling(raw)
 
 
 def _indicators(table: Table, at: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The labels that a table comes with, of any number of classes, and those that we add."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 
 from ..data import columns, labels
 from ..data.formats.table import Table
-from ..data.unlabelled import Custom, markers_among
+from ..data.unlabelled import Custom, could_mark, markers_among
 from ..errors import InputError
 from ..estimators.targets import UNLABELLED
 from ..spelling import option
@@ -91,12 +92,43 @@ def _is_our_confidence(table: Table) -> bool:
     return bool(np.isnan(values).any() and not (values > 1).any() and (values % 1 > 0).any())
 
 
-def _label_column(table: Table, label: str | None) -> int:
+def _could_be_filled(table: Table, at: int) -> bool:
+    """Whether a column has blanks, and otherwise a few values that recur."""
+    if table.is_unsaved(at):
+        return False
+    counts = Counter(table.cells(at))
+    classes = [count for cell, count in counts.items() if not could_mark(cell, None)]
+    return sum(classes) < len(table) and 2 <= len(classes) <= min(FEW_CLASSES, sum(classes) / 2)
+
+
+def _only_other_candidate(table: Table) -> int | None:
+    """The one column that could be the label, if the last has no blank or fewer than two classes."""
+    last = len(table.names) - 1
+    if table.libsvm or table.is_unsaved(last):
+        return None
+    values = set(table.cells(last))
+    classes = {cell for cell in values if not could_mark(cell, None)}
+    if len(classes) >= 2 and classes != values:
+        return None
+    candidates = [at for at in range(last) if _could_be_filled(table, at)]
+    if len(candidates) != 1:
+        return None
+    table.warnings.append(
+        f"{table.title(candidates[0])} was taken as the label, since the last column has nothing to fill in or to "
+        f"learn from; {option('label')} names another"
+    )
+    return candidates[0]
+
+
+def _label_column(table: Table, label: str | None, unlabelled_as: str | None) -> int:
+    is_open = label is None and table.label is None and "label" not in map(str.casefold, table.names)
     if _is_our_confidence(table):
         table.not_inputs.add(len(table.names) - 1)
         table.warnings.append(f"{table.title(-1)} is from an earlier run, so it was not used")
-        if table.label is None and "label" not in map(str.casefold, table.names):
+        if is_open:
             table.label = len(table.names) - 2
+    elif is_open and unlabelled_as is None:
+        table.label = _only_other_candidate(table)
     at = columns.label_column(table, label)
     if at is None:
         raise InputError(f"it needs a column with some labels; name that with {option('label')}")
@@ -117,7 +149,7 @@ def _require_work(places: np.ndarray, count: int, where: str) -> None:
 
 
 def given_labels(table: Table, label: str | None, unlabelled_as: str | None) -> Given:
-    at = _label_column(table, label)
+    at = _label_column(table, label, unlabelled_as)
     cells = table.cells(at)
     where = "the label column" if table.libsvm else f"the label {table.title(at)}"
     labels.require_single_lines(cells, table.lines, where)

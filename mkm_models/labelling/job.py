@@ -1,7 +1,9 @@
 """The steps of `mkm label`, within one time limit."""
 
+import contextlib
+import gc
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +19,7 @@ from .given import Filling, Given, given_labels
 from .output import writer_for
 
 WRITING_SHARE = 0.5  # of the time that reading took, which is kept back for writing
+LEAST_SHARE = 0.2  # of the time limit, which learning gets however long the reading took
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,19 @@ class Labelled:
         return [self.given.classes[place] for place in self.filling.places]
 
 
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """Python would search a large table's rows for cycles again and again, which doubles the time of reading it."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collection()
 def label_file(
     source: str,
     output: str,
@@ -66,7 +82,7 @@ def label_file(
     for loss in writer.losses:
         forewarn(loss)
 
-    seconds = max(0.0, clock.remaining - WRITING_SHARE * clock.elapsed)
+    seconds = max(LEAST_SHARE * (time_limit or 0), clock.remaining - WRITING_SHARE * clock.elapsed)
     learner = AutoS3VMClassifier(
         scale=False, time_limit=seconds if np.isfinite(seconds) else None, verbose=say, random_state=seed
     )

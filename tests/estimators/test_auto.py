@@ -7,7 +7,7 @@ import pyomo.environ as pyo
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_digits, load_wine, make_classification, make_moons
-from sklearn.neighbors import kneighbors_graph
+from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 from sklearn.preprocessing import scale
 from sklearn.semi_supervised import LabelSpreading
 from sklearn.svm import SVC
@@ -15,6 +15,7 @@ from support import near
 
 import mkm_models as mkm
 from mkm_models.api import make_problem
+from mkm_models.data import Similarity
 from mkm_models.estimators import AutoS3VMClassifier
 from mkm_models.estimators.auto import classifier
 
@@ -78,6 +79,26 @@ def test_a_large_table_is_sampled_and_no_time_still_gives_labels(monkeypatch):
     assert (fitted.transduction_ == y).mean() > 0.98 and any("graph" in stage for stage in said)
     with pytest.warns(UserWarning, match="time limit"):
         assert (AutoS3VMClassifier(time_limit=0).fit(x, given).transduction_ == y).mean() > 0.7
+
+
+def test_kernels_that_are_too_slow_for_the_time_limit_lose_their_vote(monkeypatch):
+    monkeypatch.setattr(classifier, "MOST_ROWS", 200)
+    monkeypatch.setattr(classifier.Clock, "allows", lambda clock, seconds: False)
+    x, y = make_classification(2100, 6, random_state=0)
+    given = few_labels(y, 12)
+    assert len(AutoS3VMClassifier().fit(x, given).members_) > 1
+    with pytest.warns(UserWarning, match="1 of its kernels"):
+        fitted = AutoS3VMClassifier(time_limit=1e6).fit(x, given)
+    assert [member.weight for member in fitted.members_] == near([1]) and sum(fitted.kernels_.values()) == near(1)
+
+
+def test_a_new_point_takes_the_mean_of_its_neighbours_in_the_graph():
+    rng = np.random.default_rng(1)
+    points, new, weights = rng.normal(size=(30, 2)), rng.normal(size=(9, 2)), rng.normal(size=(30, 3))
+    similarity = Similarity("graph", points, neighbours=4)
+    nearest = NearestNeighbors(n_neighbors=4).fit(points).kneighbors(new)[1]
+    expected = similarity.training()[nearest].mean(axis=1)
+    assert similarity(new) == near(expected, 1e-9) and similarity.times(new, weights) == near(expected @ weights, 1e-9)
 
 
 def test_the_graph_kernel_is_its_formula():

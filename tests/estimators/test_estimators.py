@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pyomo.environ as pyo
@@ -6,10 +7,11 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import load_digits, load_iris, make_blobs, make_circles
 from sklearn.metrics import adjusted_rand_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate, train_test_split
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.utils import shuffle
 from sklearn.utils.estimator_checks import check_estimator
 from support import blobs, near
@@ -140,3 +142,72 @@ def test_three_clusters(data, least):
         and (fitted.predict(data[0]) == fitted.labels_).mean() > 0.97
     )
     assert [split.solution_.status for split in fitted.estimators_] == ["optimal"] * 2
+
+
+@pytest.mark.parametrize("pair", [(2, 8), (5, 6), (7, 9)])
+def test_the_default_nmkm_is_near_svc(pair):
+    x, digit = load_digits(return_X_y=True)
+    x, y = x[np.isin(digit, pair)] / 16, digit[np.isin(digit, pair)]
+    for seed in range(4):
+        known, _, labels, _ = train_test_split(x, y, train_size=24, stratify=y, random_state=seed)
+        assert estimators.NMKMClassifier().fit(known, labels).score(x, y) > SVC().fit(known, labels).score(x, y) - 0.1
+
+
+@pytest.mark.parametrize("kind", [estimators.NMKMClassifier, estimators.LinearMKMClassifier])
+@pytest.mark.parametrize("count", [21, 30])
+def test_a_weight_means_one_thing(kind, count):
+    data = blobs(3, count)
+    weights = np.where(data.y > 0, 2, 1)
+    expected = kind().fit(data.x.repeat(weights, axis=0), data.y.repeat(weights)).decision_function(data.x)
+    fits = [kind().fit(data.x, data.y, weights * factor) for factor in (1, 1 + 1e-9, 1 - 1e-9)]
+    for fitted in [*fits, kind(class_weight={1: 2}).fit(data.x, data.y)]:
+        assert fitted.decision_function(data.x) == near(expected)
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_a_class_of_weight_zero_is_left_out(kind):
+    x = np.array([[0.0], [1], [4], [5], [8], [9]])
+    y = [*"aabbcc"]
+    for fitted in (kind().fit(x, y, [0, 0, 1, 1, 1, 1]), kind(class_weight={"a": 0}).fit(x, y)):
+        assert fitted.classes_.tolist() == ["b", "c"] and fitted.predict(x[2:]).tolist() == y[2:]
+
+
+def test_a_value_that_equals_the_default_is_kept():
+    rng = np.random.default_rng(0)
+    y = np.arange(60) % 2
+    x = rng.normal(size=(60, 1)) + 0.1 * y[:, None]
+    assert "k" in estimators.LinearMKMClassifier().fit(x, y).chosen_
+    assert estimators.LinearMKMClassifier(k=0.8).fit(x, y).problem_.k == 48
+    fitted = estimators.NMKMClassifier(k=0.5, nonnegative=False).fit(x, y)
+    assert (fitted.problem_.k, fitted.problem_.nonnegative) == (30, False)
+    assert not any("c2" in choice for choice in S3VMClassifier(c2=1.0)._other_choices())
+
+
+@pytest.mark.parametrize("kind", [S3VMClassifier, MaxMarginClustering])
+def test_links_name_the_same_samples_in_every_fold_or_are_refused(kind):
+    data = blobs(2, 8, 10)
+    y = np.where(data.y, data.y > 0, -1)
+    folds = {"cv": [(np.arange(2, 18), np.arange(2))], "return_estimator": True, "error_score": "raise"}
+    with pytest.raises(mkm.InputError, match="a group for each row"):
+        cross_validate(kind(), data.x, y, params={"links": [(8, 9, "same")]}, **folds)
+    groups = np.zeros(18, int)
+    groups[[0, 8, 9, 10]] = [5, 5, 5, -5]
+    fitted = cross_validate(kind(), data.x, y, params={"links": groups}, **folds)["estimator"][0]
+    assert [tuple(link) for link in fitted.problem_.links] == [(6, 7, "same"), (6, 8, "different")]
+    in_pipeline = make_pipeline(StandardScaler(), kind())
+    in_pipeline.fit(data.x, y, **{f"{kind.__name__.lower()}__links": [(8, 9, "same")]})
+    assert len(in_pipeline[-1].problem_.links) == 1
+
+
+def test_cross_validation_with_blanks_among_words():
+    data = blobs(0, 12, 6)
+    words = np.array(["", "yes", "no"], object)[data.y]
+    expected = cross_val_score(S3VMClassifier(), data.x, np.where(data.y, data.y > 0, -1), cv=3)
+    assert cross_val_score(S3VMClassifier(), data.x, words, cv=3, error_score="raise") == near(expected)
+    words[words == ""] = None
+    for run in (partial(cross_val_score, S3VMClassifier()), GridSearchCV(S3VMClassifier(), {"c1": [1]}).fit):
+        with pytest.raises(mkm.InputError, match="KFold"):
+            run(data.x, words)
+    assert np.isfinite(
+        cross_val_score(S3VMClassifier(), data.x, words, cv=KFold(2, shuffle=True, random_state=0))
+    ).all()

@@ -117,3 +117,10 @@ def test_its_own_output_can_be_labelled_again(cli, tmp_path):
     labels_of(cli, tmp_path, [("u", values), ("kind", given)])
     (tmp_path / "more.csv").write_text((tmp_path / "out.csv").read_text() + "1990.5,,\n")
     assert cli("label", "more.csv", "-o", "again.csv", "--json")[1]["labels"] == ["high"]
+
+
+def test_the_only_column_that_can_be_the_label_is_found(cli, tmp_path):
+    values, _, given = overlapping()
+    plain = labels_of(cli, tmp_path, [("u", values), ("kind", given)])
+    found = labels_of(cli, tmp_path, [("kind", given), ("u", values), ("remark", ["seen", *[""] * 89])])
+    assert found["labels"] == plain["labels"] and "'kind' was taken as the label" in found["warnings"][0]

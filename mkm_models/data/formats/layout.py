@@ -7,7 +7,7 @@ from ...errors import InputError
 from ...spelling import option
 from ...text import listing
 from .numerals import is_missing, looks_like_amount, looks_numeric
-from .table import Grid, Origin, Table, composed, distinct_names
+from .table import ENOUGH_CELLS, Grid, Origin, Table, composed, distinct_names
 
 TOP = 60  # rows, among which the header is looked for
 SAMPLE = 500  # rows from each end, with which a row is compared
@@ -24,7 +24,7 @@ def usual_width(grid: Grid) -> int:
 def _numeric_columns(rows: list[list[str]]) -> list[int]:
     """Those that hold numbers for the most part. The later rows tell, since the first may be titles."""
     found = []
-    for at, column in enumerate(zip(*rows[len(rows) // 2 :][:SAMPLE])):
+    for at, column in enumerate(zip(*rows[len(rows) // 2 :][:ENOUGH_CELLS])):
         cells = [cell for cell in column if not is_missing(cell)]
         if 2 * sum(map(looks_like_amount, cells)) > len(cells):
             found.append(at)

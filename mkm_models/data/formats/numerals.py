@@ -1,5 +1,6 @@
 """Numbers as people write them: with either decimal mark, grouped digits, a currency, a unit or a per cent sign."""
 
+import contextlib
 import itertools
 import math
 import re
@@ -11,7 +12,8 @@ import numpy as np
 
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "<na>", "null", "#n/a"})
 TRUTH = {"true": 1.0, "false": 0.0}
-ENOUGH_MARKS = 2000  # cells with a dot or a comma, from which a column's decimal mark is judged
+MOST_MARKS = 2000  # cells with a dot or a comma, among which a column's decimal mark is looked for
+ENOUGH_MARKS = 10  # of them that show the same one
 
 _GROUPED = {  # by the mark between the thousands; India groups the higher digits in twos
     ",": r"[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?",
@@ -26,6 +28,7 @@ _AMOUNT = re.compile(
     rf"(?P<bracket>\()?(?P<sign>[+\-−])?(?:(?P<before>{_CURRENCY})\s?(?P<inner_sign>[\-−])?)?"
     rf"(?P<digits>{_DIGITS}|{_SPACED})(?P<last_sign>-)?(?:\s?(?P<after>{_CURRENCY}|{_UNIT}))?(?(bracket)\))"
 )
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # ASCII as East Asian keyboards type it
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -91,12 +94,12 @@ def looks_numeric(cell: str) -> bool:
 
 def looks_like_amount(cell: str) -> bool:
     """Whether it is a number, bare or not."""
-    return looks_numeric(cell) or _AMOUNT.fullmatch(cell) is not None
+    return looks_numeric(cell) or _AMOUNT.fullmatch(cell.translate(_FULL_WIDTH)) is not None
 
 
 def amount_of(cell: str) -> Amount | None:
     """Accountants write a negative amount in brackets, and some systems put the sign last."""
-    found = _AMOUNT.fullmatch(cell)
+    found = _AMOUNT.fullmatch(cell.translate(_FULL_WIDTH))
     if found is None:
         return None
     is_negative = found["sign"] in ("-", "−") or any(found.group("bracket", "inner_sign", "last_sign"))
@@ -107,10 +110,12 @@ def marks_in(cells: Sequence[str]) -> Marks:
     marked = (row for row, cell in enumerate(cells) if "." in cell or "," in cell)
     shown: Counter[str] = Counter()
     doubtful = None
-    for row in itertools.islice(marked, ENOUGH_MARKS):
+    for row in itertools.islice(marked, MOST_MARKS):
         amount = amount_of(cells[row])
         if amount is not None and amount.mark is not None:
             shown[amount.mark] += 1
+            if shown[amount.mark] == ENOUGH_MARKS:
+                break
         elif amount is not None and doubtful is None:
             doubtful = row
     return Marks(shown.most_common(1)[0][0] if shown else None, doubtful)
@@ -127,6 +132,9 @@ def _bare_values(cells: Sequence[str], mark: str) -> np.ndarray:
     """The cells that Python reads by itself, which is fast. The others are NaN."""
     if mark == ",":
         cells = ["" if "." in cell else cell.replace(",", ".") for cell in cells]
+    if "_" not in "".join(cells):
+        with contextlib.suppress(ValueError):
+            return np.fromiter(map(float, cells), float, len(cells))
     return np.fromiter(map(_bare_value, cells), float, len(cells))
 
 

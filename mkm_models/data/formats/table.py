@@ -22,7 +22,7 @@ from .numerals import Numbers, is_missing
 UNSAVED = "#UNSAVED!"  # stands for a workbook's formula that has no saved value
 ROOM_OF_CELL = 4  # what a cell of text takes while it is read, in cells of MKM_MAX_CELLS
 ROOM_OF_ROW = 24
-ENOUGH_CELLS = 500  # from which a column is judged to be text
+ENOUGH_CELLS = 100  # from which a column is judged to be text
 Column = Sequence[str] | np.ndarray
 Row = tuple[int, list[str]]  # the number of the line on which it starts, and its cells
 Grid = list[Row]  # the rows that are not empty

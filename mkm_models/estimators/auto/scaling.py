@@ -1,9 +1,11 @@
 """Columns of any unit, with gaps and wild cells, brought to one scale."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy import sparse
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 # Columns whose ranges are within this factor of the median range have one unit, as pixels do, and keep their ratios.
 SAME_UNIT = 1.6
@@ -16,7 +18,7 @@ FEWEST_FOR_WILD = 8  # cells
 
 
 def as_array(matrix: Matrix) -> np.ndarray:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)  # type: ignore[union-attr]
+    return np.asarray(matrix) if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def squares(x: Matrix, axis: int) -> np.ndarray:
