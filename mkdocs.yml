@@ -35,7 +35,14 @@ nav:
       - tutorial.md
       - choosing.md
       - glossary.md
-  - Models:
+  - Any model:
+      - switch.md
+      - formulation-tools.md
+      - polyhedra.md
+      - cuts.md
+      - study.md
+      - report.md
+  - Our models:
       - svm: models/svm.md
       - nmkm: models/nmkm.md
       - lmkm: models/lmkm.md
@@ -44,24 +51,25 @@ nav:
       - smkm: models/smkm.md
       - l2s3vm: models/l2s3vm.md
       - mmc: models/mmc.md
-  - Using them:
+      - lemmas.md
+      - editing.md
+      - extending.md
+  - Data and classifiers:
       - data.md
       - knowledge.md
+      - labelling.md
       - classifiers.md
+  - Solving and proving:
       - solvers.md
       - search.md
-  - Research:
-      - editing.md
-      - lemmas.md
-      - study.md
-      - report.md
-      - extending.md
+      - methods/bounds.md
+      - certificates.md
+      - checking.md
       - performance.md
       - reproduction.md
   - Reference:
       - cli.md
       - python.md
       - api.md
-      - certificates.md
       - architecture.md
       - references.md

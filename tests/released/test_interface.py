@@ -24,6 +24,11 @@ METHODS = {
     "MMC": "objective point_with",
     "SMKM": "objective",
 }
+UNSET = {  # these default to None, so that a value which the user gives can be told from none
+    "mkm_models.estimators.LinearMKMClassifier": {"k"},
+    "mkm_models.estimators.NMKMClassifier": {"k"},
+    "mkm_models.estimators.S3VMClassifier": {"c2"},
+}
 LOGICAL = "compact strong gdp-bigm gdp-hull sos1 indicator"
 MODELS = {
     "nmkm": (lambda: mkm.NMKM(blobs(0, 4), 2), "paper literal dual enumerated"),
@@ -110,7 +115,8 @@ def test_every_released_call_still_binds(released):
         by_position = [item[0] for item in before if item[1]]
         assert [item[0] for item in now[name] if item[1]][: len(by_position)] == by_position, name
         defaults = {item[0]: item[2] for item in now[name]}
-        assert all(default is None or defaults[key] == default for key, _, default in before), name
+        changed = {key for key, _, default in before if default is not None and defaults[key] != default}
+        assert changed == UNSET.get(name, set()) and all(defaults[key] == "None" for key in changed), name
         added = defaults.keys() - {item[0] for item in before}
         assert len(added) == len(defaults) - len(before) and all(defaults[key] is not None for key in added), name
 
