@@ -25,7 +25,7 @@ from ...spelling import option
 from ...standard import Feature
 from ..common.convex import Certified, Convex
 from ..common.kernels import width_grid
-from . import skipping
+from . import skip_sets, skipping
 from .dual_method import solve_dual
 from .formulations import dual, enumerated, paper
 from .formulations.variables import decode, decode_mirrored, encode, encode_mirrored
@@ -36,6 +36,8 @@ from .reductions import KMinDual
 K = TypeVar("K", bound=MaximumKMin)
 GRID_SIZE = 21  # values of K, as in Dong et al.
 BOXES_UP_TO = 4  # features; with more, the default for `skip` is the mixed-integer model
+BRIEF_BOXES = 1e8  # the work that boxes get first, where all ways to skip can also be tried
+BRIEF_SHARE = 0.2  # and their share of a time limit
 CLEAR = 1e-2  # a score below this share of the largest has no reliable sign
 HIGHS_OBJECTIVE = 100  # the size to which a small dual objective is scaled, or HiGHS's QP solver cycles
 HIGHS_DOUBLINGS = 40  # the most that it may be scaled by
@@ -147,6 +149,10 @@ def _suits_boxes(problem: LMKM, run: Run, so_far: Attempt | None) -> bool:
     return bool(problem.skip) and (problem.is_weighted or problem.data.x.shape[1] <= BOXES_UP_TO)
 
 
+def _is_enumerable(problem: LMKM, run: Run, so_far: Attempt | None) -> bool:
+    return _suits_boxes(problem, run, so_far) and skip_sets.has_few_ways(problem)
+
+
 def _needs_model(problem: LMKM, run: Run, so_far: Attempt | None) -> bool:
     return so_far is None or not problem.skip
 
@@ -194,6 +200,8 @@ LINEAR_K_MIN = Family(
     [skipping.BOXES, _linear_models.dual_method()],
     default=[
         Step("dual"),
+        Step("boxes", _is_enumerable, BRIEF_BOXES, BRIEF_SHARE),
+        Step(skip_sets.ENUMERATION, _is_enumerable),
         Step("boxes", _suits_boxes, patience=PATIENCE),
         Step("model", _needs_model, warm=False, patience=SOLVER_PATIENCE),
     ],

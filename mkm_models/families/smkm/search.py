@@ -47,7 +47,10 @@ class Worst(TreeReduction[SMKM, WorstTask, tuple[np.ndarray, float, np.ndarray]]
     @property
     def _slabs(self) -> int:
         if "slabs" in self.choices:
-            return int(finite_numbers(self.choices["slabs"], 0))
+            slabs = float(finite_numbers(self.choices["slabs"], 0))
+            if not slabs.is_integer():
+                raise ValueError("its number of slabs is not whole")
+            return int(slabs)
         problem = self.problem
         is_large = problem.k >= LARGE_K * problem.row_weights[problem.unlabelled].sum()
         return SLABS if is_large and problem.linear else 1
