@@ -137,6 +137,12 @@ def _judge_ms(form: Form, ms: Sequence[BigM], work: Work) -> _Finding:
         return _Finding(False, "the model is unbounded as written", written, written, safe)
     work.say("solving the model with no limit on a loose row")
     best = _best_without_ms(form, ms, safe, written, work.share(2 * SHARE_OF_STAGE))
+    if is_better(best.value, written.value) and not is_better(best.value, written.bound):
+        work.say("solving the model as written, for a better bound")
+        again = best_of(form, work.share(2 * SHARE_OF_STAGE), written.x)
+        written = again._replace(bound=max(written.bound, again.bound))
+        if not is_better(best.value, written.value):
+            best = best._replace(x=written.x, value=written.value)
     if best.is_proven:
         safe = _shrunk(form, ms, _enough(form, ms, safe, best), best, work)
     if is_better(best.value, written.bound):

@@ -15,7 +15,7 @@ from ...text import listing
 from ..exact import Span, generators
 from ..inequality import Inequality, inequalities_of, read_inequality, sides_of
 from ..report import Report
-from ..snapshot import group_of, names_of, select
+from ..snapshot import group_of, groups_of, names_of, select
 from ..work import Progress, UndecidedError, Work, check_time_limit, working
 from .faces import Faces
 from .listing import WAY_OUT, list_points
@@ -263,10 +263,10 @@ def _simplicity(facet: Inequality) -> tuple[object, ...]:
 
 
 def _written_as(group: list[Inequality]) -> str:
-    rows = [group_of(facet.row) for facet in group if facet.row is not None]
+    rows = groups_of(facet.row for facet in group if facet.row is not None)
     if not rows:
         return "no"
-    return listing(dict.fromkeys(rows)) + ("" if len(rows) == len(group) else f" ({len(rows)} of them)")
+    return ", ".join(dict.fromkeys(rows)) + ("" if len(rows) == len(group) else f" ({len(rows)} of them)")
 
 
 def _plain(value: Fraction | int) -> str | int:
