@@ -18,7 +18,7 @@ from ..tools.big_m.tighten import tightened
 from ..tools.hulls.hull import Hull
 from ..tools.relaxations.strength import Order, Strength, compare_all, compare_two
 from ..tools.rounds import Cuts, rounds_of
-from ..tools.snapshot import snapshot, without_disjunctions
+from ..tools.snapshot import require_one_relaxation, snapshot, without_disjunctions
 from ..tools.work import DEFAULT_SECONDS, Progress, working
 from .building import build
 
@@ -105,7 +105,7 @@ def hull(
         The hull. Its `dimension`, `points` and `facets` are computed when they are asked for, and
         `classify(inequality)` gives `invalid`, `valid` or `facet` without listing anything.
     """
-    return Hull(snapshot(without_disjunctions(model_of(model, formulation))), on, time_limit, progress)
+    return Hull(snapshot(model_of(model, formulation)), on, time_limit, progress)
 
 
 def strength(
@@ -180,6 +180,8 @@ def named_models(first: "Target | Mapping[str, Target]", second: "Target | Seque
         models = dict(zip(names if is_telling else ("first", "second"), loaded))
     if len(models) < 2:
         raise InputError("a comparison needs two models, or two formulations of a problem")
+    for model in models.values():
+        require_one_relaxation(model)
     return models
 
 

@@ -16,7 +16,7 @@ from ..errors import InputError, LimitError
 from ..standard import Form, extract
 from ..standard.checks import TOLERANCE, row_violations
 from .big_m.optimum import Best, best_of, is_better
-from .snapshot import snapshot
+from .snapshot import require_one_relaxation, snapshot
 from .work import Work
 
 Cuts = Mapping[str, Callable[[Model], object]]
@@ -39,6 +39,7 @@ def rounds_of(model: Model, cuts: Cuts, most_rounds: int, optimum: float | None,
     require_cuts(cuts)
     if not (isinstance(most_rounds, numbers.Integral) and most_rounds >= 0):
         raise InputError(f"`rounds` must be a whole number of at least 0; got {most_rounds!r}")
+    require_one_relaxation(model)
     form = extract(model)
     best = Best()
     if optimum is None:

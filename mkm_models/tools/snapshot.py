@@ -17,7 +17,7 @@ from ..errors import InputError, UnsupportedError
 from ..limits import require
 from ..standard import Form, Quadratic, extract
 from ..standard.form import OBJECTIVE
-from ..standard.understood import bounds_of, is_integer
+from ..standard.understood import TRANSFORM, bounds_of, is_integer
 from ..text import listing
 
 MOST_GROUPS = 15
@@ -59,9 +59,18 @@ def names_of(components: Iterable[Named]) -> list[str]:
     return [component.name for component in components]
 
 
+def has_disjunctions(model: Model) -> bool:
+    return next(model.component_data_objects(Disjunction, active=True), None) is not None
+
+
+def require_one_relaxation(model: Model) -> None:
+    if has_disjunctions(model):
+        raise UnsupportedError(f"the relaxation of a disjunction depends on how it is written. {TRANSFORM}")
+
+
 def without_disjunctions(model: Model) -> Model:
     """The model itself, or a copy with its disjunctions as big-M rows. An M is its `BigM`, or comes from the bounds."""
-    if next(model.component_data_objects(Disjunction, active=True), None) is None:
+    if not has_disjunctions(model):
         return model
     try:
         with LoggingIntercept(module="pyomo"):

@@ -69,7 +69,7 @@ def test_textbook_pairs(first, second, verdict):
     assert mkm.strength(first(), second()).verdict == verdict
 
 
-def test_an_extended_formulation_equals_the_listed_facets(monkeypatch):
+def test_an_extended_formulation_equals_the_listed_facets():
     model = book.lot_sizing([2, 3, 4])
     hull = mkm.hull(model, on=["x", "y"])
     book.with_rows(model, [row.expression(model) for row in hull.facets + hull.equations], "facets")
@@ -85,6 +85,8 @@ def test_without_a_projection_an_affine_map_proves_it(monkeypatch):
     found = mkm.strength(book.mtz(4), renamed)
     assert found.verdict == "equal"
     assert "affine map" in found.findings[0].reason
+    renamed.order.deactivate()
+    assert mkm.strength(renamed, book.mtz(4)).verdict == "second"
 
 
 def hidden(big_m):
@@ -105,6 +107,14 @@ def test_equal_bounds_are_settled_in_the_epigraph():
     assert point["objective"] < point["x"] ** 2 + least_loss - 1e-3
     assert mkm.strength(hidden(3), hidden(9), objective=False).verdict == "equal"
     assert mkm.strength(hidden(3), hidden(9), on=["x", "d"]).verdict == "equal"
+
+
+def test_our_formulations_are_compared_in_what_means_the_same():
+    problem = mkm.S3VM(mkm.read("iris", classes="setosa,versicolor").hide_labels(4, 4))
+    found = mkm.strength(problem, ["paper", "compact"])
+    assert not [name for name in found.variables if name.startswith("xi")]
+    assert found.verdict == "second"
+    assert "affine map" in found.findings[1].reason
 
 
 def disc(radius):

@@ -56,8 +56,8 @@ class Tightening(Report):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         groups = self.big_m.assign(group=groups_of(self.big_m.row)).groupby("group", sort=False)
-        columns = {"rows": ("row", "size"), "before": ("before", "median"), "after": ("after", "median")}
-        return {"Median M by group": groups.agg(**columns).reset_index()}
+        columns = {f"{how} {when}": (when, how) for when in ("before", "after") for how in ("median", "max")}
+        return {"M by group": groups.agg(rows=("row", "size"), **columns).reset_index()}
 
     def summary(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "title"} | {
