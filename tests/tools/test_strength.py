@@ -110,7 +110,7 @@ def test_equal_bounds_are_settled_in_the_epigraph():
 
 
 def test_our_formulations_are_compared_in_what_means_the_same():
-    problem = mkm.S3VM(mkm.read("iris", classes="setosa,versicolor").hide_labels(4, 4))
+    problem = mkm.S3VM(mkm.read("iris").hide_labels(4, 4))
     found = mkm.strength(problem, ["paper", "compact"])
     assert not [name for name in found.variables if name.startswith("xi")]
     assert found.verdict == "second"

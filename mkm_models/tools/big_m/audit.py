@@ -21,7 +21,8 @@ from .shrinking import ROOM, Shrinking
 
 INTEGRALITY = 1e-5  # the loosest default among the solvers, Gurobi's: a binary may be this far from whole
 HARMFUL_SLACK = 0.1  # times a row's largest coefficient on another variable
-SHARE_OF_MS, SHARE_OF_STAGE = 0.75, 0.4  # of the time left: for all that concerns M, and for each of its stages
+SHARE_OF_MS = 0.75  # of the time, for all that concerns M; the rest is for the redundant rows
+SHARE_OF_STAGE = 0.4  # of the time left for that
 
 
 @dataclass(repr=False)

@@ -89,7 +89,7 @@ class Region:
         return self.form if self._used.all() else self.form.with_rows(np.flatnonzero(self._used))
 
     def inner_point(self, work: Work) -> np.ndarray | None:
-        """Any point, or None if there is none."""
+        """Some point, or None if there is none."""
         if self._inner is None:
             result = work.solve(self.source.without_objective(), settings=ACCURATE)
             if result.status == "infeasible":
