@@ -9,7 +9,7 @@ from scipy import sparse
 from .._version import __version__
 from ..clock import Clock
 from ..errors import UnsupportedError
-from ..methods.driver.terms import Terms, drive
+from ..methods.driver.terms import drive
 from ..methods.switch.inequalities import core_columns, inequalities_of, slacks_of
 from ..methods.switch.task import NO_TERMS, Switching
 from ..standard import Form, switches
@@ -75,6 +75,21 @@ def _options(settings: Settings) -> dict[str, float]:
     return options
 
 
+class _Log:
+    """A line of progress for each new incumbent, and otherwise one a second."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._shown: tuple[int, float | None] | None = None
+
+    def __call__(self, objective: float | None, bound: float | None, nodes: int) -> None:
+        seconds = self._clock.elapsed
+        if self._shown != (int(seconds), objective):
+            self._shown = (int(seconds), objective)
+            best, proven = ("-" if value is None else f"{value:.8g}" for value in (objective, bound))
+            print(f"switch {seconds:8.2f} s {nodes:12,} nodes   incumbent {best:>14}   bound {proven:>14}", flush=True)
+
+
 def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
     from ..methods.switch.search import SwitchSearch, run
 
@@ -86,16 +101,19 @@ def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
     cutoff = form.sense * options.get("cutoff", form.sense * math.inf)
     search = SwitchSearch(switches.task_of(form), cutoff, most_nodes)
     own_clock = clock.share(1.0)
+    log = _Log(clock)
 
     def watch(objective: float, bound: float, nodes: int) -> None:
         if nodes >= most_nodes:
             own_clock.give_up()
+        state = (finite(form.sense * objective), finite(form.sense * min(bound, objective)), nodes)
+        if settings.log:
+            log(*state)
         if settings.watch is not None:
-            settings.watch(finite(form.sense * objective), finite(form.sense * min(bound, objective)), nodes)
+            settings.watch(*state)
 
     gap = settings.target / 2
-    terms = getattr(settings, "terms", Terms())
-    terms = replace(terms, threads=settings.threads or terms.threads, watch=watch)
+    terms = replace(settings.terms, threads=settings.threads or settings.terms.threads, watch=watch)
     with drive(search, gap, terms, "switch") as driver:
         if settings.start is not None:
             found = search.completed(settings.start, gap, own_clock)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..compiling import as_record, inner
 from .logic import Logic
+from .relaxation.vectors import as_index
 
 MOST_BREAKPOINTS = 100  # passed in the search for one row's multiplier; any multiplier gives a valid bound
 
@@ -85,7 +86,7 @@ def _enforce(logic: Logic, assignment: Assignment, row: int) -> None:
         return
     members = logic.literals_of_logic
     for entry in range(members.start[row], members.start[row + 1]):
-        literal = np.int64(members.place[entry])
+        literal = as_index(members.place[entry])
         if members.value[entry] > assignment.room[row] and is_open(assignment.is_true, literal):
             _push(logic, assignment, literal ^ 1)
 
@@ -98,7 +99,7 @@ def _propagate(logic: Logic, assignment: Assignment, first: int) -> None:
     while at < assignment.now.length and not assignment.now.has_conflict:
         literal = assignment.trail[at]
         for entry in range(uses.start[literal], uses.start[literal + 1]):
-            row = np.int64(uses.place[entry])
+            row = as_index(uses.place[entry])
             if assignment.room[row] < logic.heaviest[row]:
                 _enforce(logic, assignment, row)
         at += 1
@@ -127,10 +128,10 @@ def undo(logic: Logic, assignment: Assignment, length: int) -> None:
 @inner
 def fix_only(logic: Logic, assignment: Assignment, literals: np.ndarray) -> None:
     """Begin again, with these literals and what the logic implies."""
-    undo(logic, assignment, np.int64(0))
+    undo(logic, assignment, as_index(0))
     for row in range(len(logic.capacity)):
         _enforce(logic, assignment, row)
-    _propagate(logic, assignment, np.int64(0))
+    _propagate(logic, assignment, as_index(0))
     for literal in literals:
         fix(logic, assignment, literal)
 
@@ -145,7 +146,7 @@ def _best_multiplier(logic: Logic, assignment: Assignment, row: int) -> float:
         wanted = 0.0
         next_breakpoint = math.inf
         for entry in range(members.start[row], members.start[row + 1]):
-            literal = np.int64(members.place[entry])
+            literal = as_index(members.place[entry])
             breakpoint_ = (price[literal ^ 1] - price[literal]) / members.value[entry]
             if breakpoint_ > multiplier and is_open(assignment.is_true, literal):
                 wanted += members.value[entry]

@@ -1,7 +1,8 @@
 """Which binary to branch on, and a guess at all of them. Only the speed of the search depends on this file.
 
-Each open literal gets an estimate of how far it would raise the bound. A *choice* is a set of literals of which one
-must be true: a binary's two, or those of a clause. The search takes the choice whose subtrees look smallest in sum.
+Each open literal gets an estimate of how far it would raise the bound, corrected by how its earlier estimates turned
+out, as with pseudo-costs. A *choice* is a set of literals of which one must be true: a binary's two, or those of a
+clause. The search takes the choice whose subtrees look smallest in sum.
 """
 
 import math
@@ -14,35 +15,54 @@ from .assignment import Assignment, fix, is_open
 from .logic import Logic
 from .relaxation.basis import Basis, update_variance
 from .relaxation.program import Program
+from .relaxation.vectors import add_multiple, as_index
 
 NO_LITERAL = -1
+COMMON = -1  # the place of the correction that all literals share
 DECAY = 6.0  # a subtree is taken to shrink like exp(-DECAY · rise / gap)
-LEAST_VARIANCE = 1e-3  # in usual levels per usual cost; at a vertex it ranks the rows by their violations
+LEAST_VARIANCE = 0.02  # in usual levels per usual cost; at a vertex it ranks the rows by their violations
 SATISFIED = 100.0  # a row that is missed by fewer tolerances counts as holding
 REGRET_STEP, REGRET_STEPS = 0.75, 30  # a guess fixes the binaries in rounds, each down to a lower regret
+OTHER_ROWS = 0.3  # the share at which a literal's other violated rows count beside its worst
+OWN_PACE, COMMON_PACE = 0.2, 0.02  # at which the corrections follow what the children show
+MOST_SURPRISE, MOST_CORRECTION = 3.0, 1e3  # factors, for one child and in all
+CAUTION = 1e12
 LITERAL_WORK = 6
 
 
 class Estimates(NamedTuple):
     rise: np.ndarray  # for each open literal
-    tuning: np.ndarray
+    predicted: np.ndarray  # the rise that its rows promise
+    correction: np.ndarray  # the factor by which such promises have turned out wrong
 
 
 def new_estimates(logic: Logic) -> Estimates:
-    return Estimates(np.zeros(len(logic.price)), TUNING)
+    count = len(logic.price)
+    return Estimates(np.zeros(count), np.zeros(count), np.ones(count + 1))
 
 
-TUNING = np.array([DECAY, LEAST_VARIANCE, 1.0, 0, 0, 0])
+@inner
+def learn(estimates: Estimates, literal: int, predicted: float, actual: float, is_cut_short: bool) -> None:
+    """Move the literal's correction, and the common one, towards what a child has shown.
+
+    A child that was cut short shows only that its rise is at least `actual`.
+    """
+    corrected = predicted * estimates.correction[literal] * estimates.correction[COMMON]
+    if not (0 < corrected < math.inf and math.isfinite(actual)) or (is_cut_short and actual <= corrected):
+        return
+    surprise = min(max(actual / corrected, 1 / MOST_SURPRISE), MOST_SURPRISE) - 1
+    for place, pace in ((literal, OWN_PACE), (COMMON, COMMON_PACE)):
+        correction = estimates.correction[place] * (1 + pace * surprise)
+        estimates.correction[place] = min(max(correction, 1 / MOST_CORRECTION), MOST_CORRECTION)
 
 
 @inner
 def estimate_rises(program: Program, basis: Basis, logic: Logic, assignment: Assignment, estimates: Estimates) -> None:
     """A literal's price, and its worst row's rise if the working rows stay: quadratic, and linear past the cap."""
     update_variance(program, basis)
-    slack = basis.by_group[2]
     raised = logic.rows_of_literal
     price = assignment.reduced_price
-    least_variance = estimates.tuning[1] * program.usual_level / program.usual_cost
+    least_variance = LEAST_VARIANCE * program.usual_level / program.usual_cost
     for literal in range(len(price)):
         if not is_open(assignment.is_true, literal):
             continue
@@ -50,13 +70,16 @@ def estimate_rises(program: Program, basis: Basis, logic: Logic, assignment: Ass
         for entry in range(raised.start[literal], raised.start[literal + 1]):
             row = raised.place[entry]
             group = program.group[row]
-            violation = logic.tight[row] - basis.activity[row] - slack[group]
+            violation = logic.tight[row] - basis.activity[row] - basis.slack[group]
             if violation <= SATISFIED * basis.saved.tolerance:
                 continue
             variance = max(basis.variance[row], least_variance)
             multiplier = min(violation / variance, program.cap[group])
             gain = multiplier * (violation - variance * multiplier / 2)
-            rise = max(rise, gain / assignment.missing[row] ** 2)
+            gain /= assignment.missing[row] ** 2
+            rise = max(rise, gain) + OTHER_ROWS * min(rise, gain)
+        estimates.predicted[literal] = rise
+        rise *= estimates.correction[literal] * estimates.correction[COMMON]
         estimates.rise[literal] = rise + max(price[literal] - price[literal ^ 1], 0.0)
     basis.passing.work += LITERAL_WORK * (len(price) + len(raised.value))
 
@@ -71,13 +94,13 @@ def _charge_budgets(logic: Logic, assignment: Assignment, estimates: Estimates, 
             continue
         wanted = 0.0
         for entry in range(members.start[row], members.start[row + 1]):
-            literal = np.int64(members.place[entry])
+            literal = as_index(members.place[entry])
             if is_open(assignment.is_true, literal) and rise[literal] < rise[literal ^ 1]:
                 wanted += members.value[entry]
         if wanted <= assignment.room[row]:
             continue
         for entry in range(members.start[row], members.start[row + 1]):
-            rise[members.place[entry]] += estimates.tuning[2] * gap * members.value[entry] / assignment.room[row]
+            rise[members.place[entry]] += gap * members.value[entry] / assignment.room[row]
 
 
 @inner
@@ -93,7 +116,7 @@ def _clause_size(logic: Logic, assignment: Assignment, rise: np.ndarray, row: in
     size = 0.0
     best = NO_LITERAL
     for entry in range(members.start[row], members.start[row + 1]):
-        option = np.int64(members.place[entry]) ^ 1
+        option = as_index(members.place[entry]) ^ 1
         if assignment.is_true[option ^ 1]:
             continue
         if assignment.is_true[option] or rise[option] <= rise[option ^ 1]:
@@ -116,7 +139,7 @@ def choose_literal(logic: Logic, assignment: Assignment, estimates: Estimates, g
     if not gap > 0:
         return NO_LITERAL
     _charge_budgets(logic, assignment, estimates, gap)
-    scale = estimates.tuning[0] / gap
+    scale = DECAY / gap
     least_size = math.inf
     chosen = NO_LITERAL
     for literal in range(0, len(rise), 2):
@@ -132,6 +155,12 @@ def choose_literal(logic: Logic, assignment: Assignment, estimates: Estimates, g
                 least_size = size
                 chosen = best
     return chosen
+
+
+@inner
+def shun_violated_rows(estimates: Estimates) -> None:
+    """Let a row that would be violated outweigh any price, for a guess that only has to be feasible."""
+    add_multiple(estimates.rise, CAUTION, estimates.predicted)
 
 
 @inner

@@ -26,6 +26,9 @@ class Inequalities(NamedTuple):
         """How many of the marked columns each inequality has."""
         return np.bincount(self.row[columns[self.column]], minlength=len(self.level))
 
+    def are_switched(self, task: Switching) -> np.ndarray:
+        return (self.count_in_rows(task.binary) > 0) | (self.indicator != NO_INDICATOR)
+
     def chosen(self, rows: np.ndarray) -> "Inequalities":
         """These inequalities, in this order. One may be chosen twice."""
         lengths = np.bincount(self.row, minlength=len(self.level))

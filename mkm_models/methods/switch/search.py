@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ...clock import Clock
 from ..compiling import is_cached
@@ -13,12 +14,14 @@ from ..driver.loop import Driver
 from ..driver.node_log import LogReader
 from ..driver.trees import SLICE, Explored, Explorer, Job, Limit, Node, Search, State, Subtree, explore
 from . import tree as switch_tree
+from .epigraph import epigraph_of, onto_row, without_row
 from .inequalities import inequalities_of, slacks_of
 from .logic import logic_of
+from .pinned import pinned
 from .relaxation.node import forget
 from .relaxation.program import HARD, scaled_program
 from .task import NO_INDICATOR, Switching
-from .tree import DONE_WITH_NODE, ENTERING, GUESS, LOGIC_LEAF, RAY
+from .tree import DONE_WITH_NODE, ENTERING, FIRST_GUESSES, GUESS, LOGIC_LEAF, RAY
 
 FEASIBLE = 1e-7  # by which an answer may miss a row, as a share of the row's terms if those are above 1
 DIVE_SWEEPS = 40  # the first dive may do the work of so many looks at all rows, for each binary
@@ -42,11 +45,13 @@ class SwitchSearch(Search[np.ndarray]):
         self.task = task
         self.ceiling = cutoff
         self.most_nodes = most_nodes
-        sides = inequalities_of(task)
-        self.scaled = scaled_program(task, sides, slacks_of(task, sides))
-        self.logic, self._logic_sides = logic_of(task, sides, self.scaled)
+        self.epigraph = epigraph_of(task)
+        searched = task if self.epigraph is None else without_row(task, self.epigraph)
+        sides = inequalities_of(searched)
+        self.scaled = scaled_program(searched, sides, slacks_of(searched, sides))
+        self.logic, self._logic_sides = logic_of(searched, sides, self.scaled)
         self.binaries = np.flatnonzero(task.binary)
-        self.constant = task.objective(self.scaled.base)
+        self.constant = searched.objective(self.scaled.base)
 
     def root(self) -> State:
         return NO_LITERALS, NO_LITERALS
@@ -75,7 +80,7 @@ class SwitchSearch(Search[np.ndarray]):
         return -math.inf if candidate.is_unbounded else task.objective(x), x
 
     @cached_property
-    def _sizes(self) -> object:
+    def _sizes(self) -> sparse.csr_matrix:
         return abs(self.task.matrix)
 
     @cached_property
@@ -118,6 +123,7 @@ class _Explorer(Explorer):
         self.search = search
         self.tree = switch_tree.new_tree(search.scaled.program, search.logic, logs_nodes)
         self.tree.now.most_nodes = search.most_nodes
+        self._arguments = (pinned(search.scaled.program), pinned(search.logic), pinned(self.tree))
         task = search.task
         self._given = search.literals_of(np.where(task.lower == task.upper, task.lower, np.nan))
         self.nodes = 0
@@ -137,18 +143,17 @@ class _Explorer(Explorer):
         now.root_bound = bound - self.search.constant
         now.leaf_bound = math.inf
         now.has_guessed = False
+        now.first_guesses = FIRST_GUESSES
         self.leaf_bound = math.inf
         forget(self.search.scaled.program, self.tree.node)
 
     def advance(self, cutoff: float, until_work: int) -> int:
         search = self.search
         tree = self.tree
-        if tree.now.stage == ENTERING:
-            tree.now.wants_guess = cutoff == math.inf
         if self.nodes == self._nodes_before:  # a subtree's first node cannot be taken up again, so it gets more
             until_work = max(until_work, self.work + SLICE // 100)
         cutoff = float(cutoff - search.constant)
-        stop = switch_tree.explore(search.scaled.program, search.logic, tree, self._fixed, cutoff, until_work)
+        stop = switch_tree.explore(*self._arguments, self._fixed, cutoff, until_work)
         self.nodes = int(tree.now.nodes)
         self.work = int(tree.node.basis.passing.work)
         self.leaf_bound = search.constant + float(tree.now.leaf_bound)
@@ -168,6 +173,8 @@ class _Explorer(Explorer):
         x[scaled.core] = scaled.unit * point
         x[scaled.slacks.column] += scaled.slacks.direction * scaled.slack_unit * slack[HARD + 1 :]
         x[self.search.binaries] = self.tree.assignment.is_true[1::2]
+        if self.search.epigraph is not None:
+            onto_row(self.search.task, self.search.epigraph, x)
         return Candidate(x, bool(self.tree.now.is_unbounded))
 
     def open_subtrees(self) -> list[tuple[float, State]]:
@@ -197,6 +204,8 @@ class _Explorer(Explorer):
                 yield {"logic": True}
             else:
                 pairs = log.several(2 * log.whole()).reshape(-1, 2)
+                if self.search.epigraph is not None and first != RAY:
+                    pairs[-1, 1] = -self.search.epigraph.multiplier
                 pairs = pairs[pairs[:, 1] != 0]
                 rows = pairs[:, 0].astype(int)
                 leaf = {"rows": model_row[rows], "multipliers": factor[rows] * pairs[:, 1]}

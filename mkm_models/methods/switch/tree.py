@@ -17,15 +17,26 @@ from ..compiling import as_record, compiled, inner
 from ..driver.node_log import NodeLog, is_full, log_number, new_log
 from ..driver.trees import EXHAUSTED, FOUND, PAUSED
 from .assignment import Assignment, fix, fix_only, least_price, new_assignment, undo
-from .branching import NO_LITERAL, Estimates, choose_literal, estimate_rises, guess_all, most_urgent, new_estimates
+from .branching import (
+    NO_LITERAL,
+    Estimates,
+    choose_literal,
+    estimate_rises,
+    guess_all,
+    learn,
+    most_urgent,
+    new_estimates,
+    shun_violated_rows,
+)
 from .logic import Logic
-from .relaxation.basis import copy
 from .relaxation.node import CLOSED, FAILED, UNBOUNDED, UNFINISHED, Node, begin_node, new_node, solve_node
 from .relaxation.program import Program
+from .relaxation.vectors import as_index, copy
 
 LEAF, RAY, LOGIC_LEAF = -1, -2, -3  # a node in the log begins with one of these, or with its first child's literal
 ENTERING, AT_NODE, DONE_WITH_NODE = range(3)
 GUESS = -1  # in the path, in place of a literal
+FIRST_GUESSES = 2  # at the root: by the estimates, and if that finds nothing, by the rows that hold already
 SAVED_NUMBERS = 1 << 24  # the room for the bases along the path; past it, the deepest overwrite the shallowest
 MOST_FAILURES = 100  # from then on, a node whose program cannot be solved is left with its parent's bound
 NODE_WORK = 300
@@ -41,7 +52,7 @@ class TreeScalars:
     root_bound: float = -math.inf
     leaf_bound: float = math.inf
     has_guessed: bool = False  # at this node
-    wants_guess: bool = False
+    first_guesses: int = 0  # that are still to be made, unless there is an incumbent
     is_unbounded: bool = False
 
 
@@ -52,6 +63,8 @@ class Tree(NamedTuple):
     is_second_child: np.ndarray
     trail_length: np.ndarray
     bound: np.ndarray
+    value: np.ndarray  # of the program alone
+    predicted: np.ndarray  # the rise of that value, for the literal's two values
     saved_basis: np.ndarray
     saved_depth: np.ndarray  # whose basis each line holds
     node: Node
@@ -70,6 +83,8 @@ def new_tree(program: Program, logic: Logic, logs_nodes: bool) -> Tree:
         is_second_child=np.zeros(deepest, bool),
         trail_length=np.zeros(deepest, np.int64),
         bound=np.zeros(deepest),
+        value=np.zeros(deepest),
+        predicted=np.zeros((deepest, 2)),
         saved_basis=np.empty((lines, len(node.basis.memory))),
         saved_depth=np.zeros(lines, np.int64),
         node=node,
@@ -114,6 +129,9 @@ def _descend(logic: Logic, tree: Tree, literal: int, bound: float) -> None:
     if literal == GUESS:
         guess_all(logic, tree.assignment, tree.estimates)
     else:
+        tree.value[depth] = tree.node.basis.saved.value
+        for child in (literal, literal ^ 1):
+            tree.predicted[depth, child % 2] = tree.estimates.predicted[child]
         log_number(tree.log, float(literal))
         fix(logic, tree.assignment, literal)
     begin_node(tree.node)
@@ -147,17 +165,31 @@ def _backtrack(logic: Logic, tree: Tree) -> bool:
 
 
 @inner
+def _learn_from(tree: Tree, cutoff: float, is_closed: bool) -> None:
+    """Compare the rise from the parent to this node with its estimate."""
+    parent = tree.now.depth - 1
+    literal = tree.literal[parent]
+    value = cutoff if is_closed else tree.node.basis.saved.value
+    learn(tree.estimates, literal, tree.predicted[parent, literal % 2], value - tree.value[parent], is_closed)
+
+
+@inner
 def _branch(program: Program, logic: Logic, tree: Tree, bound: float, cutoff: float) -> None:
-    literal = np.int64(NO_LITERAL)
-    has_failed = tree.node.now.needs_restart
-    if not has_failed:
+    now = tree.now
+    literal = as_index(NO_LITERAL)
+    may_guess = False
+    if not tree.node.now.needs_restart:  # or else its program has failed, and there is nothing to estimate from
         estimate_rises(program, tree.node.basis, logic, tree.assignment, tree.estimates)
-    if not has_failed and (tree.now.has_guessed or not tree.now.wants_guess):
-        literal = choose_literal(logic, tree.assignment, tree.estimates, cutoff - bound)
+        may_guess = not now.has_guessed
+        if now.first_guesses and cutoff == math.inf:
+            may_guess = True
+            now.first_guesses -= 1
+            if not now.first_guesses:
+                shun_violated_rows(tree.estimates)
+        else:
+            literal = choose_literal(logic, tree.assignment, tree.estimates, cutoff - bound)
     if literal == NO_LITERAL:
-        may_guess = not (has_failed or tree.now.has_guessed)
         literal = GUESS if may_guess else most_urgent(logic, tree.assignment, tree.estimates)
-        tree.now.wants_guess = False
     _descend(logic, tree, literal, bound)
 
 
@@ -192,6 +224,8 @@ def explore(program: Program, logic: Logic, tree: Tree, fixed: np.ndarray, cutof
         if outcome == UNFINISHED:
             return PAUSED
         now.nodes += is_counted
+        if is_counted and now.depth:
+            _learn_from(tree, cutoff - price, outcome == CLOSED)
         now.failures += outcome == FAILED
         now.is_unbounded = outcome == UNBOUNDED
         bound = max(price + node.now.bound, tree.bound[now.depth - 1] if now.depth else now.root_bound)

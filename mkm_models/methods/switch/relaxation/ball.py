@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiling import as_record, inner
-from .basis import FLAT, Basis, add_multiple, copy, dot, forget_variance, make_conjugate, release
+from .basis import FLAT, Basis, forget_variance, make_conjugate, release
 from .dual import LEAST_STEPS, NONE, change_key, find_move, ratio_test, set_entering, take_step
 from .program import EMPTY_ROW, HARD, Program
 from .start import curved_part, recompute_value
+from .vectors import add_multiple, as_index, copy, dot
 
 LOW, HIGH = range(2)
 EXACT = 1e-9  # the share of its terms by which the row may be missed, and the bound may fall short at a solution
@@ -23,6 +24,7 @@ SHARE_OF_GAP = 0.1  # by which the bound may fall short at a node that will be b
 LEAP = 10.0  # the factor by which μ changes when there is no model of g to follow
 FARTHEST_LEAP = 100.0
 MOST_TRIALS = 80
+LONGEST_REPRICE = 10**9  # in work; a larger basis is made afresh, which a time limit can interrupt
 
 
 @dataclass
@@ -46,10 +48,7 @@ def new_bracket(program: Program) -> Bracket:
 
 def first_multiplier(program: Program) -> float:
     """One that gives the row's gradient about the size of the objective's; 0 if there is no such row."""
-    if math.isinf(program.ball_limit):
-        return 0.0
-    slope = np.abs(program.ball_value).max(initial=0) * program.usual_level + np.abs(program.ball_cost).max(initial=0)
-    return program.usual_cost / (slope or 1.0)
+    return 0.0 if math.isinf(program.ball_limit) else program.usual_cost / program.usual_ball_slope
 
 
 @inner
@@ -124,13 +123,15 @@ def reprice(program: Program, basis: Basis, multiplier: float) -> bool:
     add_multiple(basis.normal, -change, program.ball_cost)
     basis.saved.ball_multiplier = multiplier
     basis.saved.longest = 0.0
+    if (len(basis.x) - basis.saved.working) * len(basis.x) ** 2 > LONGEST_REPRICE:
+        return False
     forget_variance(basis)
     for j in range(basis.saved.working, len(basis.x)):
-        if not make_conjugate(program, basis, j, FLAT):
+        if not make_conjugate(program, basis, j, len(basis.x), FLAT):
             return False
     left = 1.0
     for _ in range(LEAST_STEPS + 4 * len(basis.x)):
-        set_entering(basis, np.int64(EMPTY_ROW), np.int64(HARD), 0.0, 0.0)
+        set_entering(basis, as_index(EMPTY_ROW), as_index(HARD), 0.0, 0.0)
         curvature = find_move(basis)
         length, blocking_row, blocking_group = ratio_test(program, basis)
         take_step(basis, min(length, left), curvature)

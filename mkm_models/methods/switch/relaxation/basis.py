@@ -16,13 +16,13 @@ import numpy as np
 
 from ...compiling import as_record, inner
 from .program import Program
+from .vectors import LOOP_WORK, add_multiple, combine, copy, dot, fill, subtract_outer, swap_columns, times_rows
 
 # A working row that is none of the model's holds a variable without curvature until a row of the model takes over.
 TEMPORARY = -1  # its multiplier is 0, and it leaves as soon as that would change
 ARTIFICIAL = -2  # a far bound against a cost; while it has a multiplier, the program's value bounds nothing
 FLAT = 1e-11  # a direction has no curvature if that is this share of what its variables have one by one
 NOISE = 1e-24  # or if it is this share of what the most curved variable would give it
-LOOP_WORK = 8  # what it costs to start an inner loop, in multiplications
 
 
 @dataclass
@@ -43,6 +43,7 @@ class Passing:
     work: int = 0
     changes: int = 0  # to the free directions, that `variance` lacks; past the room for them, it is computed afresh
     has_moved: bool = True  # since `activity` was computed
+    releases: int = 0  # that have been tried, by a restart that is under way
     steps: int = 0  # at this node
 
 
@@ -51,7 +52,7 @@ class Basis(NamedTuple):
     directions: np.ndarray
     x: np.ndarray
     activity: np.ndarray  # normal · x, for each row
-    variance: np.ndarray  # Σ (normal · direction)² over the free directions, for each row
+    variance: np.ndarray  # Σ (normal · direction)² over the free directions, for each switched row
     row: np.ndarray  # of each working row; one more place is for the row that is entering
     group: np.ndarray
     level: np.ndarray  # at which it entered, which a later binary may have raised
@@ -65,10 +66,13 @@ class Basis(NamedTuple):
     normal: np.ndarray  # of the entering row
     rate: np.ndarray  # of the entering row along each direction
     move: np.ndarray  # of x, for a unit of the entering row's multiplier
+    freed: np.ndarray  # the direction that was last made conjugate
+    overlap: np.ndarray  # how much of it was taken off each other direction
     by_variable: np.ndarray  # scratch space
-    by_direction: np.ndarray
     by_row: np.ndarray
-    by_group: np.ndarray  # two lines that are 0 between uses, and one with the slacks
+    cap_used: np.ndarray  # by each group's working rows; this and the next are all 0 between uses
+    key_fall: np.ndarray  # how fast each key's multiplier falls
+    slack: np.ndarray  # of each group, at the last look at all rows
     violated: np.ndarray
 
 
@@ -77,7 +81,7 @@ def new_basis(program: Program) -> Basis:
     rows = len(program.group)
     groups = len(program.cap)
     layout = as_record(Saved()).dtype  # type: ignore[attr-defined]
-    lengths = [size * size, size, rows, rows, *[size + 1] * 4, groups, groups, layout.itemsize // 8]
+    lengths = [size * size, size, rows, program.switched_end, *[size + 1] * 4, groups, groups, layout.itemsize // 8]
     memory = np.zeros(sum(lengths))
     parts = iter(np.split(memory, np.cumsum(lengths)))
     return Basis(
@@ -100,76 +104,14 @@ def new_basis(program: Program) -> Basis:
         rate=np.zeros(size),
         move=np.zeros(size),
         by_variable=np.zeros(size),
-        by_direction=np.zeros(size),
+        freed=np.zeros(size),
+        overlap=np.zeros(size),
         by_row=np.zeros(rows),
-        by_group=np.zeros((3, groups)),
+        cap_used=np.zeros(groups),
+        key_fall=np.zeros(groups),
+        slack=np.zeros(groups),
         violated=np.zeros(rows + groups, np.int64),
     )
-
-
-@inner
-def fill(target: np.ndarray, value: float) -> None:
-    for k in range(len(target)):
-        target[k] = value
-
-
-@inner
-def copy(target: np.ndarray, source: np.ndarray) -> None:
-    for k in range(len(target)):
-        target[k] = source[k]
-
-
-@inner
-def add_multiple(target: np.ndarray, factor: float, source: np.ndarray) -> None:
-    for k in range(len(target)):
-        target[k] += factor * source[k]
-
-
-@inner
-def dot(left: np.ndarray, right: np.ndarray) -> float:
-    total = 0.0
-    for k in range(len(left)):
-        total += left[k] * right[k]
-    return total
-
-
-@inner
-def largest_size(values: np.ndarray) -> float:
-    largest = 0.0
-    for value in values:
-        largest = max(largest, abs(value))
-    return largest
-
-
-@inner
-def along_directions(directions: np.ndarray, vector: np.ndarray, out: np.ndarray) -> int:
-    """The product of the vector with each direction. Returns the work."""
-    fill(out, 0.0)
-    work = 0
-    for k in range(len(vector)):
-        if vector[k] != 0:
-            add_multiple(out, vector[k], directions[k])
-            work += len(out) // 2 + LOOP_WORK
-    return work
-
-
-@inner
-def _subtract_outer(directions: np.ndarray, vector: np.ndarray, weights: np.ndarray) -> int:
-    """Take the vector, times its weight, off each direction. Returns the work."""
-    work = 0
-    for k in range(len(vector)):
-        if vector[k] != 0:
-            add_multiple(directions[k], -vector[k], weights)
-            work += len(weights) // 2 + LOOP_WORK
-    return work
-
-
-@inner
-def swap_directions(directions: np.ndarray, first: int, second: int) -> None:
-    for k in range(len(directions)):
-        held = directions[k, first]
-        directions[k, first] = directions[k, second]
-        directions[k, second] = held
 
 
 @inner
@@ -187,9 +129,9 @@ def _note_change(basis: Basis, direction: np.ndarray, weight: float) -> None:
 
 
 @inner
-def make_conjugate(program: Program, basis: Basis, j: int, least_curvature: float) -> bool:
-    """Give direction j the length 1, and make all others orthogonal to it. False, with no change, if it is flat."""
-    direction = basis.move
+def make_conjugate(program: Program, basis: Basis, j: int, count: int, least_curvature: float) -> bool:
+    """Give direction j the length 1, and make the first `count` orthogonal to it. False, with no change, if flat."""
+    direction = basis.freed
     product = basis.by_variable
     hessian = program.hessian
     for k in range(len(direction)):
@@ -216,8 +158,8 @@ def make_conjugate(program: Program, basis: Basis, j: int, least_curvature: floa
     for k in range(len(direction)):
         direction[k] *= scale
         product[k] *= scale
-    basis.passing.work += along_directions(basis.directions, product, basis.by_direction)
-    basis.passing.work += _subtract_outer(basis.directions, direction, basis.by_direction)
+    basis.passing.work += combine(basis.directions, product, basis.overlap[:count])
+    basis.passing.work += subtract_outer(basis.directions, direction, basis.overlap[:count])
     for k in range(len(direction)):
         basis.directions[k, j] = direction[k]
     basis.saved.longest = max(basis.saved.longest, squared_length / curvature)
@@ -228,10 +170,10 @@ def make_conjugate(program: Program, basis: Basis, j: int, least_curvature: floa
 @inner
 def release(program: Program, basis: Basis, j: int, least_curvature: float) -> bool:
     """Take working row j out, which frees its direction. False, with no change, if that direction is flat."""
-    if not make_conjugate(program, basis, j, least_curvature):
+    if not make_conjugate(program, basis, j, basis.saved.working, least_curvature):
         return False
     last = basis.saved.working - 1
-    swap_directions(basis.directions, j, last)
+    swap_columns(basis.directions, j, last)
     basis.row[j] = basis.row[last]
     basis.group[j] = basis.group[last]
     basis.level[j] = basis.level[last]
@@ -249,7 +191,7 @@ def add_entering(basis: Basis, curvature: float) -> None:
     for j in range(working, len(rate)):
         if abs(rate[j]) > abs(rate[pivot]):
             pivot = j
-    swap_directions(basis.directions, working, pivot)
+    swap_columns(basis.directions, working, pivot)
     pivot_rate = rate[pivot]
     rate[pivot] = rate[working]
     length = math.copysign(math.sqrt(curvature), pivot_rate)
@@ -274,7 +216,7 @@ def exchange(basis: Basis, j: int, violation: float) -> None:
     direction = basis.move
     for k in range(len(direction)):
         direction[k] = basis.directions[k, j] / basis.rate[j]
-    basis.passing.work += _subtract_outer(basis.directions, direction, basis.rate)
+    basis.passing.work += subtract_outer(basis.directions, direction, basis.rate)
     for k in range(len(direction)):
         basis.directions[k, j] = direction[k]
     add_multiple(basis.x, violation, direction)
@@ -284,26 +226,6 @@ def exchange(basis: Basis, j: int, violation: float) -> None:
     basis.level[j] = basis.level[entering]
     basis.multiplier[j] = basis.multiplier[entering]
     forget_variance(basis)
-
-
-@inner
-def times_rows(program: Program, vector: np.ndarray, out: np.ndarray) -> int:
-    """The product of each row's normal with the vector. Returns the work."""
-    columns = program.columns
-    fill(out, 0.0)
-    work = len(out) // 4
-    for k in range(len(vector)):
-        if vector[k] == 0:
-            continue
-        values = columns.value[columns.start[k] : columns.start[k + 1]]
-        if len(values) == len(out):
-            add_multiple(out, vector[k], values)
-            work += len(values) // 4 + LOOP_WORK
-        else:
-            for entry in range(columns.start[k], columns.start[k + 1]):
-                out[columns.place[entry]] += vector[k] * columns.value[entry]
-            work += len(values) + LOOP_WORK
-    return work
 
 
 @inner
@@ -318,9 +240,10 @@ def update_variance(program: Program, basis: Basis) -> None:
             for k in range(size):
                 basis.move[k] = basis.directions[k, j]
             _note_change(basis, basis.move, 1.0)
+    product = basis.by_row[: len(basis.variance)]
     for change in range(basis.passing.changes):
-        basis.passing.work += times_rows(program, basis.changed[change], basis.by_row)
+        basis.passing.work += times_rows(program, basis.changed[change], product)
         weight = basis.change_sign[change]
         for row in range(len(basis.variance)):
-            basis.variance[row] += weight * basis.by_row[row] ** 2
+            basis.variance[row] += weight * product[row] ** 2
     basis.passing.changes = 0

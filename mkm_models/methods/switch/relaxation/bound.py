@@ -16,9 +16,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiling import as_record, inner
-from .basis import Basis, add_multiple, along_directions, dot, fill, largest_size
+from .basis import Basis
 from .dual import TIE, load_row
 from .program import EMPTY_ROW, HARD, Program
+from .vectors import add_multiple, combine, dot, fill, largest_size
 
 RESIDUAL = 1e-9  # the most that an entry of r may be, as a share of its own terms
 RESIDUAL_OF_LARGEST = 1e-12  # and as a share of the largest entry's terms
@@ -73,7 +74,7 @@ def gather(program: Program, basis: Basis, proof: Proof, objective_weight: float
     proof.now.objective_weight = objective_weight
     proof.now.ball_multiplier = basis.saved.ball_multiplier
     proof.now.fits_caps = True
-    used = basis.by_group[0]
+    used = basis.cap_used
     noise = TIE * program.usual_cost
     for j in range(basis.saved.working + 1):
         row = basis.row[j]
@@ -146,7 +147,8 @@ def proven(program: Program, basis: Basis, proof: Proof) -> float:
         work += 2 * (rows.start[row + 1] - rows.start[row])
     basis.passing.work += work
 
-    floor = RESIDUAL_OF_LARGEST * (largest_size(proof.terms) + weight * program.usual_cost)
+    usual_terms = weight * program.usual_cost + ball * program.usual_ball_slope
+    floor = RESIDUAL_OF_LARGEST * (largest_size(proof.terms) + usual_terms)
     bound -= SUM_ERROR * size
     for k in range(len(x)):
         if not abs(proof.residual[k]) <= RESIDUAL * proof.terms[k] + floor:
@@ -172,7 +174,7 @@ def refine(program: Program, basis: Basis, proof: Proof) -> None:
             basis.multiplier[j] = 0.0
     gather(program, basis, proof, 1.0)
     proven(program, basis, proof)
-    along_directions(basis.directions, proof.residual, basis.rate)
+    combine(basis.directions, proof.residual, basis.rate)
     add_multiple(basis.multiplier[:working], 1.0, basis.rate[:working])
     fill(basis.rate[:working], 0.0)
     for k in range(len(basis.x)):

@@ -14,20 +14,14 @@ import numpy as np
 from ...compiling import inner
 from .basis import (
     FLAT,
-    LOOP_WORK,
     TEMPORARY,
     Basis,
     add_entering,
-    add_multiple,
-    along_directions,
-    dot,
     exchange,
-    fill,
-    largest_size,
     release,
-    times_rows,
 )
 from .program import EMPTY_ROW, HARD, Program
+from .vectors import LOOP_WORK, add_multiple, as_index, combine, dot, fill, largest_size, times_rows
 
 OPTIMAL, CUT_OFF, INFEASIBLE, INTERRUPTED, STUCK = range(5)
 NONE = -1
@@ -35,7 +29,6 @@ PIVOT = 1e-10  # a rate below this share of the largest counts as 0
 DEPENDENT = 1e-21  # a row with less curvature, for its length and that of the free directions, has none
 TIE = 1e-13  # by this share of the usual cost a multiplier may fall below 0, so that a tie goes to the larger pivot
 DRIFT = 1e-13  # the rounding error in x, as a share of its largest entry on the way
-MANY_VIOLATED = 24  # from so many, all violated rows enter in turn before the next look at all rows
 STEPS_A_ROW, LEAST_STEPS = 50, 1000  # a solve that needs more is cycling
 STEP_WORK = 200
 
@@ -60,10 +53,12 @@ def load_row(program: Program, basis: Basis, row: int, group: int, level: float)
 def find_move(basis: Basis) -> float:
     """The rates and the move that go with `basis.normal`. Returns how fast that move raises the row."""
     working = basis.saved.working
-    basis.passing.work += STEP_WORK + along_directions(basis.directions, basis.normal, basis.rate)
+    basis.passing.work += STEP_WORK + combine(basis.directions, basis.normal, basis.rate)
     free_rate = basis.rate[working:]
     curvature = dot(free_rate, free_rate)
     if curvature <= DEPENDENT * basis.saved.longest * dot(basis.normal, basis.normal):
+        fill(free_rate, 0.0)
+        fill(basis.move, 0.0)
         return 0.0
     for k in range(len(basis.move)):
         basis.move[k] = dot(basis.directions[k, working:], free_rate)
@@ -72,13 +67,26 @@ def find_move(basis: Basis) -> float:
 
 
 @inner
+def move_after_release(basis: Basis, j: int) -> float:
+    """Bring the rates and the move up to date once working row j is released. Returns the gain in curvature."""
+    working = basis.saved.working
+    freed_rate = dot(basis.normal, basis.freed)
+    add_multiple(basis.rate[: working + 1], -freed_rate, basis.overlap)
+    basis.rate[j] = basis.rate[working]
+    basis.rate[working] = freed_rate
+    add_multiple(basis.move, freed_rate, basis.freed)
+    basis.passing.work += STEP_WORK
+    return freed_rate**2
+
+
+@inner
 def ratio_test(program: Program, basis: Basis) -> tuple[float, int, int]:
     """How far the entering multiplier can rise, and the working row or else the group whose key then has none left."""
     working = basis.saved.working
     least_rate = PIVOT * max(largest_size(basis.rate[:working]), largest_size(basis.normal))
     tie = TIE * program.usual_cost
-    used = basis.by_group[0]
-    key_fall = basis.by_group[1]
+    used = basis.cap_used
+    key_fall = basis.key_fall
     best = math.inf
     length = math.inf
     blocking_row = NONE
@@ -161,9 +169,9 @@ def _enter(program: Program, basis: Basis, row: int, group: int, level: float, t
     violation = load_row(program, basis, row, group, level)
     if violation <= basis.saved.tolerance:
         return OPTIMAL
+    curvature = find_move(basis)
     for _ in range(LEAST_STEPS + 4 * len(basis.x)):
         set_entering(basis, row, group, level, multiplier)
-        curvature = find_move(basis)
         to_block, blocking_row, blocking_group = ratio_test(program, basis)
         to_hold = max(violation, 0.0) / curvature if curvature > 0 else math.inf
         length = min(to_block, to_hold)
@@ -182,8 +190,10 @@ def _enter(program: Program, basis: Basis, row: int, group: int, level: float, t
             if not release(program, basis, blocking_row, FLAT):
                 exchange(basis, blocking_row, violation)
                 return OPTIMAL
+            curvature += move_after_release(basis, blocking_row)
         elif change_key(basis, blocking_group):
             violation = load_row(program, basis, row, group, level)
+            curvature = find_move(basis)
         else:
             basis.key_row[group] = row
             basis.key_level[group] = level
@@ -204,7 +214,7 @@ def _find_violated(program: Program, basis: Basis, level: np.ndarray) -> int:
         basis.saved.farthest = max(basis.saved.farthest, largest_size(basis.x))
         basis.passing.has_moved = False
     tolerance = basis.saved.tolerance + DRIFT * basis.saved.farthest
-    slack = basis.by_group[2]
+    slack = basis.slack
     violated = basis.violated
     count = 0
     worst = 0.0
@@ -234,22 +244,23 @@ def _find_violated(program: Program, basis: Basis, level: np.ndarray) -> int:
 
 @inner
 def solve(program: Program, basis: Basis, level: np.ndarray, target: float, until_work: int) -> int:
-    """Go on until no row is violated or the value reaches the target. After INTERRUPTED it can be called again."""
+    """Go on until no row is violated or the value reaches the target. After INTERRUPTED it can be called again.
+
+    After each look at all rows the violated ones enter in turn, if they are still violated by then.
+    """
     most_steps = LEAST_STEPS + STEPS_A_ROW * len(level)
     while basis.passing.steps < most_steps:
-        set_entering(basis, np.int64(EMPTY_ROW), np.int64(HARD), 0.0, 0.0)
+        set_entering(basis, as_index(EMPTY_ROW), as_index(HARD), 0.0, 0.0)
         if basis.saved.value >= target:
             return CUT_OFF
         count = _find_violated(program, basis, level)
         if count == 0:
             return OPTIMAL
-        # Taking the rows in turn also breaks a cycle of degenerate pivots.
-        in_turn = count >= MANY_VIOLATED or basis.passing.steps > len(level)
-        for listed in basis.violated[: count if in_turn else 1]:
+        for listed in basis.violated[:count]:
             if basis.passing.work >= until_work:
                 return INTERRUPTED
             row = max(listed, EMPTY_ROW)
-            group = -listed if listed < 0 else np.int64(program.group[row])
+            group = -listed if listed < 0 else as_index(program.group[row])
             basis.passing.steps += 1
             basis.passing.work += len(basis.x) + 4 * LOOP_WORK
             outcome = _enter(program, basis, row, group, level[row], target)

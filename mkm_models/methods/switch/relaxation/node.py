@@ -8,11 +8,12 @@ import numpy as np
 
 from ...compiling import as_record, inner
 from .ball import HIGH, Bracket, first_multiplier, new_bracket, next_multiplier, open_bracket, reprice
-from .basis import Basis, copy, largest_size, new_basis
+from .basis import Basis, new_basis
 from .bound import Proof, gather, gather_ray, new_proof, proven, refine
 from .dual import INFEASIBLE, INTERRUPTED, OPTIMAL, solve
 from .program import Program
 from .start import has_artificial_bound, is_unbounded, recompute_value, restart
+from .vectors import copy, largest_size
 
 CLOSED, OPEN, UNFINISHED, UNBOUNDED, FAILED = range(5)
 FIRST_BOX = 1e5  # in usual levels
@@ -49,6 +50,7 @@ def forget(program: Program, node: Node) -> None:
     node.basis.saved.ball_multiplier = first_multiplier(program)
     node.basis.saved.box = FIRST_BOX * program.usual_level
     node.basis.saved.tolerance = FIRST_TOLERANCE * program.usual_level
+    node.basis.passing.releases = 0
     node.now.needs_restart = True
 
 
@@ -80,9 +82,9 @@ def solve_node(program: Program, node: Node, level: np.ndarray, cutoff: float, i
     """
     basis = node.basis
     while node.now.failed_attempts < MOST_ATTEMPTS:
-        if node.now.needs_restart:
-            restart(program, basis, level)
-            node.now.needs_restart = False
+        if node.now.needs_restart and not restart(program, basis, level, until_work):
+            return UNFINISHED
+        node.now.needs_restart = False
         target = math.inf
         if node.now.failed_attempts == 0:
             target = cutoff + OVERSHOOT * (abs(cutoff) + program.usual_cost * program.usual_level)

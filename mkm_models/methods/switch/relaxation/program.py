@@ -19,6 +19,7 @@ from ..task import NO_INDICATOR, Switching, Terms
 
 HARD = 0
 EMPTY_ROW = 0  # 0 · x + s_g ≥ 0, which serves every group as its slack's bound
+LARGEST_USUAL_LEVEL = 100.0  # larger levels may be far limits that say nothing of the size of x
 DENSE_SHARE = 0.2  # a column with entries in more of the rows is stored with its zeros, so that its loops vectorise
 
 
@@ -32,7 +33,9 @@ class Compressed(NamedTuple):
 
 class Program(NamedTuple):
     rows: Compressed
-    columns: Compressed
+    dense_columns: np.ndarray  # those of the first variables
+    sparse_columns: Compressed  # those of the others
+    switched_end: int  # no row from here on is switched
     group: np.ndarray
     cap: np.ndarray
     is_equation: np.ndarray  # the row's opposite is always in force too, so its multiplier may have either sign
@@ -42,6 +45,7 @@ class Program(NamedTuple):
     cost: np.ndarray
     ball_cost: np.ndarray
     ball_limit: float  # infinite without a quadratic row
+    usual_ball_slope: float  # the scale of the quadratic row's gradient
     usual_level: float  # the scale of x
     usual_cost: float  # the scale of the multipliers
 
@@ -98,7 +102,8 @@ def _without_slacks(
 
     is_kept = (sides.count_in_rows(~task.binary) > 0) & ((sides.origin < row_count) | (group == HARD))
     width = np.concatenate([[np.inf], slacks.width])[group]
-    kept = np.flatnonzero(is_kept)
+    is_switched = sides.are_switched(task)
+    kept = np.concatenate([np.flatnonzero(is_kept & is_switched), np.flatnonzero(is_kept & ~is_switched)])
     repeated = np.flatnonzero(is_kept & np.isfinite(width))
     rows = sides.in_columns(~is_slack).chosen(np.concatenate([kept, repeated]))
     rows = Inequalities(
@@ -114,36 +119,21 @@ def _without_slacks(
     return rows, groups, np.concatenate([[1.0], coefficient[kept], np.ones(len(repeated))])
 
 
-def _columns(row: np.ndarray, variable: np.ndarray, value: np.ndarray, row_count: int, size: int) -> Compressed:
-    is_dense = np.bincount(variable, minlength=size) > DENSE_SHARE * row_count
-    dense = np.flatnonzero(is_dense)
-    in_dense = is_dense[variable]
-    block = np.zeros((len(dense), row_count))
-    block[(np.cumsum(is_dense) - 1)[variable[in_dense]], row[in_dense]] = value[in_dense]
-    return compressed(
-        np.concatenate([variable[~in_dense], np.repeat(dense, row_count)]),
-        np.concatenate([row[~in_dense], np.tile(np.arange(row_count), len(dense))]),
-        np.concatenate([value[~in_dense], block.ravel()]),
-        size,
-    )
-
-
 def _gradient(terms: Terms, x: np.ndarray) -> np.ndarray:
     by_first = np.bincount(terms.first, terms.value * x[terms.second], len(x))
     return by_first + np.bincount(terms.second, terms.value * x[terms.first], len(x))
 
 
-def _hessians(task: Switching, is_core: np.ndarray, unit: np.ndarray) -> tuple[Compressed, np.ndarray]:
+def _hessians(task: Switching, variable: np.ndarray, unit: np.ndarray) -> tuple[Compressed, np.ndarray]:
     """H, and the entries of the quadratic row's Hessian in the same places. A place may occur more than once."""
     objective = task.objective_terms
     first = np.concatenate([objective.first, task.row_terms.first])
     second = np.concatenate([objective.second, task.row_terms.second])
     in_objective = np.arange(len(first)) < len(objective.first)
     value = np.concatenate([objective.value, task.row_terms.value]) * np.where(first == second, 2, 1)
-    kept = np.flatnonzero(is_core[first] & is_core[second])
+    kept = np.flatnonzero(np.minimum(variable[first], variable[second]) >= 0)
     mirrored = kept[first[kept] != second[kept]]
     entries = np.concatenate([kept, mirrored])
-    variable = np.cumsum(is_core) - 1
     line = variable[np.concatenate([first[kept], second[mirrored]])]
     place = variable[np.concatenate([second[kept], first[mirrored]])]
     scaled = value[entries] * unit[line] * unit[place]
@@ -175,11 +165,14 @@ def scaled_program(task: Switching, sides: Inequalities, slacks: Slacks) -> Scal
     """Slacks become caps on multipliers, and rows and columns are scaled so that their largest entries are near 1."""
     model_rows = len(task.row_lower)
     is_core = core_columns(task, slacks)
-    core = np.flatnonzero(is_core)
     rows, group, slack_coefficient = _without_slacks(task, sides, slacks)
     row_count = len(group)
     entries = rows.in_columns(is_core)
-    variable = (np.cumsum(is_core) - 1)[entries.column]
+    is_dense = np.bincount(entries.column, minlength=len(is_core)) > DENSE_SHARE * row_count
+    core = np.concatenate([np.flatnonzero(is_dense), np.flatnonzero(is_core & ~is_dense)])
+    variable_of_column = np.full(len(is_core), -1)
+    variable_of_column[core] = np.arange(len(core))
+    variable = variable_of_column[entries.column]
     unit = _units(entries, variable, len(core))
 
     # The rows of a group are scaled together, so that their slack keeps the coefficient 1 in each.
@@ -194,29 +187,37 @@ def scaled_program(task: Switching, sides: Inequalities, slacks: Slacks) -> Scal
     base = np.where(fixed_columns(task), task.lower, 0.0)
     base[slacks.column] = slacks.floor
     cost = (task.cost + _gradient(task.objective_terms, base))[core] * unit
-    hessian, ball_value = _hessians(task, is_core, unit)
+    hessian, ball_value = _hessians(task, variable_of_column, unit)
     ball_sign, ball_cost, ball_limit = _ball(task, base)
 
     is_bound = rows.origin >= model_rows
     bounds = np.flatnonzero(is_bound & (rows.sign != 0))
     bound_row = np.full((len(task.cost), 2), EMPTY_ROW)
     bound_row[rows.origin[bounds] - model_rows, (rows.sign[bounds] < 0).astype(int)] = bounds
-    is_plain = (rows.count_in_rows(task.binary) == 0) & (rows.indicator == NO_INDICATOR)
+    is_switched = rows.are_switched(task)
     is_equation = np.concatenate([task.row_lower == task.row_upper, np.zeros(len(task.cost), bool)])[rows.origin]
     tight = rows.level - np.bincount(rows.row, np.minimum(rows.value, 0) * task.binary[rows.column], row_count)
-    usual_level = _usual(tight[~is_bound] if tight[~is_bound].any() else tight)
+    usual_level = min(_usual(tight[~is_bound]), LARGEST_USUAL_LEVEL)
+    in_dense = is_dense[entries.column]
+    dense_columns = np.zeros((is_dense.sum(), row_count))
+    dense_columns[variable[in_dense], entries.row[in_dense]] = value[in_dense]
+    ball_cost = ball_cost[core] * unit
+    ball_slope = np.abs(ball_value).max(initial=0) * usual_level + np.abs(ball_cost).max(initial=0)
     program = Program(
         rows=compressed(entries.row, variable, value, row_count),
-        columns=_columns(entries.row, variable, value, row_count, len(core)),
+        dense_columns=dense_columns,
+        sparse_columns=compressed(variable[~in_dense], entries.row[~in_dense], value[~in_dense], len(core)),
+        switched_end=1 + int(np.flatnonzero(is_switched).max(initial=0)),
         group=group.astype(np.uint32),
         cap=cap,
-        is_equation=is_equation & is_plain & (rows.sign != 0),
+        is_equation=is_equation & ~is_switched & (rows.sign != 0),
         bound_row=np.ascontiguousarray(bound_row[core]),
         hessian=hessian,
         ball_value=ball_sign * ball_value,
         cost=cost,
-        ball_cost=ball_cost[core] * unit,
+        ball_cost=ball_cost,
         ball_limit=ball_limit,
+        usual_ball_slope=float(ball_slope or 1.0),
         usual_level=usual_level,
         usual_cost=_usual(np.concatenate([cost, cap, usual_level * hessian.value])),
     )

@@ -5,21 +5,10 @@ import math
 import numpy as np
 
 from ...compiling import inner
-from .basis import (
-    ARTIFICIAL,
-    FLAT,
-    TEMPORARY,
-    Basis,
-    add_multiple,
-    dot,
-    fill,
-    forget_variance,
-    largest_size,
-    release,
-    times_rows,
-)
+from .basis import ARTIFICIAL, FLAT, TEMPORARY, Basis, forget_variance, release
 from .dual import PIVOT, find_move, slack_of
 from .program import EMPTY_ROW, HARD, Program
+from .vectors import add_multiple, dot, fill, largest_size, times_rows
 
 CURVATURES = (1e-2, 1e-6, FLAT)  # variables are released in rounds, the clearly curved first, which is stable
 NO_SLOPE = 1e-12  # of the sum of its terms' sizes
@@ -73,8 +62,8 @@ def _hold_against_cost(program: Program, basis: Basis, level: np.ndarray, j: int
 
 
 @inner
-def restart(program: Program, basis: Basis, level: np.ndarray) -> None:
-    """Hold every variable at 0, and release those that have curvature. A held row's level names its variable."""
+def _hold_all(program: Program, basis: Basis) -> None:
+    """Hold every variable at 0 by a temporary row, whose level is the variable's number."""
     size = len(basis.x)
     for k in range(size):
         fill(basis.directions[k], 0.0)
@@ -94,14 +83,28 @@ def restart(program: Program, basis: Basis, level: np.ndarray) -> None:
     basis.passing.steps = 0
     basis.passing.work += 4 * size * size
     forget_variance(basis)
-    for least_curvature in CURVATURES:
-        for j in range(basis.saved.working - 1, -1, -1):
-            release(program, basis, j, least_curvature)
+
+
+@inner
+def restart(program: Program, basis: Basis, level: np.ndarray, until_work: int) -> bool:
+    """Hold every variable, and release those that have curvature. After False it must be called again."""
+    size = len(basis.x)
+    if basis.passing.releases == 0:
+        _hold_all(program, basis)
+    while basis.passing.releases < len(CURVATURES) * size:
+        j = size - 1 - basis.passing.releases % size
+        if j < basis.saved.working:
+            release(program, basis, j, CURVATURES[basis.passing.releases // size])
+        basis.passing.releases += 1
+        if basis.passing.work >= until_work:
+            return False
+    basis.passing.releases = 0
     if find_move(basis) > 0:
         add_multiple(basis.x, 1.0, basis.move)
     for j in range(basis.saved.working):
         _hold_against_cost(program, basis, level, j)
     recompute_value(program, basis)
+    return True
 
 
 @inner
