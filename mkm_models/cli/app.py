@@ -8,9 +8,9 @@ from typer.core import TyperGroup
 
 from .._version import __version__
 from . import checking, formulation_tools, labelling, listing, reporting, solving, studying
-from .command import PlainHelp, Reply, add_command
+from .command import PlainHelp, add_command
 
-COMMANDS: dict[str, list[Callable[..., Reply]]] = {
+COMMANDS: dict[str, list[Callable]] = {
     "Solve and check": [solving.solve, checking.check, solving.export],
     "Learn from data": [labelling.label, studying.tune, solving.predict],
     "Examine a formulation": [

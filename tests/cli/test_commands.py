@@ -57,7 +57,7 @@ def test_an_instances_parameters_are_defaults(cli):
         ("export nmkm wine -o m.txt", ".lp, .mps, .nl"),
         ("export mmc mmc-circles-12 --formulation sdp -o m.lp", "cannot hold semidefinite"),
         ("verify lemmas --values 1,x --k 1", "must be numbers"),
-        ("compare nmkm wine --sweep c2=1", "no option --c2"),
+        ("compare nmkm wine --sweep c2=1", "no option c2 to sweep"),
     ],
 )
 def test_bad_input_gives_one_message(cli, arguments, message):
