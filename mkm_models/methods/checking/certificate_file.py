@@ -22,7 +22,7 @@ FIRST_KIND = "labels"  # a file of version 1 may not name its kind
 TREE_BEGINS = b',"tree":['
 TREE_ENDS = b"]}"
 GZIP_MAGIC = b"\x1f\x8b"
-COMPRESSION_LEVEL = 4  # a higher one takes much longer, and gains a few percent
+COMPRESSION_LEVEL = 5  # the next takes twice as long, and gains a twentieth
 BUFFER_BYTES = 1 << 18
 
 Node = Record
