@@ -10,23 +10,30 @@ from support import MKM, ROOT, near
 import mkm_models as mkm
 
 FIXTURES = ROOT / "tests" / "fixtures"
+IN_A_NEW_PROCESS = "nmkm-iris-knn"
 
 
 @pytest.mark.parametrize(
-    "name", ["nmkm-iris-knn", "iris", "svm-iris", "smkm-wine-10-6", "s3vm-wine-10-6", "mmc-circles-12"]
+    "name",
+    [
+        pytest.param(IN_A_NEW_PROCESS, marks=pytest.mark.slow),
+        *("iris", "svm-iris", "smkm-wine-10-6", "s3vm-wine-10-6", "mmc-circles-12"),
+    ],
 )
-def test_a_saved_solution_predicts_the_same_in_a_new_process(name, tmp_path):
+def test_a_saved_solution_predicts_the_same(name, cli, tmp_path):
     instance = mkm.instances()[name]
     data = mkm.read(name).scale("standard")
     solution = mkm.solve(mkm.api.make_problem(instance.model, data, **instance.parameters))
     solution.save(tmp_path / "s.json")
     frame = pd.read_csv(instance.path).drop(columns="label").assign(comment="ignored")
     frame[frame.columns[::-1]].to_csv(tmp_path / "new.csv", index=False)
-    said = subprocess.run(
-        [*MKM, "predict", "s.json", "new.csv", "--json"], cwd=tmp_path, check=True, capture_output=True
-    )
-    assert json.loads(said.stdout)["scores"] == near(solution.classifier(data.x), 1e-9)
-    assert json.loads(said.stdout)["labels"] == solution.names(solution.predict(data.raw)).tolist()
+    words = ["predict", "s.json", "new.csv", "--json"]
+    if name == IN_A_NEW_PROCESS:
+        said = json.loads(subprocess.run([*MKM, *words], cwd=tmp_path, check=True, capture_output=True).stdout)
+    else:
+        said = cli(*words)[1]
+    assert said["scores"] == near(solution.classifier(data.x), 1e-9)
+    assert said["labels"] == solution.names(solution.predict(data.raw)).tolist()
     assert mkm.Solution.load(tmp_path / "s.json").summary() == solution.summary()
     with pytest.raises(mkm.InputError, match="lacks the training data's columns"):
         solution.predict(frame.iloc[:, 1:])

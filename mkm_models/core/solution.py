@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,26 +11,28 @@ from ..clock import Ending
 from ..data import Dataset, Transform
 from ..data.similarity import Kernel
 from ..errors import InputError
-from ..files import PathLike
+from ..files import PathLike, Record, plain
 from ..limits import DEFAULT_GAP
 from ..text import html_table
 from .new_rows import encoded, look_scaled
 from .parameters import stored_parameters
 from .problem import Classifier, Point, Problem, sign
-from .stored.solution_file import load_solution, save_solution, summary_of
+from .stored.solution_file import OF_AN_ALTERNATIVE, plain_fields, read_solution, write_solution
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TRACE_COLUMNS = ["seconds", "objective", "bound", "nodes"]
 SHOWN_WEIGHTS = 15
+SAME_GAP = 1e-9  # relative; by how much a gap that is computed again may differ
 _LOOSE_GAP = "optimal only to within the gap"
-_UNSAVED = {"saved": False}
-_OPTIONAL = {"optional": True}  # a file of version 1 may lack it
 
 
 @dataclass(frozen=True)
 class Deferred:
     """A value that is computed when it is first asked for."""
 
-    make: Callable[[], Any]
+    make: Callable[[], object]
 
 
 class _OnFirstUse:
@@ -39,14 +41,15 @@ class _OnFirstUse:
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, solution: Any, owner: type) -> Any:
+    def __get__(self, solution: object, owner: type) -> object:
         if solution is None:
             return None  # the field's default
-        if isinstance(value := vars(solution).get(self.name), Deferred):
-            vars(solution)[self.name] = value.make()
-        return vars(solution).get(self.name)
+        held = vars(solution)
+        if isinstance(held.get(self.name), Deferred):
+            held[self.name] = held[self.name].make()
+        return held.get(self.name)
 
-    def __set__(self, solution: Any, value: Any) -> None:
+    def __set__(self, solution: object, value: object) -> None:
         vars(solution)[self.name] = value
 
 
@@ -118,23 +121,23 @@ class Solution:
     train_accuracy: float | None = None
     test_accuracy: float | None = None
     model_name: str | None = None
-    parameters: dict[str, Any] = field(default_factory=dict)
-    data: dict[str, Any] = field(default_factory=dict)
-    record: dict[str, Any] = field(default_factory=dict)
-    point: Point | None = field(default=None, metadata=_UNSAVED)
-    classifier: Classifier | None = field(default=None, metadata=_UNSAVED)
-    transform: Transform | None = field(default=None, metadata=_UNSAVED)
-    duals: dict[str, float] | None = field(default=None, metadata=_UNSAVED)
+    parameters: Record = field(default_factory=dict)
+    data: Record = field(default_factory=dict)
+    record: Record = field(default_factory=dict)
+    point: Point | None = None
+    classifier: Classifier | None = None
+    transform: Transform | None = None
+    duals: dict[str, float] | None = None
     model: Any = _OnFirstUse()
-    problem: Problem | None = field(default=None, metadata=_UNSAVED)
-    method: str | None = field(default=None, metadata=_OPTIONAL)
-    terms: dict[str, float] | None = field(default=None, metadata=_OPTIONAL)
-    unlabelled_accuracy: float | None = field(default=None, metadata=_OPTIONAL)
-    trace_rows: list[dict[str, Any]] | None = field(default=None, metadata=_OPTIONAL)
-    ending: Ending = field(default=Ending.FINISHED, metadata=_UNSAVED)
+    problem: Problem | None = None
+    method: str | None = None
+    terms: dict[str, float] | None = None
+    unlabelled_accuracy: float | None = None
+    trace_rows: list[Record] | None = None
+    ending: Ending = Ending.FINISHED
     conflict: Any = _OnFirstUse()
-    outliers: list[int] | None = field(default=None, metadata=_OPTIONAL)
-    alternatives: list["Solution"] = field(default_factory=list, metadata=_UNSAVED)
+    outliers: list[int] | None = None
+    alternatives: list["Solution"] = field(default_factory=list)
 
     @property
     def in_doubt(self) -> list[int]:
@@ -143,7 +146,7 @@ class Solution:
         return [row for row, labels in zip(self.rows or (), by_row) if len(set(labels)) > 1]
 
     @property
-    def trace(self) -> Any:
+    def trace(self) -> "pd.DataFrame":
         """The course of the solve, as a DataFrame."""
         import pandas as pd
 
@@ -163,7 +166,9 @@ class Solution:
     def attach(self, problem: Problem, point: Point | None, mirrored: bool = False) -> None:
         """Record the problem, and with a point also its classifier, labels and accuracies. `mirrored` negates it."""
         data = problem.data
-        self.problem, self.model_name, self.transform = problem, problem.name, data.transform
+        self.problem = problem
+        self.model_name = problem.name
+        self.transform = data.transform
         self.parameters = stored_parameters(problem)
         self.data = {
             "name": data.name,
@@ -178,9 +183,11 @@ class Solution:
         if point is None:
             return
         self.terms = problem.terms(point) or None
-        self.outliers = None if (given_up := problem.outliers(point)) is None else data.rows[given_up].tolist()
+        given_up = problem.outliers(point)
+        self.outliers = None if given_up is None else data.rows[given_up].tolist()
         point = point.mirrored() if mirrored else point
-        self.point, self.classifier = point, problem.classifier(point)
+        self.point = point
+        self.classifier = problem.classifier(point)
         predicted = problem.predictions(point)
         self.labels = self.names(predicted).tolist()
         self.train_accuracy = accuracy(predicted, data.truth)
@@ -192,14 +199,14 @@ class Solution:
     def names(self, signs: np.ndarray) -> np.ndarray:
         return np.array(self.classes)[(signs > 0).astype(int)]
 
-    def encode(self, source: Any, **options: Any) -> Dataset:
+    def encode(self, source: object, **options: object) -> Dataset:
         """New rows from a file, a DataFrame or an array, with the training data's columns, filling and scaling."""
         if self.classifier is None or self.transform is None:
             why = f"its status is {self.status}" if self.model_name else "its model was not built from a problem"
             raise InputError(f"this solution has no classifier: {why}")
         return encoded(source, self.transform, self.classes, **options)
 
-    def decision_function(self, x: Any) -> np.ndarray:
+    def decision_function(self, x: object) -> np.ndarray:
         """f(x) for unscaled rows: an array, a DataFrame, a Dataset or a file."""
         rows = self.encode(x)
         if not isinstance(x, Dataset) and look_scaled(rows):
@@ -208,23 +215,28 @@ class Solution:
         assert self.classifier is not None
         return self.classifier(rows.x)
 
-    def predict(self, x: Any) -> np.ndarray:
+    def predict(self, x: object) -> np.ndarray:
         """The class of each row, as -1 or +1; `names` gives these in the data's own spelling."""
         return sign(self.decision_function(x))
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Record:
         """The fields that `--json` prints."""
-        return summary_of(self)
+        summary = plain_fields(vars(self)) | {"gap": self.gap}
+        if self.alternatives:
+            others = [{name: getattr(other, name) for name in OF_AN_ALTERNATIVE} for other in self.alternatives]
+            summary |= {"alternatives": others, "in_doubt": self.in_doubt}
+        return plain(summary)
 
     def save(self, path: PathLike) -> None:
         """Write self-contained JSON to `path`, atomically."""
-        save_solution(self, path)
+        write_solution(path, self.summary(), vars(self), [vars(other) for other in self.alternatives])
 
     @classmethod
     def load(cls, path: PathLike, kernel: Kernel | None = None) -> "Solution":
         """Read a saved solution. A similarity that was a Python function must be given again, as `kernel`."""
         solution = cls.load_unjudged(path, kernel)
-        if (mismatch := solution.status_mismatch()) is not None:
+        mismatch = solution.status_mismatch()
+        if mismatch is not None:
             raise InputError(f"{path} is damaged: {mismatch}")
         return solution
 
@@ -239,30 +251,32 @@ class Solution:
         allowed = self.record.get("gap", DEFAULT_GAP)
         if "gap" not in self.record and any(_LOOSE_GAP in warning for warning in self.warnings):
             return None  # the first release kept no record of the gap that was asked for, only this warning
-        return f"it claims to be optimal, but its gap is {self.gap:.3g}" if self.gap > allowed * (1 + 1e-9) else None
+        if self.gap > allowed * (1 + SAME_GAP):
+            return f"it claims to be optimal, but its gap is {self.gap:.3g}"
+        return None
 
     @classmethod
     def load_unjudged(cls, path: PathLike, kernel: Kernel | None = None) -> "Solution":
         """The same without testing the status, which `check` does in its report."""
-        return load_solution(cls, path, kernel)
+        fields, alternatives = read_solution(path, kernel)
+        solution = cls(**fields)
+        solution.alternatives = [replace(solution, **own, alternatives=[]) for own in alternatives]
+        return solution
 
     def hyperplane(self) -> dict[str, str]:
         """w and b for display, if the classifier is linear and small."""
-        found = self.classifier
-        if (
-            found is None
-            or self.transform is None
-            or found.similarity is not None
-            or len(found.weights) > SHOWN_WEIGHTS
-        ):
+        classifier = self.classifier
+        if classifier is None or self.transform is None:
             return {}
-        named = zip(self.transform.features, found.weights)
+        if classifier.similarity is not None or len(classifier.weights) > SHOWN_WEIGHTS:
+            return {}
+        named = zip(self.transform.features, classifier.weights)
         weights = [f"{name} {value:.4g}" if self.transform.named else f"{value:.4g}" for name, value in named]
-        return {"w": ", ".join(weights), "b": f"{found.bias:.4g}"}
+        return {"w": ", ".join(weights), "b": f"{classifier.bias:.4g}"}
 
-    def _headline(self) -> dict[str, Any]:
+    def _headline(self) -> dict[str, object]:
         names = ("status", "objective", "bound", "gap", "formulation", "solver", "train_accuracy", "test_accuracy")
-        return {name: value for name in names if (value := getattr(self, name)) is not None}
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def __repr__(self) -> str:
         return f"Solution({', '.join(f'{name}={value!r}' for name, value in self._headline().items())})"

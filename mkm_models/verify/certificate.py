@@ -3,10 +3,10 @@
 import math
 import numbers
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import NamedTuple
 
 from ..errors import InputError
 from ..files import PathLike, stored, to_json, write
@@ -15,19 +15,46 @@ from . import lemma_models
 from .report import Report
 
 VERSION = 1
+LARGEST_VALUE = 1e300
+LARGEST_SUM = 1e306
+FRACTION = re.compile(r"-?\d{1,700}(/\d{1,700}|\.\d{1,700})?")  # any sum of doubles has fewer digits
+SHOWN_CHARACTERS = 40
 SCOPE = "An exact certificate proves this instance, not the lemmas for every vector."
 
 
-def checked_input(values: Sequence[float], k: Any) -> tuple[list[float], int]:
+def checked_input(values: Sequence[float], k: object) -> tuple[list[float], int]:
     try:
         floats = [float(value) for value in values]
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"the values must be numbers: {error}") from None
-    if not floats or not all(abs(value) < 1e300 for value in floats):
+    if not floats or not all(abs(value) < LARGEST_VALUE for value in floats):
         raise InputError("the values must be one or more finite numbers below 1e300")
     if not isinstance(k, numbers.Integral) or not 1 <= int(k) <= len(floats):
         raise InputError(f"K must be a whole number from 1 to {len(floats)}, the number of values; got {k}")
     return floats, int(k)
+
+
+class _Bounded(NamedTuple):
+    """A row or a variable of an LP, at a primal and a dual point."""
+
+    name: str
+    activity: Fraction
+    multiplier: Fraction  # for a variable, its reduced cost
+    lower: float
+    upper: float
+
+
+def _rows_and_variables(form: Form, x: list[Fraction], y: list[Fraction]) -> Iterator[_Bounded]:
+    reduced_costs = [Fraction(cost) for cost in form.cost.tolist()]
+    for row, (lower, upper) in enumerate(form.sides()):
+        activity = Fraction(0)
+        for column, coefficient in zip(*form.linear_terms(row)):
+            activity += Fraction(coefficient) * x[column]
+            reduced_costs[column] -= Fraction(coefficient) * y[row]
+        yield _Bounded(form.rows[row].name, activity, y[row], lower, upper)
+    for column, variable in enumerate(form.variables):
+        bounds = float(form.lower[column]), float(form.upper[column])
+        yield _Bounded(variable.name, x[column], reduced_costs[column], *bounds)
 
 
 def _optimality(report: Report, title: str, form: Form, x: list[Fraction], y: list[Fraction], value: Fraction) -> None:
@@ -35,43 +62,33 @@ def _optimality(report: Report, title: str, form: Form, x: list[Fraction], y: li
     if (len(x), len(y)) != (form.size, len(form.rows)) or form.features:
         report.add(f"{title}: shape", False, detail="the model's variables and rows are not the certificate's")
         return
-    reduced = [Fraction(cost) for cost in form.cost.tolist()]
-    primal = Fraction(form.constant) + sum(cost * at for cost, at in zip(reduced, x))
-    items = []  # (component, its activity, its multiplier, its two bounds), for the rows and then the variables
-    for row, multiplier in enumerate(y):
-        activity = Fraction(0)
-        for column, coefficient in zip(*form.linear_terms(row)):
-            activity += Fraction(coefficient) * x[column]
-            reduced[column] -= Fraction(coefficient) * multiplier
-        items.append((form.rows[row], activity, multiplier, float(form.row_lower[row]), float(form.row_upper[row])))
-    items += zip(form.variables, x, reduced, form.lower.tolist(), form.upper.tolist())
-    broken: dict[str, list[Any]] = {"primal feasibility": [], "dual feasibility": [], "complementary slackness": []}
+    primal = Fraction(form.constant) + sum(Fraction(cost) * at for cost, at in zip(form.cost.tolist(), x))
     dual = Fraction(form.constant)
-    for component, activity, multiplier, lower, upper in items:
-        if not lower <= activity <= upper:
-            broken["primal feasibility"].append(component)
-        if multiplier:
-            side = lower if form.sense * multiplier > 0 else upper
-            if math.isinf(side):
-                broken["dual feasibility"].append(component)
-                continue
-            dual += multiplier * Fraction(side)
-            if activity != side:
-                broken["complementary slackness"].append(component)
-    for name, components in broken.items():
-        detail = f"fails at {components[0].name}" if components else "exact"
-        report.add(f"{title}: {name}", not components, len(components), 0, detail)
-    detail = "exact" if primal == dual == value else f"the dual value is {float(dual):.17g}"
-    report.add(f"{title}: equal values", primal == dual == value, float(primal), float(value), detail)
+    broken: dict[str, list[str]] = {"primal feasibility": [], "dual feasibility": [], "complementary slackness": []}
+    for item in _rows_and_variables(form, x, y):
+        if not item.lower <= item.activity <= item.upper:
+            broken["primal feasibility"].append(item.name)
+        if item.multiplier == 0:
+            continue
+        side = item.lower if form.sense * item.multiplier > 0 else item.upper
+        if math.isinf(side):
+            broken["dual feasibility"].append(item.name)
+            continue
+        dual += item.multiplier * Fraction(side)
+        if item.activity != side:
+            broken["complementary slackness"].append(item.name)
+    for condition, names in broken.items():
+        report.add(f"{title}: {condition}", not names, len(names), 0, f"fails at {names[0]}" if names else "exact")
+    are_equal = primal == dual == value
+    detail = "exact" if are_equal else f"the dual value is {float(dual):.17g}"
+    report.add(f"{title}: equal values", are_equal, float(primal), float(value), detail)
 
 
-def _rational(text: Any) -> Fraction:
-    if (
-        not re.fullmatch(r"-?\d{1,700}(/\d{1,700}|\.\d{1,700})?", str(text))
-        or abs(value := Fraction(str(text))) > 1e306
-    ):
-        raise ValueError(f"{str(text)[:40]!r} is not a fraction")
-    return value
+def _rational(saved: object) -> Fraction:
+    text = str(saved)
+    if not FRACTION.fullmatch(text) or abs(Fraction(text)) > LARGEST_SUM:
+        raise ValueError(f"{text[:SHOWN_CHARACTERS]!r} is not a fraction")
+    return Fraction(text)
 
 
 @dataclass(frozen=True)
@@ -100,7 +117,8 @@ class Certificate:
         floats, k = checked_input(values, k)
         exact = [Fraction(value) for value in floats]
         largest = sorted(range(len(floats)), key=floats.__getitem__, reverse=True)[:k]
-        s, chosen = exact[largest[-1]], set(largest)
+        s = exact[largest[-1]]
+        chosen = set(largest)
         z = [Fraction(n in chosen) for n in range(len(exact))]
         u = [max(value - s, Fraction(0)) for value in exact]
         return cls(exact, k, z, s, u, sum((exact[n] for n in largest), Fraction(0)))
@@ -126,5 +144,7 @@ class Certificate:
     def load(cls, path: PathLike) -> "Certificate":
         """The certificate that `save` wrote to `path`."""
         with stored(path, "certificate", VERSION) as record:
-            values, z, u = ([_rational(item) for item in record[name]] for name in ("values", "z", "u"))
+            values = [*map(_rational, record["values"])]
+            z = [*map(_rational, record["z"])]
+            u = [*map(_rational, record["u"])]
             return cls(values, record["k"], z, _rational(record["s"]), u, _rational(record["theta"]))

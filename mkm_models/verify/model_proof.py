@@ -47,7 +47,7 @@ def _checked_point(report: Report, form: Form, record: Record) -> np.ndarray:
 
 def _needed(objective: float, gap: float) -> float:
     """The least double that is within the gap of an objective that is minimised."""
-    exact = Fraction(objective) - Fraction(gap) * max(1, abs(Fraction(objective)))
+    exact = Fraction(objective) - Fraction(gap) * Fraction(max(1.0, abs(objective)))
     return float(exact) if float(exact) >= exact else math.nextafter(float(exact), math.inf)
 
 

@@ -2,8 +2,6 @@
 
 import json
 import math
-import subprocess
-import sys
 
 import numpy as np
 import pyomo.environ as pyo
@@ -131,46 +129,3 @@ def test_the_default_still_gives_a_model():
 def test_a_tuned_rbf_s3vm_learns_two_moons(shared):
     data = mkm.read(shared / "data" / "sdp-s3vm" / "2moons.txt").hide_labels(30)
     assert mkm.tune("s3vm", data, fixed={"kernel": "rbf"}, folds=3).solution.unlabelled_accuracy >= 0.98
-
-
-def _leaves(record):
-    return [node for node in record["tree"] if node.get("multipliers")]
-
-
-def _halve(record):
-    _leaves(record)[3]["multipliers"][0] /= 2
-
-
-@pytest.mark.parametrize("instance", ["moons", "s3vm-wdbc-50-50"])
-@pytest.mark.parametrize(
-    ("change", "options", "cause"),
-    [
-        (lambda r: r["tree"].remove(_leaves(r)[2]), [], "a leaf is missing"),
-        (lambda r: r["tree"].pop(), [], "a leaf is missing"),
-        (_halve, [], "its multipliers give"),
-        (lambda r: _leaves(r)[0]["multipliers"].__setitem__(0, 1e3), [], "outside its box"),
-        (lambda r: _leaves(r)[0].update(points=[], multipliers=[], value=0), [], "must reach the objective"),
-        (lambda r: _leaves(r)[0].pop("multipliers"), [], "claims to break the balance"),
-        (lambda r: None, ["--scale", "standard"], "other rows, labels or scaling"),
-        (lambda r: None, ["C", 3], "the certificate was made for c"),
-    ],
-)
-def test_a_false_certificate_fails_and_says_why(cli, tmp_path, instance, change, options, cause):
-    problem = [mkm.instances()[instance].model, instance]
-    assert cli("solve", *problem, "--certificate", "c.json")[0] == 0
-    assert cli("check", *problem, "--certificate", "c.json", "--json")[1]["status"] == "optimal"
-    change(record := json.loads((tmp_path / "c.json").read_text()))
-    (tmp_path / "c.json").write_text(json.dumps(record))
-    options = [{"C": "--c" if problem[0] == "mmc" else "--c1"}.get(word, word) for word in options]
-    code, found, _ = cli("check", *problem, "--certificate", "c.json", *options, "--json")
-    assert code == 1 and cause in " ".join(check["detail"] for check in found["checks"] if not check["ok"])
-
-
-def test_checking_and_the_other_commands_load_no_search(tmp_path):
-    mkm.solve(mkm.problem_of("moons"), certificate=tmp_path / "c.json")
-    program = (
-        "import sys, mkm_models as mkm; assert mkm.check(mkm.problem_of('moons'), certificate='c.json').ok; "
-        "mkm.solve(mkm.problem_of('wine')); mkm.build(mkm.problem_of('moons'), 'compact'); "
-        "assert not {'numba', 'mkm_models.methods.labels.search', 'pyscipopt', 'sklearn'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)

@@ -54,7 +54,7 @@ def test_the_methods_match_enumeration_and_no_box_excludes_the_optimum(seed, tmp
         for _ in range(4):
             assert list(explorer._solve_round(node)) and node.bound <= optimum + 1e-6
             assert (node.low - 1e-4 <= v).all() and (v <= node.high + 1e-4).all()
-            explorer._renew_cuts(node)
+            explorer._renew_cuts(node, node.x)
 
 
 @pytest.mark.parametrize("seed", range(8))

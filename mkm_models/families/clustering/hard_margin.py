@@ -30,11 +30,14 @@ class _Tree:
 def _every_leaf_cancels(reduction: ClusterLabels, tree: list[Node], clock: Clock) -> bool:
     """The leaves cover all labellings. One has no margin if the y_i φ_i of its support cancel, about the mean of φ."""
     problem = reduction.problem
-    if (coordinates := exact_coordinates(problem)) is None:
+    coordinates = exact_coordinates(problem)
+    if coordinates is None:
         return False
-    sizes, rules = np.array([Fraction(size) for size in problem.multiplicity.tolist()]), reduction.task.rules
+    sizes = np.array([Fraction(size) for size in problem.multiplicity.tolist()])
+    rules = reduction.task.rules
     centred = coordinates - sizes @ coordinates / sizes.sum()
-    labels, path = rules.given.copy(), list[tuple[int, int]]()
+    labels = rules.given.copy()
+    path: list[tuple[int, int]] = []  # each branch's point, and its label in the first child
     for node in tree:
         if "point" in node:
             group = rules.leader == node["point"]
@@ -58,11 +61,14 @@ def settle(reduction: ClusterLabels, attempt: Attempt, run: Run) -> Attempt:
         return attempt
     from ...methods.labels.search import LabelSearch
 
-    driver = Driver[None](LabelSearch(reduction.task, lambda fit: (math.inf, None)), 0.0, log=(tree := _Tree()))
+    tree = _Tree()
+    driver = Driver[None](LabelSearch(reduction.task, lambda fit: (math.inf, None)), 0.0, log=tree)
     if problem.size <= MOST_FOR_FRACTIONS**2:
         driver.dive(2 * attempt.record["work"], run.clock)
     if driver.progress.finished and _every_leaf_cancels(reduction, tree.nodes, run.clock):
-        attempt.verdict, attempt.bound, cause = "infeasible", None, "no clustering has a hard margin"
+        attempt.verdict = "infeasible"
+        attempt.bound = None
+        cause = "no clustering has a hard margin"
     else:
         cause = "no labelling with a hard margin was found, and no proof that there is none"
     attempt.warnings.append(f"{cause}; use a finite {option('c')}")

@@ -54,7 +54,7 @@ def _nodes(lines: Iterator[bytes]) -> Iterator[Node]:
     raise ValueError("it ends in the middle of its tree")
 
 
-def _text_of(file: BinaryIO) -> io.BufferedReader:
+def _text_of(file: BinaryIO) -> BinaryIO:
     buffered = io.BufferedReader(file)  # type: ignore[type-var]
     if buffered.peek().startswith(GZIP_MAGIC):
         return io.BufferedReader(gzip.GzipFile(fileobj=buffered), BUFFER_BYTES)

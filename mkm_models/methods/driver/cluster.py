@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 R = TypeVar("R")
+PACKAGE = __name__.partition(".")[0]
 ANSWER_SECONDS = 10  # for the scheduler to answer
 WORKER_SECONDS = 30  # for a worker to come, when there is none
 LOOK_SECONDS = 0.25  # between two counts of the workers
@@ -29,10 +30,10 @@ def guarded(function: Callable[..., R], *arguments: object, where: str = "a Dask
     given comes after the `arguments`.
     """
     ours = __version__
-    package = __name__.partition(".")[0]
+    package = PACKAGE
     call = cloudpickle.dumps(functools.partial(function, *arguments))
 
-    def task(*more: object) -> R:
+    def task(*more: object) -> "R":  # in quotes, or the task would refer to this module
         try:
             theirs = importlib.import_module(package).__version__
         except ImportError as error:
