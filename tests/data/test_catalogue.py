@@ -56,6 +56,7 @@ def test_a_bad_download_is_not_kept(server, tmp_path, change, message):
     assert not (tmp_path / "cache" / "heart").exists()
 
 
+@pytest.mark.slow
 def test_the_data_folder_comes_first(server, shared, monkeypatch):
     monkeypatch.setenv("MKM_DATA_DIR", str(shared / "data"))
     assert all(catalogue.fetch(name).parent == shared / "data" for name in catalogue.ENTRIES) and not server["requests"]

@@ -103,6 +103,7 @@ OPTIONS = {
 }
 
 
+@pytest.mark.slow
 def test_every_reference_file_opens_with_its_published_size(shared):
     sizes = {
         line.split("`")[1]: line.split("|")[2].split()

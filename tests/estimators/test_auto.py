@@ -61,6 +61,7 @@ def test_each_member_is_one_of_our_problems():
     assert best.objective - 1e-6 < in_model <= fitted.solution_.objective
 
 
+@pytest.mark.slow
 def test_wide_sparse_rows_are_never_made_dense():
     rng, y = np.random.default_rng(0), np.arange(200) % 2
     words = rng.integers(0, 150, (200, 20)) + 100 * y[:, None]

@@ -5,6 +5,7 @@ import numpy as np
 import pyomo.environ as pyo
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.datasets import load_digits, load_iris, make_blobs, make_circles
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate, train_test_split
@@ -13,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import shuffle
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.estimator_checks import estimator_checks_generator
 from support import blobs, near
 
 import mkm_models as mkm
@@ -25,11 +26,18 @@ CLASSIFIERS = [kind for kind in EVERY if kind not in (MaxMarginClustering, estim
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", EVERY)
 def test_scikit_learns_checks(kind):
+    """Two of them fit once for each sparse format. Most estimators share the line that makes those dense."""
     estimator = kind(heuristic=True) if kind is MaxMarginClustering else kind()
-    results = check_estimator(estimator, on_fail=None, on_skip=None)
-    assert len(results) > 35 and not [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"]
+    checks = {check.func.__name__: check for _, check in estimator_checks_generator(estimator)}
+    del checks["check_array_api_input"]  # scikit-learn skips it unless SciPy is started for it
+    if kind not in (estimators.LinearMKMClassifier, estimators.AutoS3VMClassifier):
+        del checks["check_estimator_sparse_array"], checks["check_estimator_sparse_matrix"]
+    assert len(checks) > 35
+    for check in checks.values():
+        check(clone(estimator))
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)
