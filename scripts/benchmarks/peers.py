@@ -15,6 +15,7 @@ import mkm_models as mkm
 from .common import done
 
 M = 100
+SLACK = 5e-4  # relative: through M, SCIP's tolerances can put a value that nobody checks this far below the truth
 
 
 def typed_semi_supervised(problem: mkm.SMKM | mkm.S3VM, time_limit: float) -> mkm.Solution:
@@ -55,7 +56,8 @@ def typed_semi_supervised(problem: mkm.SMKM | mkm.S3VM, time_limit: float) -> mk
         solver_options={"display/verblevel": 0},  # or Pyomo hangs once the log passes 64 KB
     )
     status = "optimal" if result.solution_status.name == "optimal" else "feasible"
-    return mkm.Solution(status, result.incumbent_objective - constant, result.objective_bound - constant)
+    value = result.incumbent_objective - constant
+    return mkm.Solution(status, value + SLACK * max(1, abs(value)), result.objective_bound - constant)
 
 
 def _similarities(x: np.ndarray) -> np.ndarray:

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import near
+from benchmarks import page
+from support import ROOT, near
 
 import mkm_models as mkm
 from mkm_models.study import shifted_geometric_means, tables
@@ -144,3 +145,18 @@ def test_users_text_stays_text_in_any_table(tmp_path):
     assert pd.read_csv(tmp_path / "t.csv")["name"].tolist()[::2] == ["'=cmd|' /c'!A1", "-1"]
     assert r"\textbackslash{}input\{x\} 5\% a\_b \& \$ & " in (tmp_path / "t.tex").read_text()
     assert "=cmd\\|" in (tmp_path / "t.md").read_text()
+
+
+def test_the_page_of_figures_is_filled_from_a_report(tmp_path):
+    rows = [
+        {"instance": f"kind {seed}", "formulation": "f", "solver": solver, "status": "optimal", "seconds": seconds}
+        for seed in range(3)
+        for solver, seconds in (("ours", 2.0**seed), ("peer", 10 * 2.0**seed))
+    ]
+    found = mkm.report(pd.DataFrame(rows), shift=0)
+    copy = Path(shutil.copy(ROOT / "docs" / "performance.md", tmp_path))
+    for study in ("switch", "smkm", "switch", "smkm"):
+        page.fill(copy, study, found)
+    text = copy.read_text("utf-8")
+    assert text.count("| kind | 2.00 | 10.0 (10.0 to 10.0) | 3, 3 |") == 1
+    assert "defaults | 2.00 | 20.0 | 10.0 (10.0 to 10.0) | 3 and 3 of 3 <!-- study smkm --> |" in text

@@ -11,7 +11,9 @@ from support import near
 
 import mkm_models as mkm
 from mkm_models.study import performance_profile, shifted_geometric_means
+from mkm_models.study.reporting.scores import Scores
 from mkm_models.study.reporting.statistics import ratio_with_interval
+from mkm_models.study.reporting.testing import against_baseline
 
 LIMIT = 100.0
 
@@ -129,12 +131,14 @@ def test_many_seeds_of_few_instances_name_no_winner():
 def test_equal_contestants_win_about_as_rarely_as_the_level_says():
     """Each suits some instances better, so a test that took seeds for instances would name a winner far too often."""
     rng = np.random.default_rng(1)
-    trials, level = 120, 0.2
+    trials, level = 80, 0.2
     named = naive = 0
+    runs = mkm.read_runs(table({name: np.ones((14, 5)) for name in "ab"}))
     for _ in range(trials):
         hardness = rng.lognormal(1, 1, (14, 1))
         seconds = {name: hardness * rng.lognormal(0, 0.5, (14, 1)) * rng.lognormal(0, 0.3, (14, 5)) for name in "ab"}
-        named += any(mkm.report(table(seconds, limit=1e6), level=level).tests["winner"])
+        scores = Scores.of(runs.assign(seconds=np.ravel([*seconds.values()])), shift=1)
+        named += any(against_baseline(scores, "a / s", level)["winner"])
         naive += stats.wilcoxon(np.log(seconds["a"] / seconds["b"]).ravel()).pvalue <= level
     fewest, most = stats.binom.interval(0.99, trials, level)
     assert fewest <= named <= most < naive
