@@ -17,7 +17,7 @@ from ..core.formulation import Model, built_block, is_model, origin_of
 from ..core.problem import Problem
 from ..core.run import Run
 from ..core.solving.lazy_rows import solve_with_lazy_rows
-from ..errors import MKMError
+from ..errors import InputError, MKMError
 from ..files import plain
 from ..standard import Form, extract
 from ..text import html_maths, html_table, number, printable
@@ -147,6 +147,8 @@ def inspect(target: Problem | Model, formulation: str | None = None, *, time_lim
     Returns:
         The description.
     """
+    if is_model(target) and formulation is not None:
+        raise InputError("a model is inspected as it stands; `formulation` needs a problem")
     model = target if is_model(target) else build(target, formulation)
     form = extract(model)
     rows = Counter(_counted_groups(form.rows)) + Counter(sos.name.split("[")[0] + " (SOS)" for sos in form.sos)

@@ -168,10 +168,14 @@ def check(
         form = extract(model).relaxed() if relax else extract(model)
         return _check_file(form, solution, relax, Standing.of(form, relax).whole)
     family_of(problem)  # refuses anything that is no problem
+    if certificate is not None and manifest is not None:
+        raise InputError("a manifest is for a solver's solution file; a certificate says itself what it is about")
     if certificate is not None and kind_of(certificate) == KIND:
         model = build(problem, formulation or _recorded_formulation(certificate))
         return _check_switch_proof(Standing.of(extract(model), fresh=True), certificate, solution, relax, gap)
     if certificate is not None:
+        if formulation is not None or relax:
+            raise InputError(f"{certificate} is the proof of a method, which has no formulation and no relaxation")
         return check_proof(problem, certificate, solution, gap)
     if solution is None:
         raise InputError("there is nothing to check: give a solution file, a certificate, or a solved model")

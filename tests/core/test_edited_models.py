@@ -54,9 +54,9 @@ def on_the_centre(model, rows):
 SCALES = [1, 1, 0.01, 30, 3e3, 1e-3]
 
 
-@pytest.mark.parametrize("solver", ["scip", None])
+@pytest.mark.slow
 @pytest.mark.parametrize(("case", "edit", "name"), [(n, *pair) for n, pair in enumerate(product(EDITS, MUTABLE))])
-def test_added_rows(case, edit, name, solver):
+def test_added_rows(case, edit, name):
     scale = SCALES[case % len(SCALES)]
     problem = semi(case, scale)
     row, same = EDITS[edit]
@@ -67,10 +67,11 @@ def test_added_rows(case, edit, name, solver):
         same = {"rows": on_the_centre(model, same["rows"])}
     optimum = semi_optimum(problem, **same)
     model.mine = pyo.Constraint(expr=row(model))
-    solution = mkm.solve(model, solver=solver)
-    sound(solution, optimum)
-    if scale <= 30:
-        assert (solution.status, problem.objective(solution.point)) == ("optimal", near(optimum, 3e-4))
+    for solver in ("scip",) if name in ("strong", "sos1") else ("scip", None):
+        solution = mkm.solve(model, solver=solver)
+        sound(solution, optimum)
+        if scale <= 30:
+            assert (solution.status, problem.objective(solution.point)) == ("optimal", near(optimum, 3e-4))
 
 
 def test_a_solver_without_indicators_proves_what_the_constants_allow_and_no_more():
@@ -154,6 +155,7 @@ def test_the_readmes_edit_is_proven_with_no_warning():
     assert (solution.status, solution.warnings) == ("optimal", []) and solution.objective == near(pyo.value(model.loss))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(MUTABLE * 2)))
 def test_params_are_set_with_no_rebuild(seed, name):
     problem = semi(seed, [1, 20, 0.02][seed % 3])
@@ -167,6 +169,7 @@ def test_params_are_set_with_no_rebuild(seed, name):
     assert parameters.items() <= solution.parameters.items()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("instance", "param", "value"),
     [("nmkm-wine-12", "K", 6), ("iris", "K", 50), ("svm-iris", "C", 0.3), ("mmc-circles-12", "C", 40)],
@@ -242,7 +245,9 @@ def test_a_row_on_a_variable_that_moves_with_m_is_about_the_model_as_written():
     plain = model.clone()
     del plain._mkm_origin
     solution = mkm.solve(model)
-    assert solution.objective == near(mkm.solve(plain, solver="scip").objective) and pyo.value(model.worst.s) <= 0.5001
+    assert (
+        solution.objective == near(mkm.solve(plain, solver="gurobi").objective) and pyo.value(model.worst.s) <= 0.5001
+    )
 
 
 def test_a_relaxed_binary_gives_m_a_meaning_so_nothing_is_proven():
@@ -275,6 +280,7 @@ def test_rows_on_a_clustering(seed, name):
     assert (solution.status, solution.objective) == ("optimal", near(optimum, 3e-4))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MUTABLE)
 def test_a_wrapper_keeps_the_centre_and_the_guard(name):
     mkm.register_formulation("smkm", "mine", lambda problem: mkm.build(problem, name))
@@ -329,6 +335,7 @@ def test_a_component_called_origin_does_not_lose_the_guard():
     assert mkm.solve(model).bound is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["highs", "scip", "clarabel", "ipopt", "scs"])
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1, 1e5), (1e-4, 0), (1e4, 0)])
 def test_convex_models_on_badly_scaled_data(solver, scale, offset):

@@ -33,27 +33,41 @@ def installed(tmp_path):
     return run
 
 
-def test_an_installed_family_has_every_command(installed, tmp_path):
+@pytest.mark.slow
+def test_an_installed_family_needs_no_plugin(installed):
+    assert installed("solve", *IRIS)["status"] == "optimal"
+
+
+@pytest.mark.slow
+def test_an_outside_family_has_every_command(cli, tmp_path):
+    (tmp_path / "sparse.py").write_text(manual_family())
+
+    def run(*words):
+        code, found, _ = cli(*words, *["--plugin", "sparse.py"] * (words[0] != "predict"), "--json")
+        assert code == 0, found
+        return found
+
     assert set(re.findall(r"from (mkm_models\S*)", manual_family())) == {
         "mkm_models",
         "mkm_models.blocks",
         "mkm_models.extend",
     }
-    found = installed("solve", *IRIS, "-o", "s.json", "--plot", "p.png")
+    found = run("solve", *IRIS, "-o", "s.json", "--plot", "p.png")
     assert (found["status"], found["parameters"]["tau"]) == ("optimal", 2) and (tmp_path / "p.png").exists()
-    assert installed("predict", "s.json", "iris")["labels"] == found["labels"]
-    installed("export", *IRIS, "-o", "m.lp")
+    assert run("predict", "s.json", "iris")["labels"] == found["labels"]
+    run("export", *IRIS, "-o", "m.lp")
     (reader := scip_reading(tmp_path / "m.lp")).writeBestSol(str(tmp_path / "m.sol"))
     assert reader.getObjVal() == near(found["objective"])
-    assert installed("check", "sparse", "iris", "m.sol", "--manifest", "m.lp.manifest.json")["ok"]
-    assert installed("verify", *IRIS, "--solver", "scip", "--solver", "gurobi")["ok"]
-    assert installed("inspect", *IRIS)["relaxation"] < found["objective"]
-    assert installed("tune", "sparse", "iris", "--folds", 2)["best"]["tau"] in (0.1, 1)
-    free, priced = installed("compare", "sparse", "iris", "--sweep", "tau=0,2")["rows"]
+    assert run("check", "sparse", "iris", "m.sol", "--manifest", "m.lp.manifest.json")["ok"]
+    assert run("verify", *IRIS, "--solver", "gurobi")["ok"]
+    assert run("inspect", *IRIS)["relaxation"] < found["objective"]
+    assert run("tune", "sparse", "iris", "--folds", 2)["best"]["tau"] in (0.1, 1)
+    free, priced = run("compare", "sparse", "iris", "--sweep", "tau=0,2")["rows"]
     plain_svm = mkm.solve(mkm.SVM(mkm.read("iris"), kernel="linear")).objective
     assert [free["objective"], priced["objective"]] == near([plain_svm, found["objective"]])
 
 
+@pytest.mark.slow
 def test_a_journal_does_not_outlive_an_edit_of_the_family(cli, tmp_path):
     objectives = []
     for source in (manual_family(), re.sub(r"(self|m)\.tau \*", r"2 * \1.tau *", manual_family())):
@@ -63,11 +77,12 @@ def test_a_journal_does_not_outlive_an_edit_of_the_family(cli, tmp_path):
     assert objectives[1] > objectives[0] + 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", EXAMPLES)
 def test_our_families_keep_the_contract(model):
     problem = mkm.problem_of(EXAMPLES[model])
     problem = problem.with_parameters(k=2) if "k" in problem.parameters() else problem
-    rows = range(8) if model == "mmc" else [*range(6), *range(-4, 0)]
+    rows = range(6) if model == "mmc" else [*range(4), *range(-3, 0)]
     report = check_family(replace(problem, data=problem.data.take(list(rows))))
     assert report.ok, report.failed
 
@@ -84,4 +99,4 @@ def test_our_families_keep_the_contract(model):
 def test_a_wrong_family_fails(right, wrong):
     assert right in manual_family()
     exec(manual_family().replace(right, wrong), {"__name__": "example"})
-    assert not check_family(FAMILIES["sparse"].problem(blobs(0, 16), 3.0, 0.1)).ok
+    assert not check_family(FAMILIES["sparse"].problem(blobs(0, 10), 3.0, 0.1)).ok

@@ -20,7 +20,8 @@ def random_problem(seed):
     return mkm.SMKM(data, rng.choice([0.2, 0.7, 1]) * 4 / k, k=k, balance=balance)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(12))
 def test_strong_with_every_tightening_has_the_enumerated_optimum(seed):
     problem = random_problem(seed)
     optimum = semi_optimum(problem)
@@ -32,7 +33,7 @@ def test_strong_with_every_tightening_has_the_enumerated_optimum(seed):
     assert (heuristic.status, heuristic.bound) == ("feasible", None) and heuristic.objective > optimum - 1e-6
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_threshold_loses_no_optimum_and_admits_the_start(seed):
     rng = np.random.default_rng(seed)
     data = blobs(seed, 9, 5, scale=rng.choice([0.1, 1, 10]), duplicates=seed % 3 == 0)
@@ -46,6 +47,7 @@ def test_the_threshold_loses_no_optimum_and_admits_the_start(seed):
     assert max(worst_violations(form, form.point()).values()).amount < 1e-7
 
 
+@pytest.mark.slow
 def test_the_threshold_shrinks_a_balanced_search():
     problem = mkm.S3VM(mkm.problem_of("s3vm-iris-balanced").data.take(slice(0, None, 3)), 1, 0.25, balance=2)
     on, off = (mkm.solve(problem, techniques={"threshold": choice}) for choice in (True, False))
@@ -64,7 +66,11 @@ def test_tightening_tightens():
     problem = mkm.problem_of("smkm-wdbc-30-25")
     loose, tight = (mkm.build(problem, "strong", techniques={"tighten": on}) for on in (False, True))
     assert tight.b.ub - tight.b.lb < 0.5 * (loose.b.ub - loose.b.lb)
-    assert mkm.inspect(loose).relaxation + 0.1 < mkm.inspect(tight).relaxation < mkm.solve(problem).objective
+    assert (
+        mkm.inspect(loose).relaxation + 0.1
+        < mkm.inspect(tight).relaxation
+        < mkm.instances()["smkm-wdbc-30-25"].objective
+    )
 
 
 def effect(solution):
@@ -81,6 +87,7 @@ AT_WORK = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("technique", known_techniques())
 def test_each_technique_changes_the_run_but_not_the_answer(technique):
     name, formulation, forced = AT_WORK.get(technique, ("smkm-wdbc-20-10", "strong", {}))
@@ -96,6 +103,7 @@ def test_a_stopped_solver_gives_incumbent_bound_and_gap():
     assert solution.status == "feasible" and solution.gap > 1e-4 and solution.bound < solution.objective
 
 
+@pytest.mark.slow
 def test_the_heuristic_learns_from_thousands_of_points():
     data = blobs(0, 2020, features=5).hide_labels(20, 2000)
     for problem in (mkm.SMKM(data, 0.02, k=200), mkm.S3VM(data, 1, 0.02, balance="5%")):

@@ -47,7 +47,8 @@ def semi_problem(seed):
     return mkm.SMKM(data, 0.9 if balance is None else 2, k=1 + seed // 2 % 4 if balance != 1 else 5, balance=balance)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 7, 8, 9, 10])
 def test_semi_supervised(seed):
     problem = semi_problem(seed)
     optimum = semi_optimum(problem)

@@ -7,7 +7,6 @@ import numpy as np
 import pyomo.environ as pyo
 import pytest
 from support import mmc_optimum, near
-from toys import market_split
 
 import mkm_models as mkm
 
@@ -56,10 +55,11 @@ def test_separators_good_and_bad(solver):
         mkm.solve(knapsack(), solver=solver, separate=lambda m: 1 / 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        *(("smkm-iris-10-20", {"formulation": "paper", "solver": solver}) for solver in ("scip", "gurobi")),
+        *(("smkm-wdbc-20-10", {"formulation": "paper", "solver": solver}) for solver in ("scip", "gurobi")),
         ("s3vm-wine-norm1", {"formulation": "compact", "solver": "highs"}),
         ("smkm-iris-10-20", {}),
         ("mmc-wine", {}),
@@ -87,9 +87,10 @@ def test_a_start_is_the_first_incumbent(solver):
     assert again.objective == near(best.objective) == again.trace["objective"].dropna().iloc[0]
 
 
-def test_the_progress_line_has_the_figures():
+def test_the_progress_line_has_the_figures(monkeypatch):
+    monkeypatch.setattr("mkm_models.core.trace.QUIET_SECONDS", -1.0)
     lines = []
-    mkm.solve(market_split(), time_limit=1.5, progress=lines.append)
+    mkm.solve(mkm.problem_of("smkm-wine-10-6"), "paper", solver="scip", progress=lines.append)
     assert any("incumbent" in line and "bound" in line and "gap" in line for line in lines)
 
 
@@ -101,6 +102,7 @@ def test_a_conflict_is_irreducible():
     assert mkm.solve(knapsack()).conflict is None
 
 
+@pytest.mark.slow
 @pytest.mark.program("pdflatex")
 def test_one_command_gives_the_table_and_the_figure(cli, tmp_path):
     (tmp_path / "mine.py").write_text(PLUGIN)
@@ -120,6 +122,7 @@ def test_a_broken_plugin_is_named(cli, tmp_path):
     assert "failed at line 2" in cli("solve", "svm", "iris", "--plugin", tmp_path / "bad.py", "--json")[1]["error"]
 
 
+@pytest.mark.slow
 def test_sweeps_of_data_and_techniques_draw_a_line_each(tmp_path):
     problem = mkm.S3VM(mkm.read("wine").hide_labels(10, 6))
     runs = mkm.compare(problem, ["compact"], sweep={"c2": [0.5, 1], "seed": [0, 1], "start": ["on", "off"]})
@@ -130,7 +133,8 @@ def test_sweeps_of_data_and_techniques_draw_a_line_each(tmp_path):
     assert len(lines) == 4 and len({(line.get_marker(), line.get_linestyle()) for line in lines}) == 4
     assert sum(axes.get_visible() for axes in mkm.plot_traces(runs).axes) == 4 and mkm.plot_profile(runs).axes[0].lines
     mkm.write_table(runs, tmp_path / "t.md")
-    assert "| gap |" in (tmp_path / "t.md").read_text()
+    lines = (tmp_path / "t.md").read_text().splitlines()
+    assert "| gap |" in lines[0] and sum("| optimal |" in line for line in lines) == len(runs) == 8
 
 
 def test_the_terms_add_up():

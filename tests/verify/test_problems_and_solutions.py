@@ -8,6 +8,7 @@ from support import blobs, gurobi_reading, highs_reading, near, scip_reading
 import mkm_models as mkm
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "instance", "expected"),
     [
@@ -19,12 +20,14 @@ import mkm_models as mkm
 )
 def test_formulations_agree(cli, model, instance, expected):
     cut = ["--labelled", 30, "--unlabelled", 0] * (model == "svm")
+    cut += ["--solver", "gurobi"] * (model in ("smkm", "s3vm"))  # the other solvers meet them in test_models.py
     code, found, _ = cli("verify", model, instance, *cut, "--json")
     passed = [check["name"] for check in found["checks"] if check["ok"]]
     assert code == 0 and set(expected) <= set(passed), [c for c in found["checks"] if c["ok"] is False]
     assert all(check["detail"] for check in found["checks"] if check["ok"] is None)
 
 
+@pytest.mark.slow
 def test_clusterings_formulations_agree():
     report = mkm.verify_problem(mkm.MMC(blobs(1, 0, 7), gamma=1), solvers=["scip", "clarabel"])
     assert report.ok and "sdp and cuts reach one value" in [check.name for check in report.checks]
@@ -50,16 +53,17 @@ def write_solution(solver, model_file, path):
         highs_reading(model_file).writeSolution(str(path), 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("instance", "formulation", "suffix", "solver"),
     [
-        ("smkm-wdbc-20-10", "paper", ".lp", "scip"),
+        ("smkm-wine-10-6", "paper", ".lp", "scip"),
         ("smkm-wdbc-20-10", "strong", ".nl", "scip"),
-        ("smkm-wdbc-20-10", "indicator", ".lp", "scip"),
+        ("smkm-wine-10-6", "indicator", ".lp", "scip"),
         ("smkm-wdbc-20-10", "paper", ".lp", "gurobi"),
-        ("s3vm-wdbc-20-10", "paper", ".lp", "scip"),
+        ("s3vm-wine-10-6", "paper", ".lp", "scip"),
         ("s3vm-wdbc-20-10", "compact", ".mps", "scip"),
-        ("s3vm-wdbc-20-10", "paper", ".nl", "scip"),
+        ("s3vm-wine-10-6", "paper", ".nl", "scip"),
         ("s3vm-wine-norm1", "strong", ".lp", "highs"),
         ("nmkm-wine-12", "literal", ".lp", "gurobi"),
         ("nmkm-wine-12", "dual", ".mps", "highs"),
