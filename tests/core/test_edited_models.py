@@ -74,6 +74,14 @@ def test_added_rows(case, edit, name):
             assert (solution.status, problem.objective(solution.point)) == ("optimal", near(optimum, 3e-4))
 
 
+def test_an_edit_is_proven_on_a_first_use_too(monkeypatch):
+    monkeypatch.setattr(switch, "is_compiled", lambda: False)
+    model = mkm.build(problem := semi(1), "paper")
+    model.far = pyo.Constraint(expr=model.b >= 400)
+    solution = mkm.solve(model)
+    assert (solution.status, solution.objective) == ("optimal", near(semi_optimum(problem, lambda w, b: [b >= 400])))
+
+
 def test_a_solver_without_indicators_proves_what_the_constants_allow_and_no_more():
     problem = mkm.S3VM(blobs(1, 8, 4), norm=1)
     for (row, same), status in ((EDITS["weight"], "optimal"), ((lambda m: m.b >= 900, None), "unknown")):
@@ -84,7 +92,7 @@ def test_a_solver_without_indicators_proves_what_the_constants_allow_and_no_more
             assert (solution.status, solution.objective) == (status, near(semi_optimum(problem, **same)))
         else:
             assert solution.status in ("feasible", "unknown") and solution.bound is None
-            assert "With no solver named" in " ".join(solution.warnings)
+            assert "switch reads M as infinite" in " ".join(solution.warnings)
 
 
 def robust_optimum(problem, rows, price):

@@ -94,9 +94,8 @@ def _judged(attempt: ModelAttempt, standing: Standing, run: Run) -> ModelAttempt
     free = None if run.relax or run.clock.expired else _free_for(standing, attempt, run)
     if free is None:
         return attempt.disown(_why_unproven(unsettled[0], standing, attempt))
-    changes = {} if attempt.values is None else {"start": attempt.values}
     try:
-        again = solve_form(free, replace(run.alone(), cuts={}), watch=run.trace.note, tuning=FREE_TUNING, **changes)
+        again = _solve_free(free, attempt.values, replace(run.alone(), cuts={}))
     except SolverError:  # the first answer must not be lost with it
         return attempt.disown(_why_unproven(unsettled[0], standing, attempt))
     if free is not standing.free and again.verdict != "infeasible":
@@ -114,6 +113,13 @@ def _judged(attempt: ModelAttempt, standing: Standing, run: Run) -> ModelAttempt
     if attempt.objective is None:
         attempt.warnings += attempt.doubts
     return attempt
+
+
+def _solve_free(free: Form, start: np.ndarray | None, run: Run) -> ModelAttempt:
+    changes = {"start": start, "watch": run.trace.note, "tuning": FREE_TUNING}
+    if not by_switch.has_a_share(free, run):
+        return solve_form(free, run, **changes)
+    return _best_of([attempt for attempt, _ in by_switch.solve_with_a_share(free, free, run, **changes)])
 
 
 def _free_for(standing: Standing, attempt: ModelAttempt, run: Run) -> Form | None:
@@ -134,7 +140,7 @@ def _why_unproven(part: Built, standing: Standing, attempt: ModelAttempt) -> str
         advice = "Start from a formulation with no such constants"
     else:
         cause = f"{attempt.solver} has not shown that they hold after your changes"
-        advice = "With no solver named, the model is solved with M infinite"
+        advice = f"The solver {by_switch.NAME} reads M as infinite, if it can take the model"
     return (
         f"the model's constants, such as M, were derived for the problem as built, and {cause}, so nothing is proven. "
         f"{advice}."
