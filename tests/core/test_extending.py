@@ -99,4 +99,4 @@ def test_our_families_keep_the_contract(model):
 def test_a_wrong_family_fails(right, wrong):
     assert right in manual_family()
     exec(manual_family().replace(right, wrong), {"__name__": "example"})
-    assert not check_family(FAMILIES["sparse"].problem(blobs(0, 10), 3.0, 0.1)).ok
+    assert not check_family(FAMILIES["sparse"].problem(blobs(0, 16), 3.0, 0.1)).ok
