@@ -16,8 +16,6 @@ from ..errors import InputError
 from ..spelling import option
 from ..standard import extract
 from ..text import listing
-from ..tools.big_m.tighten import tightened
-from ..tools.work import Work
 from .starts import Values
 
 TIGHTEN_SHARE = 0.4  # of the time left
@@ -65,6 +63,9 @@ def _tightened_model(problem: Problem, run: Run, start: Point | None) -> Model:
 
 
 def _tightened(model: Model, cutoff: float | None, run: Run) -> Model:
+    from ..tools.big_m.tighten import tightened  # here, since it imports pandas and HiGHS
+    from ..tools.work import Work
+
     block = built_block(model)
     is_lazy = run.separate or (block is not None and origin_of(block).outermost.formulation.separate)
     if is_lazy or not extract(model).discrete:

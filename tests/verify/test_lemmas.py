@@ -74,6 +74,7 @@ def test_a_certificate_is_saved_and_tampering_caught(cli, tmp_path, monkeypatch,
     assert code == 1 and "FAILED" in said
 
 
+@pytest.mark.slow
 def test_a_large_certificate():
     values = np.random.default_rng(0).normal(size=10_000)
     report = mkm.Certificate.of(values, 3000).verify()
