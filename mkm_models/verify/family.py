@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import pyscipopt
 
 from ..api import build, export, family_of, solve
 from ..core.finding import AGREEMENT
@@ -52,6 +51,8 @@ def _in_a_file(report: Report, problem: Problem, solution: Solution, folder: Pat
 
 def _exported(report: Report, problem: P, formulation: Formulation[P], best: float, path: Path, seconds: float) -> None:
     """SCIP's own reader takes the file, so none of our code lies between the file and its value."""
+    import pyscipopt  # here, so that checking a certificate loads no solver
+
     title = f"{formulation.name}: the exported file"
     export(problem, path, formulation.name)
     reader = pyscipopt.Model()
