@@ -32,6 +32,7 @@ def test_none_and_nan_are_unlabelled_among_words(gap):
     assert fitted.score(data.x, words) == coded.score(data.x, [0, 1] * 3 + [-1] * 6)
 
 
+@pytest.mark.slow
 def test_compare_takes_a_model_and_a_parameter_no_array():
     model, optimum = toys.milp()
     assert mkm.compare(model, solvers=["highs", "scip"])["objective"].tolist() == near([optimum] * 2)
@@ -47,6 +48,7 @@ def test_three_classes_point_to_the_estimators_and_a_pipeline_scores_a_clusterin
         assert make_pipeline(StandardScaler(), MaxMarginClustering()).fit(x).score(x) <= 0
 
 
+@pytest.mark.slow
 def test_messages_on_the_command_line(cli):
     assert "The instance wine brings --k" in cli("solve", "nmkm", "wine", "--labelled", 6)[2]
     assert "bool" not in cli("solve", "--help")[1]
@@ -63,6 +65,7 @@ def test_a_narrow_screen_splits_no_cell(capsys, monkeypatch):
     assert set(cells) <= set(shown.split()) and max(map(len, shown.splitlines())) <= 40
 
 
+@pytest.mark.slow
 def test_a_sweep_has_no_empty_panel_and_no_negative_axis():
     runs = mkm.compare(mkm.SVM(blobs(0, 30)), methods=["dual"], sweep={"c": [0.01, 1, 1000]})
     panels = mkm.plot_sweep(runs, "c").axes

@@ -136,3 +136,25 @@ def test_a_permutation_reaches_the_solver(monkeypatch):
     for seed in (None, 0, 1, 1):
         solvers.run(cliques(), "highs", Settings(permutation=seed))
     assert len(set(seen)) == 3 and seen[2] == seen[3]
+
+
+@pytest.mark.parametrize("solver", BARE)
+def test_cuts_may_use_variables_that_presolving_removes(solver):
+    def with_complements():
+        m = knapsacks().model
+        m.left_out = pyo.Var(m.x.index_set(), bounds=(0, 1))
+        m.either = pyo.Constraint(m.x.index_set(), rule=lambda m, j: m.x[j] + m.left_out[j] == 1)
+        return m
+
+    def covers(m):
+        """Of items that do not fit together, one is left out."""
+        fullest_first = sorted(m.x, key=lambda j: -m.x[j].value)
+        for weights in np.random.default_rng(0).integers(20, 100, (5, 30)):
+            count = np.searchsorted(weights[fullest_first].cumsum(), weights.sum() // 2, side="right") + 1
+            total = sum(m.left_out[j] for j in fullest_first[:count])
+            if pyo.value(total) < 0.9:
+                yield total >= 1
+
+    plain = mkm.solve(with_complements(), solver="gurobi")
+    found = mkm.solve(with_complements(), solver=solver, cuts={"covers": covers}, node_limit=30)
+    assert found.record["cuts"]["covers"] > 0 and found.bound >= plain.objective - 1e-6 >= found.objective - 0.2

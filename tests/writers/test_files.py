@@ -52,6 +52,7 @@ PROBLEMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "formulation"), [(m, f) for m in PROBLEMS for f in formulations(m) if f != "sdp"])
 def test_every_formulation_in_every_format(name, formulation, tmp_path):
     model = mkm.build(PROBLEMS[name](), formulation)
