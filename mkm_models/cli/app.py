@@ -1,6 +1,5 @@
 """The list of commands."""
 
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -10,7 +9,7 @@ from .._version import __version__
 from . import checking, formulation_tools, labelling, listing, reporting, solving, studying
 from .command import PlainHelp, add_command
 
-COMMANDS: dict[str, list[Callable]] = {
+COMMANDS: dict[str, list] = {
     "Solve and check": [solving.solve, checking.check, solving.export],
     "Learn from data": [labelling.label, studying.tune, solving.predict],
     "Examine a formulation": [
