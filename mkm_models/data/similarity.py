@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..clock import CUBES_A_SECOND
-from ..errors import InputError
+from ..clock import CUBES_A_SECOND, Clock
+from ..errors import InputError, LimitError
 from ..limits import EPSILON, require
 from ..spelling import option
 from .graph import SOFTNESS, GraphKernel
@@ -18,8 +18,7 @@ KERNELS = ("rbf", "linear", "poly", "knn", "graph", "precomputed")
 Kernel = str | Callable[[np.ndarray, np.ndarray], np.ndarray]
 WIDEST_FOR_PRODUCTS = 50.0  # of gamma times the squared radius; beyond it, distances from inner products lose digits
 LARGEST_ENTRY = 1e100
-ENTRIES_A_SECOND = 5e7  # of a kernel matrix, roughly
-GRAPH_CUBES = 0.3  # the graph kernel's inverse and square, as a share of an eigendecomposition
+GRAPH_CUBES = 0.4  # the graph kernel's inverse and square, as a share of an eigendecomposition
 
 
 def _by_differences(x: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -84,14 +83,14 @@ class Similarity:
             return self._graph.times(x, weights)
         return x @ (self.points.T @ weights) if self.kernel == "linear" else self(x) @ weights
 
-    @property
-    def seconds(self) -> float:
-        """About how long `training` takes. Nothing can cut it short, and of the user's own kernel nothing is known."""
-        if callable(self.kernel):
-            return 0.0
-        count = len(self.points)
-        needs_inverse = self.kernel == "graph" and "_graph" not in vars(self)
-        return count**2 / ENTRIES_A_SECOND + (GRAPH_CUBES * count**3 / CUBES_A_SECOND if needs_inverse else 0)
+    def require_time(self, clock: Clock) -> None:
+        """The graph kernel is an inverse, which nothing can cut short, and without it no classifier can be scored."""
+        seconds = GRAPH_CUBES * len(self.points) ** 3 / CUBES_A_SECOND
+        if self.kernel == "graph" and "_graph" not in vars(self) and not clock.allows(seconds):
+            raise LimitError(
+                f"the graph kernel of {len(self.points):,} rows alone takes about {seconds:.0f} seconds. Give a longer "
+                f"{option('time_limit')}, fewer rows, or {option('kernel', 'rbf')}."
+            )
 
     def training(self) -> np.ndarray:
         """The N x N matrix. A training point is not its own neighbour."""

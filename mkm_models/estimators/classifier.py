@@ -100,7 +100,7 @@ class Classifier(ClassifierMixin, Estimator):
         self.chosen_: Choice = {}
         verdict = self._verdict(rows)
         choice = self._better_choice(rows, verdict)
-        other = self._fitted_with(choice, rows) if choice else None
+        other = self._fitted_with(choice | self._after_a_stall(), rows) if choice else None
         if choice and other is not None and not other._verdict(rows).flaw:
             self.__dict__.update({name: value for name, value in vars(other).items() if name.endswith("_")})
             self.chosen_ = choice
@@ -110,6 +110,13 @@ class Classifier(ClassifierMixin, Estimator):
                 warnings.warn(message, UserWarning, stacklevel=3)
         self._warn()
         return self
+
+    def _after_a_stall(self) -> Choice:
+        """Once the default has given up one proof, it would wait as long for each of the next."""
+        solutions = (getattr(each, "solution_", None) for each in getattr(self, "estimators_", [self]))
+        has_stalled = any(found is not None and found.status != "optimal" for found in solutions)
+        is_ours = getattr(self, "heuristic", None) == "auto" and not (self.solver or self.formulation)
+        return {"heuristic": True} if has_stalled and is_ours and self.time_limit is None else {}
 
     def _better_choice(self, rows: Rows, verdict: Verdict) -> Choice | None:
         """Values for unset parameters that should replace the defaults, which earned this verdict."""
@@ -164,6 +171,7 @@ class Classifier(ClassifierMixin, Estimator):
             places = np.where(rows.known, rows.places == at, UNLABELLED)
             each.classes_ = np.arange(2)
             each.n_features_in_ = self.n_features_in_
+            each.set_params(**self._after_a_stall())
             each._fit_classes(replace(rows, places=places, count=2, weights=weights, by_class=None))
         if hasattr(self.estimators_[0], "coef_"):
             self.coef_ = np.vstack([each.coef_ for each in self.estimators_])

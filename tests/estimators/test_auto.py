@@ -15,6 +15,7 @@ from support import near
 
 import mkm_models as mkm
 from mkm_models.api import make_problem
+from mkm_models.clock import Clock
 from mkm_models.data import Similarity
 from mkm_models.estimators import AutoS3VMClassifier
 from mkm_models.estimators.auto import classifier
@@ -100,6 +101,14 @@ def test_a_new_point_takes_the_mean_of_its_neighbours_in_the_graph():
     nearest = NearestNeighbors(n_neighbors=4).fit(points).kneighbors(new)[1]
     expected = similarity.training()[nearest].mean(axis=1)
     assert similarity(new) == near(expected, 1e-9) and similarity.times(new, weights) == near(expected @ weights, 1e-9)
+
+
+def test_a_time_limit_that_the_graph_kernel_alone_would_break_is_refused():
+    points = np.random.default_rng(0).normal(size=(9000, 2))
+    with pytest.raises(mkm.LimitError, match=r"9,000 rows.*time_limit"):
+        Similarity("graph", points).require_time(Clock(5))
+    Similarity("graph", points[:500]).require_time(Clock(0))
+    Similarity("rbf", points).require_time(Clock(0))
 
 
 def test_the_graph_kernel_is_its_formula():

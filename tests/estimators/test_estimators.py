@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import shuffle
 from sklearn.utils.estimator_checks import estimator_checks_generator
-from support import blobs, near
+from support import FAMILIES, blobs, near
 
 import mkm_models as mkm
 from mkm_models import estimators
@@ -219,3 +220,12 @@ def test_cross_validation_with_blanks_among_words():
     assert np.isfinite(
         cross_val_score(S3VMClassifier(), data.x, words, cv=KFold(2, shuffle=True, random_state=0))
     ).all()
+
+
+def test_after_one_proof_is_given_up_no_other_is_tried(monkeypatch):
+    steps = [replace(step, patience=1e-9) for step in FAMILIES["smkm"].default]
+    monkeypatch.setattr(FAMILIES["smkm"], "default", steps)
+    y = np.arange(33) % 3
+    x = np.random.default_rng(0).normal(size=(33, 70)) + y[:, None] * np.resize([1, -1, 0], 70) + (y[:, None] == 1)
+    fitted = SMKMClassifier(balance="mean").fit(x, np.where(np.arange(33) < 9, y, -1))
+    assert [each.heuristic for each in fitted.estimators_] == ["auto", True, True]
