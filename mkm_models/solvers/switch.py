@@ -10,6 +10,7 @@ from .._version import __version__
 from ..clock import Clock
 from ..errors import UnsupportedError
 from ..methods.driver.terms import drive
+from ..methods.driver.trees import Limit
 from ..methods.switch.inequalities import core_columns, inequalities_of, slacks_of
 from ..methods.switch.task import NO_TERMS, Switching
 from ..standard import Form, switches
@@ -125,11 +126,14 @@ def solve(form: Form, settings: Settings, clock: Clock) -> Outcome:
         return Outcome(Stop.UNBOUNDED, "unbounded", nodes=progress.nodes)
     if progress.finished and driver.bound == math.inf and progress.answer is None:
         return Outcome(Stop.INFEASIBLE, "infeasible", nodes=progress.nodes)
-    if not progress.finished:
-        stop, message = (Stop.NODE_LIMIT, "node limit") if progress.nodes >= most_nodes else (Stop.LIMIT, "limit")
-    elif progress.objective >= cutoff and math.isfinite(cutoff):
-        stop, message = Stop.LIMIT, "nothing is better than the cutoff"
-    else:
-        stop, message = Stop.CONVERGED, "the tree is exhausted"
     bound = finite(form.sense * min(driver.bound, progress.objective))
-    return Outcome(stop, message, progress.answer, bound, nodes=progress.nodes)
+    outcome = Outcome(Stop.CONVERGED, "the tree is exhausted", progress.answer, bound, nodes=progress.nodes)
+    if not progress.finished and progress.nodes >= most_nodes:
+        return replace(outcome, stop=Stop.NODE_LIMIT, message="node limit")
+    if not progress.finished:
+        return replace(outcome, stop=Stop.LIMIT, message="the time or the work ran out")
+    if math.isfinite(cutoff) and progress.objective >= cutoff:
+        return replace(outcome, stop=Stop.LIMIT, message="nothing is better than the cutoff")
+    if driver.bound < Limit(settings.target)(progress.objective):
+        outcome.warnings.append("rounding error kept switch from closing some nodes; scale the model")
+    return outcome

@@ -80,8 +80,8 @@ def test_a_search_goes_on_from_its_checkpoint(tmp_path):
 def test_a_start_needs_only_its_binaries():
     form = extract(with_passes())
     start = np.where(form.integer, plain().x, 1e3)
-    assert solvers.run(form, "switch", solvers.Settings(node_limit=2)).objective > 1.01 * plain().objective
-    started = solvers.run(form, "switch", solvers.Settings(node_limit=2, start=start))
+    assert solvers.run(form, "switch", solvers.Settings(node_limit=1)).objective > 1.01 * plain().objective
+    started = solvers.run(form, "switch", solvers.Settings(node_limit=1, start=start))
     assert started.objective == pytest.approx(plain().objective)
 
 

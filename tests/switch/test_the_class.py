@@ -19,7 +19,7 @@ def far_from_zero(big_m=3):
     m = pyo.ConcreteModel()
     m.x = pyo.Var()
     m.z = pyo.Var(domain=pyo.Binary)
-    m.right = pyo.Constraint(expr=m.x >= 1 - big_m * (1 - m.z))
+    m.right = pyo.Constraint(expr=m.x + big_m * (1 - m.z) >= 1)
     m.left = pyo.Constraint(expr=m.x <= -2 + big_m * m.z)
     m.cost = pyo.Objective(expr=(m.x - 9) ** 2)
     return m

@@ -22,11 +22,14 @@ COMMON = -1  # the place of the correction that all literals share
 DECAY = 6.0  # a subtree is taken to shrink like exp(-DECAY · rise / gap)
 LEAST_VARIANCE = 0.02  # in usual levels per usual cost; at a vertex it ranks the rows by their violations
 SATISFIED = 100.0  # a row that is missed by fewer tolerances counts as holding
-REGRET_STEP, REGRET_STEPS = 0.75, 30  # a guess fixes the binaries in rounds, each down to a lower regret
+REGRET_STEPS = 30  # a guess fixes the binaries in so many rounds, each down to a lower regret
+REGRET_STEP = 0.75
 OTHER_ROWS = 0.3  # the share at which a literal's other violated rows count beside its worst
-OWN_PACE, COMMON_PACE = 0.2, 0.02  # at which the corrections follow what the children show
-MOST_SURPRISE, MOST_CORRECTION = 3.0, 1e3  # factors, for one child and in all
-CAUTION = 1e12
+OWN_PACE = 0.2  # at which a literal's correction follows what its children show
+COMMON_PACE = 0.02
+MOST_SURPRISE = 3.0  # the largest factor by which one child counts as having proved an estimate wrong
+MOST_CORRECTION = 1e3
+CAUTION = 1e12  # the weight of a violated row beside a price, in a guess that only has to be feasible
 LITERAL_WORK = 6
 
 

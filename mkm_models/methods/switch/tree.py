@@ -33,7 +33,7 @@ from .relaxation.node import CLOSED, FAILED, UNBOUNDED, UNFINISHED, Node, begin_
 from .relaxation.program import Program
 from .relaxation.vectors import as_index, copy
 
-LEAF, RAY, LOGIC_LEAF = -1, -2, -3  # a node in the log begins with one of these, or with its first child's literal
+LOGIC_LEAF, RAY, LEAF = range(-3, 0)  # a node in the log begins with one of these, or with its first child's literal
 ENTERING, AT_NODE, DONE_WITH_NODE = range(3)
 GUESS = -1  # in the path, in place of a literal
 FIRST_GUESSES = 2  # at the root: by the estimates, and if that finds nothing, by the rows that hold already
@@ -206,10 +206,11 @@ def explore(program: Program, logic: Logic, tree: Tree, fixed: np.ndarray, cutof
         if now.stage == DONE_WITH_NODE and not _backtrack(logic, tree):
             return EXHAUSTED
         now.stage = AT_NODE
-        if node.basis.passing.work >= until_work or now.nodes >= now.most_nodes or is_full(tree.log):
+        is_guess = now.depth > 0 and tree.literal[now.depth - 1] == GUESS
+        is_at_limit = now.nodes >= now.most_nodes and not is_guess
+        if node.basis.passing.work >= until_work or is_at_limit or is_full(tree.log):
             return PAUSED
         node.basis.passing.work += NODE_WORK + len(logic.price) + len(logic.literals_of_logic.value)
-        is_guess = now.depth > 0 and tree.literal[now.depth - 1] == GUESS
         is_counted = not (is_guess or now.has_guessed)
         if assignment.now.has_conflict:
             if not is_guess:

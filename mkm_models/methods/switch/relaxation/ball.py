@@ -1,6 +1,6 @@
 """The multiplier μ of the quadratic row g(x) ≤ 0.
 
-Any μ ≥ 0 moves the row into the objective and gives a valid bound φ(μ). φ is concave, and its slope is g at the
+Every μ ≥ 0 moves the row into the objective and gives a valid bound φ(μ). φ is concave, and its slope is g at the
 minimiser, so the best μ is a root of g. It is bracketed between a μ that is too low and one that is too high. Where g
 jumps across 0, a point between the two minimisers satisfies the row.
 """

@@ -29,7 +29,8 @@ PIVOT = 1e-10  # a rate below this share of the largest counts as 0
 DEPENDENT = 1e-21  # a row with less curvature, for its length and that of the free directions, has none
 TIE = 1e-13  # by this share of the usual cost a multiplier may fall below 0, so that a tie goes to the larger pivot
 DRIFT = 1e-13  # the rounding error in x, as a share of its largest entry on the way
-STEPS_A_ROW, LEAST_STEPS = 50, 1000  # a solve that needs more is cycling
+LEAST_STEPS = 1000  # a solve that needs more than these, and so many for each row, is cycling
+STEPS_A_ROW = 50
 STEP_WORK = 200
 
 

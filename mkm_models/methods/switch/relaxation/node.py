@@ -18,7 +18,8 @@ from .vectors import copy, largest_size
 CLOSED, OPEN, UNFINISHED, UNBOUNDED, FAILED = range(5)
 FIRST_BOX = 1e5  # in usual levels
 FIRST_TOLERANCE = 1e-10
-WIDER_BOX, WIDER_TOLERANCE = 1e3, 10.0  # factors, for each new attempt after the second
+WIDER_BOX = 1e3  # the factor for each new attempt that an artificial bound causes
+WIDER_TOLERANCE = 10.0  # and for each other one, after the second
 MOST_ATTEMPTS = 5
 OVERSHOOT = 1e-9  # the running value must pass the cutoff by this share, so that the proven one does too
 FAR = 1e3  # x is refined if it has been so many times as large as it is
