@@ -3,6 +3,7 @@
 import runpy
 
 import pandas as pd
+from switch_models import KINDS
 
 from .common import Bench, Benchmark
 
@@ -21,4 +22,10 @@ def switch(bench: Bench) -> pd.DataFrame:
     return bench.compare(models, solvers=SOLVERS, time_limit=SECONDS)
 
 
-STUDIES: dict[str, Benchmark] = {"switch": switch}
+def other_kinds(bench: Bench) -> pd.DataFrame:
+    """The same for the further kinds of model in scripts/switch_models.py."""
+    models = {f"{name} {seed}": build(seed) for seed in bench.seeds(SEEDS) for name, build in KINDS.items()}
+    return bench.compare(models, solvers=SOLVERS, time_limit=SECONDS)
+
+
+STUDIES: dict[str, Benchmark] = {"switch": switch, "switch-other-kinds": other_kinds}

@@ -96,6 +96,12 @@ def test_merged_runs_are_judged_together_and_counted_once():
     assert mkm.report([second, tuned]).summary["contestant"].tolist() == ["strong / s", "strong / s cuts=0"]
 
 
+def test_a_root_that_was_cut_short_counts_as_the_relaxation():
+    runs = pd.DataFrame({"formulation": ["cut short", "with cuts"], "objective": [50.0, 20], "root_bound": [0.0, 15]})
+    runs = mkm.read_runs(runs.assign(instance="a", status="feasible", seconds=1.0, relaxation=10.0))
+    assert runs["root_gap"].tolist() == near([0.5, 0.25]) and runs["root_is_relaxation"].tolist() == [True, False]
+
+
 def test_the_files_of_the_last_release_open(tmp_path):
     """The means are those that the release printed for this table."""
     old = pd.read_csv(RELEASED / "runs-0.2.0.csv")

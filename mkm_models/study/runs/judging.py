@@ -49,6 +49,11 @@ def judged(runs: pd.DataFrame) -> pd.DataFrame:
     sense = pd.Series(np.where(runs["sense"] == "max", -1.0, 1.0))
     solutions = np.fmin(sense * runs["objective"].mask(runs["objective_is_relaxed"]), sense * runs["best_known"])
     best = solutions.groupby(problems).transform("min")
+    # A root that a limit cut short has not even reached the relaxation.
+    shortfall = sense * (runs["relaxation"] - runs["root_bound"])
+    is_cut_short = shortfall > TOLERANCE * np.maximum(1, runs["relaxation"].abs())
+    runs["root_bound"] = runs["root_bound"].mask(is_cut_short, runs["relaxation"])
+    runs["root_is_relaxation"] |= is_cut_short
     root_gap = (best - sense * runs["root_bound"]).clip(lower=0) / np.maximum(1, best.abs())
     runs["best_known"] = sense * best
     runs["root_gap"] = root_gap.fillna(runs["root_gap"])
