@@ -8,6 +8,8 @@ import sys
 import pytest
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 CALLER = "from .compiling import compiled\nfrom .callee import number\n@compiled\ndef call():\n    return number()\n"
 CALLEE = "from .compiling import inner\nNUMBER = {}\n@inner\ndef number():\n    return NUMBER\n"
 

@@ -59,6 +59,7 @@ def test_extreme_scales_are_right_or_refused(factor):
 
 @pytest.mark.parametrize("solver", ["clarabel", "ipopt", "gurobi", "scip"])
 @pytest.mark.parametrize("formulation", ["paper", "dual"])
+@pytest.mark.slow
 def test_a_problem_with_an_optimum_is_never_called_infeasible_or_unbounded(formulation, solver):
     """The kernel's entries reach 10¹⁴. Whatever a solver makes of that, all that we report must be true."""
     problem = mkm.NMKM(blobs(0, 20, scale=100), k=12, kernel="poly")

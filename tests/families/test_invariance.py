@@ -49,6 +49,7 @@ def doubled(model, options):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MKM_CAMPAIGN", 80))))
+@pytest.mark.slow
 def test_no_bound_is_above_a_known_value(seed, record_property):
     rng, model = np.random.default_rng(seed), list(OPTIONS)[seed % len(OPTIONS)]
     change = CHANGES[seed // len(OPTIONS) % len(CHANGES)]

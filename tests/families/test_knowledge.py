@@ -67,7 +67,8 @@ def test_every_way_matches_enumeration(model, names, tmp_path):
     formulations = list(family.formulations.values())
     some = formulations if len(names) == 1 or "MKM_CAMPAIGN" in os.environ else [formulations[seed % len(formulations)]]
     for formulation in some:
-        found = mkm.solve(problem, formulation.name, techniques={"start": seed % 2 == 0})
+        starts = seed % 2 == 0 and formulation.encode is not None
+        found = mkm.solve(problem, formulation.name, techniques={"start": starts})
         assert (found.bound or -np.inf) < optimum + 1e-4, formulation.name
         if formulation.exact:
             assert (formulation.name, found.status, found.objective) == (formulation.name, "optimal", near(optimum))
@@ -99,6 +100,7 @@ def test_the_best_labellings_are_those_of_enumeration(model, names, tmp_path):
     ("model", "options"),
     [("lmkm", {"k": 5}), ("svm", {"gamma": "scale"}), ("rsvm", {}), ("s3vm", {}), ("smkm", {"c": 0.3, "k": 3})],
 )
+@pytest.mark.slow
 def test_a_whole_weight_equals_repeating_the_row(model, options):
     data, counts = blobs(1, 8, 4 * model.startswith(("s3", "sm"))), np.array([2, 1, 3, 0, 1, 2, 1, 1, 3, 1, 0, 2])
     y, counts = np.where(data.y, data.y, np.nan), counts[: len(data)]

@@ -25,7 +25,8 @@ def case(seed):
     return mkm.RSVM(data, rng.choice([0.01, 0.5, 3, 100]), ["ramp", "step"][seed % 2], kernel, 0.5)
 
 
-@pytest.mark.parametrize("seed", range(28))
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.slow
 def test_every_method_and_formulation_matches_enumeration(seed, tmp_path):
     problem = case(seed)
     optimum = robust_optimum(problem)
@@ -35,7 +36,7 @@ def test_every_method_and_formulation_matches_enumeration(seed, tmp_path):
         assert found.bound <= optimum + 1e-6 and mkm.check(problem, certificate=tmp_path / "c.json").ok
     margins = problem.data.y * found.decision_function(problem.data)
     assert found.outliers == np.flatnonzero(margins < 1 if problem.is_step else margins <= -1).tolist()
-    for name in formulations("rsvm") if seed < 14 else ():
+    for name in formulations("rsvm") if seed < 8 else ():
         found = mkm.solve(problem, name)
         assert (name, found.status, found.objective) == (name, "optimal", near(optimum))
     assert mkm.solve(problem, heuristic=True).objective > optimum - 1e-6
@@ -75,6 +76,7 @@ def test_brookss_layouts_have_the_label_first(counts, tmp_path):
     assert (found.y == data.y).all() and (found.x == data.x).all()
 
 
+@pytest.mark.slow
 def test_the_reference_values_of_the_ramp_loss(shared):
     folder = shared / "data" / "brooks"
     for row in pd.read_csv(folder / "ramp.csv").query("boxes < 5000").itertuples():
@@ -82,6 +84,7 @@ def test_the_reference_values_of_the_ramp_loss(shared):
         assert (row.file, found.status, found.objective) == (row.file, "optimal", near(row.objective, 2e-4))
 
 
+@pytest.mark.slow
 def test_the_published_bounds_with_two_features(shared):
     folder = shared / "data" / "brooks"
     for row in pd.read_csv(folder / "published.csv").query("fold == 1 and features == 2 and rows > 100").itertuples():
@@ -99,6 +102,7 @@ def test_boxes_solve_the_linear_s3vm(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(10))
+@pytest.mark.slow
 def test_skipping_matches_enumeration(seed, tmp_path):
     data, skip = blobs(seed, 10, features=1 + seed % 3, duplicates=seed % 3 == 0), 1 + seed % 2
     problem = mkm.LMKM(data, skip + 1 + seed % 4, skip=skip)

@@ -27,6 +27,7 @@ def case(seed):
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.slow
 def test_it_matches_enumeration(seed, monkeypatch, tmp_path):
     problem, path = case(seed), tmp_path / "c.json"
     optimum = semi_optimum(problem)

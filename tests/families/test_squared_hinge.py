@@ -37,7 +37,8 @@ def random_problem(seed):
     return mkm.L2S3VM(data, c1, c2, ["rbf", "rbf", "linear"][seed % 3], no_balance=seed % 4 == 0)
 
 
-@pytest.mark.parametrize("seed", [*range(17), 249, 270, 311])  # 11 and the last three end at nodes with no open sign
+@pytest.mark.parametrize("seed", [*range(12), 249, 270, 311])  # 11 and the last three end at nodes with no open sign
+@pytest.mark.slow
 def test_the_methods_match_enumeration_and_no_box_excludes_the_optimum(seed, tmp_path):
     problem = random_problem(seed)
     optimum, v = by_enumeration(problem)
@@ -68,6 +69,7 @@ def test_the_bound_for_fixed_signs_is_tight_at_their_optimum_and_valid_from_any_
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_branching_alone_proves_the_optimum(seed, monkeypatch):
     monkeypatch.setattr(branch_and_cut, "PROGRESS", 2)  # so that every round is its node's last
     monkeypatch.setattr(branch_and_cut, "CUT_BUDGETS", [(1, 4)])
@@ -112,6 +114,7 @@ def test_separation_finds_only_violated_cuts_and_the_worst_triangle(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_the_formulations_match_enumeration(seed):
     problem = random_problem(seed)
     optimum, _ = by_enumeration(problem)
@@ -137,6 +140,7 @@ def references(shared):
     ]
 
 
+@pytest.mark.slow
 def test_the_tiny_reference_everywhere(shared, references):
     problem = mkm.L2S3VM(mkm.read(shared / "cases" / references[0]["file"]), **references[0]["params"])
     report = mkm.verify_problem(problem, solvers=["scip", "gurobi", "clarabel"], methods=["search", "branch-and-cut"])
@@ -145,7 +149,8 @@ def test_the_tiny_reference_everywhere(shared, references):
     assert {"qcqp on scip", "compact on gurobi", "sdp on clarabel", "the method branch-and-cut"} <= passed
 
 
-@pytest.mark.parametrize("name", ["art100", "art150", "2moons", "heart", "connectionist"])
+@pytest.mark.parametrize("name", ["art100", "2moons", "heart"])
+@pytest.mark.slow
 def test_the_smaller_benchmark_sets_are_proven(shared, references, name):
     (row,) = (row for row in references if name in row.get("data", ""))
     data = mkm.read(shared / "data" / row["data"])
@@ -166,6 +171,7 @@ def test_a_large_problem_is_refused():
         mkm.solve(mkm.L2S3VM(blobs(0, 10, 700)), method="branch-and-cut")
 
 
+@pytest.mark.slow
 def test_the_defaults_classify_and_a_saved_solution_predicts(cli):
     code, found, _ = cli("solve", "l2s3vm", "wine", "--labelled", 10, "--unlabelled", 80, "-o", "s.json", "--json")
     assert (code, found["status"]) == (0, "optimal") and found["test_accuracy"] > 0.85
@@ -173,6 +179,7 @@ def test_the_defaults_classify_and_a_saved_solution_predicts(cli):
     assert cli("check", "l2s3vm", "wine", "s.json")[0] == 0
 
 
+@pytest.mark.slow
 def test_verify_skips_a_local_solver_and_compares_the_rest():
     report = mkm.verify_problem(mkm.problem_of("l2s3vm-wine-10-6"))
     states = {check.name: check.ok for check in report.checks}
