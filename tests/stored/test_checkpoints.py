@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 
 import numpy as np
+import pyomo.environ as pyo
 import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 from small_trees import TREES, assert_proven, case, noise, shorten_jobs
@@ -27,12 +28,12 @@ def searches_in(path):
     return json.loads(path.read_text())["searches"]
 
 
-def stopped_early(monkeypatch, problem, **options):
+def stopped_early(monkeypatch, problem, looks=25, **options):
     """A run that stops after a number of jobs, on any machine."""
     with monkeypatch.context() as patch:
         shorten_jobs(patch)
         slices = iter(range(10**9))
-        patch.setattr(Workers, "has_failed", property(lambda self: next(slices) > 25))
+        patch.setattr(Workers, "has_failed", property(lambda self: next(slices) > looks))
         found = mkm.solve(problem, **options)
     assert found.status == "feasible"
     return found
@@ -167,7 +168,7 @@ def test_a_finished_search_serves_a_looser_gap_and_stays_finished(tmp_path):
 
 
 def test_the_default_moves_on_to_its_next_method_and_keeps_the_search_of_the_first(monkeypatch, tmp_path):
-    problem = mkm.S3VM(noise(40, 4, 3))
+    problem = mkm.S3VM(noise(60, 4, 4))
     path = tmp_path / "p.json"
     stopped_early(monkeypatch, problem, method="search", checkpoint=path)
     with monkeypatch.context() as patch:
@@ -176,6 +177,43 @@ def test_the_default_moves_on_to_its_next_method_and_keeps_the_search_of_the_fir
     assert [search["method"] for search in searches_in(path)] == ["search", "boxes"]
     assert searches_in(path)[0]["progress"]["nodes"] > 0
     assert mkm.solve(problem, method="search", checkpoint=path).status == "optimal"
+
+
+def test_a_default_with_several_steps_of_one_method_never_begins_again(monkeypatch, tmp_path):
+    problem, _, plain = case("cores")
+    path = tmp_path / "p.json"
+    before = stopped_early(monkeypatch, problem, 3, method="cores", checkpoint=path)
+    monkeypatch.setattr(Workers, "has_failed", True)
+    assert mkm.solve(problem, checkpoint=path).nodes == before.nodes
+    assert [search["progress"]["nodes"] for search in searches_in(path)] == [before.nodes] and before.nodes > 0
+    monkeypatch.undo()
+    assert mkm.solve(problem, checkpoint=path).objective == near(plain.objective)
+
+
+def test_a_run_whose_certificate_outgrows_its_limit_spares_a_search_that_is_further(monkeypatch, tmp_path):
+    problem, method, _ = case("labels")
+    paths = {"checkpoint": tmp_path / "p.json", "certificate": tmp_path / "c.json"}
+    stopped_early(monkeypatch, problem, method=method, **paths)
+    mkm.solve(problem, method=method, checkpoint=paths["checkpoint"])
+    monkeypatch.setenv("MKM_MAX_CERTIFICATE", "1")
+    stopped_early(monkeypatch, problem, method=method, **paths)
+    saved = {search["tree"] is None: search["progress"]["finished"] for search in searches_in(paths["checkpoint"])}
+    assert saved == {True: True, False: False}
+
+
+def test_a_model_is_known_by_its_numbers(tmp_path):
+    def with_target(target):
+        m = pyo.ConcreteModel()
+        m.x = pyo.Var()
+        m.z = pyo.Var(within=pyo.Binary)
+        m.row = pyo.Constraint(expr=m.x + 10 * m.z >= target)
+        m.cost = pyo.Objective(expr=m.x**2 + 2 * m.z)
+        return m
+
+    for _ in range(2):
+        assert mkm.solve(with_target(1), checkpoint=tmp_path / "p.json").objective == near(1)
+    with pytest.raises(mkm.InputError, match="other numbers"):
+        mkm.solve(with_target(1.25), checkpoint=tmp_path / "p.json")
 
 
 @pytest.mark.parametrize("field", ["proven", "open", "answer"])

@@ -1,7 +1,8 @@
 """A file from which a tree search goes on: its open subtrees, its incumbent, and where its certificate stands.
 
 A resume never makes the file worse. It holds a saved search for each method and gap, with and without a certificate's
-tree, and a run replaces only the one of its own sort. So a quick look at a loose gap costs a long search nothing.
+tree. A run replaces only the one of its own sort, and only once it has come as far. So a quick look at a loose gap
+costs a long search nothing.
 """
 
 from collections.abc import Callable
@@ -90,9 +91,8 @@ class Checkpoint:
         self.failure: str | None = None  # of the last save
         self._since_save = Clock()
         self._searches = self._read() if self.path.exists() else []  # the one that was saved last comes last
-        self._resumable = list(self._searches)
-        if self.method is not None:
-            self._best(self.method)  # which may refuse
+        if self.method is not None and needs_tree:
+            self._require_tree(self.method)
 
     def _read(self) -> list[SavedSearch]:
         with stored(self.path, FORMAT, VERSION) as record:
@@ -118,15 +118,19 @@ class Checkpoint:
         return self.methods[-1] if self._searches else None
 
     def _best(self, method: str) -> SavedSearch | None:
-        fitting = [search for search in self._resumable if search.method == method and search.gap <= self.gap]
-        if fitting and self.needs_tree:
+        """Of the saved searches that this run can go on from."""
+        fitting = [search for search in self._searches if search.method == method and search.gap <= self.gap]
+        if self.needs_tree:
             on_disk = self.path_of_pieces.stat().st_size if self.path_of_pieces.exists() else 0
-            has_tree = any(search.tree for search in fitting)
             fitting = [search for search in fitting if search.tree is not None and search.tree.size <= on_disk]
-            if not fitting:
-                cause = f"needs all of {self.path_of_pieces}" if has_tree else "was written without one"
-                raise InputError(f"there can be no {option('certificate')}: the checkpoint {self.path} {cause}")
         return max(fitting, key=lambda search: search.merit, default=None)
+
+    def _require_tree(self, method: str) -> None:
+        saved = [search for search in self._searches if search.method == method and search.gap <= self.gap]
+        if saved and self._best(method) is None:
+            has_tree = any(search.tree for search in saved)
+            cause = f"needs all of {self.path_of_pieces}" if has_tree else "was written without one, or outgrew it"
+            raise InputError(f"there can be no {option('certificate')}: the checkpoint {self.path} {cause}")
 
     def preamble(self, method: str) -> Record:
         """The choices that the saved search of this method rests on, if there is one."""
@@ -145,7 +149,6 @@ class Checkpoint:
         self._digest = digest_of(search.task)
         self._certificate = certificate
         saved = self._best(method)
-        self._resumable = [other for other in self._resumable if other.method != method]
         if saved is None:
             return None
         if saved.digest != self._digest and not (saved.is_complete and self.subject.is_complete):
@@ -177,7 +180,9 @@ class Checkpoint:
                 progress=progress.as_record(search.lasting),
                 tree=self._tree(),
             )
-            self._searches = [other for other in self._searches if other.sort != latest.sort] + [latest]
+            rivals = [other for other in self._searches if other.sort == latest.sort]
+            others = [other for other in self._searches if other.sort != latest.sort]
+            self._searches = [*others, max(latest, *rivals, key=lambda saved: saved.merit) if rivals else latest]
             record = {"format": f"mkm-{FORMAT}", "version": VERSION, **self.subject.as_record()}
             write(self.path, to_json(record | {"searches": [saved.as_record() for saved in self._searches]}))
             self.failure = None
