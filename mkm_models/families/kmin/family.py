@@ -58,7 +58,7 @@ class _Models(Convex[K]):
         doublings = np.clip(math.log2(HIGHS_OBJECTIVE / typical), 0, HIGHS_DOUBLINGS)
         return {"highs": {"user_objective_scale": int(doublings)}}
 
-    def polish(self, problem: MaximumKMin, point: Point, run: Run) -> Point:
+    def polish(self, problem: K, point: Point, run: Run) -> Point:
         return problem.point_along(point.weights)
 
 
@@ -194,7 +194,7 @@ NONLINEAR_K_MIN = _Models[MaximumKMin]().family(
     NMKM, [_PAPER, _LITERAL, _DUAL, _ENUMERATED], _extras(_grid_with_widths)
 )
 _linear_models = _LinearModels()
-LINEAR_K_MIN = Family(
+LINEAR_K_MIN: Family = Family(
     LMKM,
     [replace(_LINEAR, instead=skipping.ranked_form), _DUAL, _ENUMERATED],
     [skipping.BOXES, _linear_models.dual_method()],
