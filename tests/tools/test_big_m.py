@@ -160,4 +160,5 @@ def test_eq_23_loses_its_optimum_and_keeps_it_when_tightened():
 def test_published_models_keep_their_optima(name, optimum, shared):
     report = mkm.audit(shared / "data" / "models" / f"{name}.lp")
     assert (report.cuts_off, report.objective) == (False, pytest.approx(optimum, rel=1e-5))
+    assert report.proven
     assert report.big_m.safe.max() < 0.6 * report.big_m.written.max()

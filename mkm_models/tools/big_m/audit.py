@@ -34,6 +34,7 @@ class Audit(Report):
     cuts_off: bool | None
     reason: str
     objective: float | None  # of the best point of the model as written
+    proven: bool  # whether that is its optimum
     better_objective: float | None
     better_point: dict[str, float] | None  # it satisfies each row that its binaries make tight, and all other rows
     redundancy: dict[str, bool | None]  # for each row of the relaxation
@@ -63,7 +64,7 @@ class Audit(Report):
         return {
             "switched rows": self.big_m.row.nunique(),
             "M cuts off the optimum": f"{answer}: {self.reason}",
-            "objective as written": self.objective,
+            "optimum as written" if self.proven else "best objective found as written": self.objective,
             "objective of the better point": self.better_objective,
             "M too small in": listing(too_small) or None,
             "M too large for a solver's tolerance in": listing(self.too_large) or None,
@@ -83,6 +84,7 @@ class Audit(Report):
             "cuts_off": self.cuts_off,
             "reason": self.reason,
             "objective": self.objective,
+            "proven": self.proven,
             "better_objective": self.better_objective,
             "better_point": self.better_point,
             "too_large": self.too_large,
@@ -110,6 +112,7 @@ def audited(form: Form, work: Work) -> Audit:
         cuts_off=finding.cuts_off,
         reason=finding.reason,
         objective=None if finding.written.x is None else form.sense * finding.written.value,
+        proven=finding.written.is_proven,
         better_objective=None if better is None else form.value(better),
         better_point=None if better is None else dict(zip(names_of(form.variables), better.tolist())),
         redundancy=redundancy(form, work),
