@@ -86,6 +86,7 @@ def test_a_repeated_heading_matters_only_if_it_is_named(read):
         "u,v,kind\n1,2,a\n3,4,b\n5,6\n7,8\n9,1\n",
         "u,v,kind\n1,2,a,\n3,4,b,\n5,6,,\n7,8,,\n9,1,,\n",
         "u,v,kind\n1,2,a\n3,4,b,,\n5,6\n7,8,\n9,1,\n",
+        "Survey, spring\nu,v,kind\n1,2,a\n3,4,b\n5,6\n7,8\n9,1\n",
         "u v kind\n1 2 a\n3 4 b\n5 6\n7 8\n9 1\n",
         "u,v,kind\ncm,kg,\n1,2,a\n3,4,b\nu,v,kind\n5,6,\nafter lunch\n7,8,\n9,1,\nTotal,21,\nSource: us\n",
     ],

@@ -43,11 +43,14 @@ def table_width(grid: Grid) -> int:
         return width
     numeric = _numeric_columns(usual)
     wider = Counter(len(cells) for _, cells in grid if len(cells) > width and _has_numbers_at(cells, numeric))
+    is_under_words = False  # of the usual width: a header, unless a wider one follows
     for _, cells in grid[:TOP]:
-        if wider[len(cells)] > 1 and cells[-1]:
+        is_words = bool(numeric) and not any(map(looks_like_amount, cells))
+        if wider[len(cells)] > 1 and cells[-1] and (is_words or not is_under_words):
             return len(cells)
-        if len(cells) == width:
+        if len(cells) == width and not is_words:
             break
+        is_under_words |= len(cells) == width
     while width > 1 and not any(cells[width - 1] for _, cells in grid if len(cells) >= width):
         width -= 1
     return width
