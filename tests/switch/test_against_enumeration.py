@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 from switch.odd_models import as_pyomo, odd_model, optimum
 
+import mkm_models as mkm
 from mkm_models import solvers
 from mkm_models.standard import extract
 
@@ -53,3 +54,10 @@ def test_a_stop_after_any_node_has_a_valid_bound():
             assert bound - room <= best <= objective + room, (seed, nodes)
             stopped += status != "optimal"
     assert stopped >= 20
+
+
+@pytest.mark.parametrize("seed", [80, 90, 99, 153, 223])
+def test_the_proof_holds_where_a_fixed_variable_is_in_a_product(seed, tmp_path):
+    model = as_pyomo(odd_model(seed), seed)
+    assert mkm.solve(model, solver="switch", certificate=tmp_path / "proof").status == "optimal"
+    assert mkm.check(model, certificate=tmp_path / "proof").ok

@@ -66,7 +66,13 @@ def starts_of(lengths: np.ndarray) -> np.ndarray:
 
 
 def fixed_columns(task: Switching) -> np.ndarray:
-    return (task.lower == task.upper) & ~task.binary
+    """The constants. One in a product with another variable is none, as a proof needs its bounds' multipliers."""
+    is_fixed = (task.lower == task.upper) & ~task.binary
+    for terms in (task.objective_terms, task.row_terms):
+        is_product = terms.first != terms.second
+        is_fixed[terms.first[is_product]] = False
+        is_fixed[terms.second[is_product]] = False
+    return is_fixed
 
 
 def inequalities_of(task: Switching) -> Inequalities:
