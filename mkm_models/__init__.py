@@ -66,7 +66,7 @@ if TYPE_CHECKING:
     from .readers import read_model as read_model
     from .study import *  # noqa: F403
     from .study.library import problem_of as problem_of
-    from .verify import *  # noqa: F403
+    from .verify import *  # type: ignore[assignment]  # noqa: F403
 
 
 def __getattr__(name: str) -> Any:

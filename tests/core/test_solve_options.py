@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+from dataclasses import replace
 
 import pyomo.environ as pyo
 import pytest
@@ -153,6 +154,33 @@ def test_switch_ends_the_other_solver_if_it_finishes_beside_it(monkeypatch):
     solution = mkm.solve(model)
     assert (solution.status, solution.solver, solution.warnings) == ("optimal", "switch", [])
     assert pyo.value(model.loss) == near(OPTIMUM)
+
+
+def test_on_one_thread_switch_works_only_while_the_other_solver_waits(monkeypatch):
+    switch.load()
+    is_working, overlaps, solve_on_switch = threading.Event(), [], switch.solve
+
+    def endless(form, settings, clock):
+        while not clock.expired:
+            is_working.set()
+            threading.Event().wait(0.02)
+            is_working.clear()
+            settings.watch(None, None, 1)
+        return Outcome(Stop.LIMIT, "interrupted")
+
+    def watched(form, settings, clock):
+        def watch(*state):
+            settings.watch(*state)
+            overlaps.append(is_working.is_set())
+
+        return solve_on_switch(form, replace(settings, watch=watch), clock)
+
+    monkeypatch.setattr(by_switch, "OF_ANY_MODEL", by_switch.Share(0.0, 0.25))
+    monkeypatch.setattr("mkm_models.solvers.backends.scip.solve", endless)
+    monkeypatch.setattr(switch, "solve", watched)
+    solution = mkm.solve(trimmed_mean(), threads=1)
+    assert (solution.status, solution.solver, solution.objective) == ("optimal", "switch", near(OPTIMUM))
+    assert overlaps and not any(overlaps)
 
 
 def test_switch_goes_on_alone_if_the_other_solver_fails(monkeypatch):

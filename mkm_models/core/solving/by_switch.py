@@ -2,14 +2,13 @@
 
 On some models `switch` is a hundred times as fast as SCIP, on others it stalls, and nothing tells which beforehand. So
 it has a short turn alone. If that gives no proof, SCIP starts from its incumbent, and `switch` goes on beside it for a
-share of the time. The first to finish ends the other.
+share of the time. The first to finish ends the other. If the user allows only one thread, the two take turns.
 """
 
 import sys
 import threading
-import time
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ... import solvers
 from ...clock import Clock
@@ -98,7 +97,8 @@ def solve_with_a_share(meant: Form, written: Form, run: Run, **changes: object) 
     beside.start()
     usual = None
     try:
-        usual = solve_form(written, replace(run, clock=race), **changes)
+        watch = beside.lending_from(cast("solvers.Watch | None", changes.get("watch")))
+        usual = solve_form(written, replace(run, clock=race), **changes | {"watch": watch})
     except SolverError as error:
         failure = str(error)
     finally:
@@ -135,7 +135,10 @@ class _Race(Clock):
 
 
 class _Beside(threading.Thread):
-    """`switch` in a thread of its own, which sleeps whenever it has had more than its share."""
+    """`switch` in a thread of its own, which sleeps whenever it has had its share.
+
+    If the two solvers take turns, it wakes only when the other reports its progress, and that one waits meanwhile.
+    """
 
     def __init__(self, form: Form, run: Run, start: object, share: Share, had_a_turn: bool) -> None:
         super().__init__(daemon=True)
@@ -147,7 +150,11 @@ class _Beside(threading.Thread):
         self._share = share
         self._had_a_turn = had_a_turn
         self._searching = threading.Lock()
-        self._slept = 0.0
+        self._takes_turns = run.settings.threads == 1
+        self._is_asleep = threading.Event()
+        self._has_turn = threading.Event()
+        self._used = 0.0  # seconds, before its present turn
+        self._woke_at = 0.0
         self._attempt: ModelAttempt | None = None
 
     def _is_needed(self) -> bool:
@@ -162,20 +169,49 @@ class _Beside(threading.Thread):
         if not self._is_needed() or not ready(self._run, switch.load):
             return
         with self._searching:
+            self._sleep()
             if self._race.expired:
                 return
-            self._slept = self._race.elapsed
             self._attempt = _tried(self._form, self._run, self._changes)
         if self._attempt is not None and _is_decided(self._attempt, self._run):
             self._race.is_over.set()
 
-    def _keep_to_share(self, objective: float | None, bound: float | None, nodes: int | None) -> None:
-        race = self._race
+    def _is_due(self, used: float) -> bool:
+        """Whether it has had less than its share."""
         allowance = 0.0 if self._had_a_turn else self._share.first_turn_seconds
-        while race.elapsed - self._slept > allowance + self._share.beside * race.elapsed and not race.expired:
-            began = time.perf_counter()
-            race.is_over.wait(NAP_SECONDS)
-            self._slept += time.perf_counter() - began
+        seconds_of_other = self._race.elapsed - used if self._takes_turns else self._race.elapsed
+        return used <= allowance + self._share.beside * seconds_of_other
+
+    def _sleep(self) -> None:
+        if self._takes_turns:
+            self._has_turn.clear()
+            self._is_asleep.set()
+            while not self._race.expired and not self._has_turn.wait(NAP_SECONDS):
+                continue
+        else:
+            while not self._race.expired and not self._is_due(self._used):
+                self._race.is_over.wait(NAP_SECONDS)
+        self._woke_at = self._race.elapsed
+
+    def _keep_to_share(self, objective: float | None, bound: float | None, nodes: int | None) -> None:
+        used = self._used + self._race.elapsed - self._woke_at
+        if not self._is_due(used):
+            self._used = used
+            self._sleep()
+
+    def lending_from(self, watch: solvers.Watch | None) -> solvers.Watch:
+        """The other solver's `watch`, in which it also gives `switch` the turns that are due."""
+
+        def lend(objective: float | None, bound: float | None, nodes: int | None) -> None:
+            if watch is not None:
+                watch(objective, bound, nodes)
+            if self._is_asleep.is_set() and self._is_due(self._used):
+                self._is_asleep.clear()
+                self._has_turn.set()
+                while self.is_alive() and not self._race.expired and not self._is_asleep.wait(NAP_SECONDS):
+                    continue
+
+        return lend
 
     def finish(self) -> ModelAttempt | None:
         """Stop it, and give what it has found. This waits for the search, and never for the compiler."""

@@ -19,7 +19,7 @@ from ...core.run import Run
 from ...core.solution import Solution
 from ...data import Dataset
 from ...errors import UnsupportedError
-from ...limits import require_coefficients
+from ...limits import TINY, require_coefficients
 from ...methods.losses import kth_largest, shares_of_largest
 from ...spelling import option
 from ...standard import Feature
@@ -54,7 +54,7 @@ class _Models(Convex[K]):
         return "paper" if takes_the_ball else "dual"
 
     def tuning(self, problem: MaximumKMin, started: bool) -> SolverOptions:
-        typical = max(float(np.vdot(problem.gains, problem.gains)) / len(problem.gains), 1e-300)
+        typical = max(float(np.vdot(problem.gains, problem.gains)) / len(problem.gains), TINY)
         doublings = np.clip(math.log2(HIGHS_OBJECTIVE / typical), 0, HIGHS_DOUBLINGS)
         return {"highs": {"user_objective_scale": int(doublings)}}
 

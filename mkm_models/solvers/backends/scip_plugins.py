@@ -25,13 +25,14 @@ def values_in(model: pyscipopt.Model, solution: Solution | None, variables: list
 
 
 def follow(model: pyscipopt.Model, watch: Watch) -> None:
-    """Call `watch` whenever the incumbent or the bound improves."""
+    """Call `watch` after each node, and whenever the incumbent or the bound improves."""
 
     def report(model: pyscipopt.Model, event: Event) -> None:
         best = model.getSolObjVal(model.getBestSol()) if model.getNSols() else None
         watch(finite(best), finite(model.getDualbound()), model.getNTotalNodes())
 
-    model.attachEventHandlerCallback(report, [SCIP_EVENTTYPE.BESTSOLFOUND, SCIP_EVENTTYPE.DUALBOUNDIMPROVED])
+    events = [SCIP_EVENTTYPE.BESTSOLFOUND, SCIP_EVENTTYPE.DUALBOUNDIMPROVED, SCIP_EVENTTYPE.NODESOLVED]
+    model.attachEventHandlerCallback(report, events)
 
 
 class Asker:
