@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("one_worker")
 
 def test_inspect_counts_by_family(cli, tmp_path):
     found = cli("inspect", "smkm", "smkm-wine-10-6", "--plot", "p.pdf", "--json")[1]
-    assert (found["problem_class"], found["integers"], found["solvers"]) == ("MIQCP", 6, ["scip", "gurobi"])
+    assert (found["problem_class"], found["integers"], found["solvers"]) == ("MIQCP", 6, ["scip", "gurobi", "switch"])
     assert found["variables"] == {"w": 13, "b": 1, "eta": 10, "d": 6, "worst.s": 1, "worst.u": 12}
     assert found["rows"] == {"margin": 10, "worst.cover": 12, "norm": 1}
     x = np.linalg.norm(mkm.read("smkm-wine-10-6").x, axis=1)
