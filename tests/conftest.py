@@ -11,6 +11,8 @@ for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
 import pytest  # noqa: E402
 from support import FAMILIES, SHARED  # noqa: E402
 
+from mkm_models.solvers import switch  # noqa: E402
+
 EVERYTHING = bool(os.environ.get("MKM_TEST_EVERYTHING"))
 
 
@@ -40,6 +42,7 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(scope="session")
 def compiled():
+    switch.load()
     for family in FAMILIES.values():
         for method in family.methods.values():
             method.load()
