@@ -5,6 +5,7 @@ import gzip
 import json
 
 import numpy as np
+import pytest
 from support import blobs, near
 
 import mkm_models as mkm
@@ -28,6 +29,11 @@ OTHERS = {
     "dual": (lambda: mkm.NMKM(blobs(0, 30), 10), "dual"),
     "pairs": (lambda: mkm.MMC(mkm.from_arrays(mkm.read("digits").x[:40]), 0.05), "low-rank"),
 }
+
+
+def marked(kinds):
+    """As parameters of a test. Branch and cut takes seconds even on a small problem."""
+    return [pytest.param(kind, marks=[pytest.mark.slow] if kind == "cuts" else []) for kind in kinds]
 
 
 @functools.cache

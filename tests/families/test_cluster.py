@@ -45,6 +45,7 @@ def test_the_bound_is_tight_where_the_kernel_is_singular(seed, labelled, size, k
 
 @pytest.mark.parametrize("solver", ["highs", "gurobi"])
 @pytest.mark.parametrize("shape", ["gaussians", "moons"])
+@pytest.mark.slow
 def test_cuts_get_past_the_plateaus_of_a_linear_kernel(shape, solver):
     problem = mkm.MMC(mkm.generate(shape, 20, seed=1), kernel="linear", rounding="plain")
     solution = mkm.solve(problem, "cuts", solver=solver)

@@ -62,6 +62,7 @@ def test_a_stopped_search_has_a_valid_bound(name, work, monkeypatch):
     assert found.bound <= optimum + 1e-6 <= problem.objective(found.point) + 2e-6 and (work > 1e5 or found.cut_short)
 
 
+@pytest.mark.slow
 def test_the_default_gives_up_the_same_way_each_time(monkeypatch):
     cap_the_work(monkeypatch, "mmc", 2e9)
     problem = mkm.MMC(mkm.read("digits"))
@@ -126,6 +127,7 @@ def test_the_default_still_gives_a_model():
     assert solution.model is solution.model and mkm.check(solution.model).ok
 
 
+@pytest.mark.slow
 def test_a_tuned_rbf_s3vm_learns_two_moons(shared):
     data = mkm.read(shared / "data" / "sdp-s3vm" / "2moons.txt").hide_labels(30)
     assert mkm.tune("s3vm", data, fixed={"kernel": "rbf"}, folds=3).solution.unlabelled_accuracy >= 0.98

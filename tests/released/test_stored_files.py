@@ -31,6 +31,7 @@ def test_a_manifest_rebuilds_its_model(cli, path):
     assert (code, found["objective"]) == (0, near(instance.objective, 2e-4))
 
 
+@pytest.mark.slow
 def test_a_journal_gives_its_rows_and_can_be_continued(cli, tmp_path):
     (row,) = saved_rows(FOLDER / "journal.jsonl").values()
     assert row["objective"] == near(mkm.instances()["iris"].objective)

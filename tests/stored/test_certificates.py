@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from small_trees import OTHERS, TREES, assert_proven, case, opened, shorten_jobs
+from small_trees import OTHERS, TREES, assert_proven, case, marked, opened, shorten_jobs
 from support import ROOT, near
 
 import mkm_models as mkm
@@ -40,7 +40,7 @@ def causes(problem, record, path):
     return " ".join(f"{check.name}: {check.detail}" for check in mkm.check(problem, certificate=path).failed)
 
 
-@pytest.mark.parametrize("kind", TREES)
+@pytest.mark.parametrize("kind", marked(TREES))
 def test_threads_give_the_same_optimum_and_a_certificate(kind, monkeypatch, tmp_path):
     problem, method, plain = case(kind)
     again = mkm.solve(problem, method=method)
@@ -54,7 +54,7 @@ def vectors_in(node):
     return [part["multipliers"] for part in [node, *node.get("cores", ())] if any(part.get("multipliers", ()))]
 
 
-@pytest.mark.parametrize("kind", TREES)
+@pytest.mark.parametrize("kind", marked(TREES))
 def test_a_multiplier_takes_a_few_bytes_with_all_that_goes_with_it(kind, certificate_of):
     path = certificate_of(kind)
     multipliers = sum(len(vector) for node in opened(path)["tree"] for vector in vectors_in(node))
@@ -62,7 +62,7 @@ def test_a_multiplier_takes_a_few_bytes_with_all_that_goes_with_it(kind, certifi
 
 
 @pytest.mark.parametrize("damage", ["zeroed", "negated", "dropped", "another point"])
-@pytest.mark.parametrize("kind", TREES | OTHERS)
+@pytest.mark.parametrize("kind", marked(TREES | OTHERS))
 def test_seeded_damage_is_rejected(kind, damage, certificate_of, tmp_path):
     problem = case(kind)[0]
     rng = np.random.default_rng(0)

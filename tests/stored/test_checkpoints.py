@@ -10,12 +10,13 @@ import numpy as np
 import pyomo.environ as pyo
 import pytest
 from sklearn.metrics.pairwise import rbf_kernel
-from small_trees import TREES, assert_proven, case, noise, shorten_jobs
+from small_trees import TREES, assert_proven, case, marked, noise, shorten_jobs
 from support import near
 
 import mkm_models as mkm
 from mkm_models import files
 from mkm_models.methods.driver.checkpoint import Checkpoint
+from mkm_models.methods.driver.loop import Driver
 from mkm_models.methods.driver.subject import digest_of
 from mkm_models.methods.driver.workers import Workers
 
@@ -39,7 +40,7 @@ def stopped_early(monkeypatch, problem, looks=25, **options):
     return found
 
 
-@pytest.mark.parametrize("kind", TREES)
+@pytest.mark.parametrize("kind", marked(TREES))
 def test_a_search_that_dies_again_and_again_still_ends(kind, monkeypatch, tmp_path):
     problem, method, plain = case(kind)
     shorten_jobs(monkeypatch)
@@ -170,9 +171,10 @@ def test_a_finished_search_serves_a_looser_gap_and_stays_finished(tmp_path):
 def test_the_default_moves_on_to_its_next_method_and_keeps_the_search_of_the_first(monkeypatch, tmp_path):
     problem = mkm.S3VM(noise(60, 4, 4))
     path = tmp_path / "p.json"
-    stopped_early(monkeypatch, problem, method="search", checkpoint=path)
     with monkeypatch.context() as patch:
-        patch.setattr(Workers, "has_failed", True)
+        shorten_jobs(patch)
+        patch.setattr(Driver, "_must_stop", lambda self, *limits: self.progress.nodes > 0)
+        assert mkm.solve(problem, method="search", checkpoint=path).status == "feasible"
         mkm.solve(problem, checkpoint=path)
     assert [search["method"] for search in searches_in(path)] == ["search", "boxes"]
     assert searches_in(path)[0]["progress"]["nodes"] > 0
