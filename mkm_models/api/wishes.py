@@ -92,6 +92,8 @@ def _write_proof(attempt: Attempt, solution: Solution, certificate: CertificateW
     try:
         if not attempt.certified or solution.status not in ("optimal", "infeasible"):
             solution.warnings.append(f"there is no proof, so {certificate.path} was not written")
+        elif not certificate.kind:
+            solution.warnings.append(f"the model was decided without a search, so {certificate.path} was not written")
         elif isinstance(attempt, SolverAttempt):
             _write_models_proof(attempt, solution, certificate)
         elif solution.problem is not None and solution.point is not None:

@@ -183,6 +183,15 @@ def test_on_one_thread_switch_works_only_while_the_other_solver_waits(monkeypatc
     assert overlaps and not any(overlaps)
 
 
+def test_a_model_that_is_decided_without_a_search_gets_no_certificate(tmp_path):
+    model = trimmed_mean()
+    model.crossed = pyo.Var(bounds=(1, 0))
+    model.uses_it = pyo.Constraint(expr=model.crossed <= 5)
+    solution = mkm.solve(model, solver="switch", certificate=tmp_path / "proof.json")
+    assert solution.status == "infeasible" and "without a search" in solution.warnings[-1]
+    assert not list(tmp_path.iterdir())
+
+
 def test_switch_goes_on_alone_if_the_other_solver_fails(monkeypatch):
     monkeypatch.setattr(switch, "is_compiled", lambda: False)
     monkeypatch.setattr("mkm_models.solvers.backends.scip.solve", lambda *arguments: 1 / 0)
