@@ -12,7 +12,6 @@ from ..files import PathLike
 from ..limits import within_memory
 from . import devices, lp_text, mps_text
 from .components import to_model
-from .parsing import parse
 
 _FILE_NAME = re.compile(r"(?P<title>.*)\.(?P<format>lp|mps)(\.(gz|bz2|xz|zip))?", re.IGNORECASE | re.DOTALL)
 
@@ -44,6 +43,8 @@ def read_model(path: PathLike) -> pyo.ConcreteModel:
         print(mkm.solve(model, solver="scip").objective, model.b.value)
         ```
     """
+    from .parsing import parse  # which loads SCIP
+
     named = _FILE_NAME.fullmatch(Path(path).name)
     if named is None:
         raise UnsupportedError(f"{path} is not read as a model: its name must end in .lp or .mps, or in .gz after that")
