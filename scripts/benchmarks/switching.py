@@ -8,7 +8,7 @@ from switch_models import KINDS
 from .common import Bench, Benchmark
 
 SOLVERS = ["switch", "scip", "cplex", "gurobi"]
-SEEDS = 8
+SEEDS = 5
 SECONDS = 30
 
 

@@ -72,7 +72,7 @@ def test_the_bound_for_fixed_signs_is_tight_at_their_optimum_and_valid_from_any_
 @pytest.mark.slow
 def test_branching_alone_proves_the_optimum(seed, monkeypatch):
     monkeypatch.setattr(branch_and_cut, "PROGRESS", 2)  # so that every round is its node's last
-    monkeypatch.setattr(branch_and_cut, "CUT_BUDGETS", [(1, 4)])
+    monkeypatch.setattr(branch_and_cut, "CUT_BUDGETS", [branch_and_cut.CutBudget(1, 4)])
     noise = mkm.from_arrays(np.random.default_rng(seed).normal(size=(22, 4)), [0, 1] + [None] * 20)
     problem = mkm.L2S3VM(noise, 1, 2, gamma=0.3)
     solution = mkm.solve(problem, method="branch-and-cut")

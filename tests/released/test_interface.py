@@ -26,7 +26,7 @@ METHODS = {
 }
 UNSET = {  # these default to None, so that a value which the user gives can be told from none
     "mkm_models.estimators.LinearMKMClassifier": {"k"},
-    "mkm_models.estimators.NMKMClassifier": {"k"},
+    "mkm_models.estimators.NMKMClassifier": {"k", "nonnegative"},
     "mkm_models.estimators.S3VMClassifier": {"c2"},
 }
 LOGICAL = "compact strong gdp-bigm gdp-hull sos1 indicator"

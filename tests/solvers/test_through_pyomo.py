@@ -62,12 +62,13 @@ def test_a_problem_its_relaxation_and_the_verdicts(solver):
 
 @pytest.mark.parametrize("solver", NAMED)
 def test_the_settings_arrive(solver, capfd):
-    stopped = mkm.solve(market_split(), solver=solver, time_limit=0.5, threads=1, log=True)
+    stopped = mkm.solve(market_split(), solver=solver, time_limit=0.5, threads=1)
     assert stopped.status in ("feasible", "unknown") and "stopped" in " ".join(stopped.warnings)
-    assert len(capfd.readouterr().out) > 200
+    capfd.readouterr()
     model = market_split()
     model.goal.expr += 1e5
-    assert mkm.solve(model, solver=solver, gap=0.5, time_limit=60).status == "optimal"
+    assert mkm.solve(model, solver=solver, gap=0.5, time_limit=60, log=True).status == "optimal"
+    assert len(capfd.readouterr().out) > 200
     if solver != "cbc":  # which passes over an unknown option with a line in its log
         with pytest.raises(mkm.MKMError, match="no_such"):
             mkm.solve(toys.milp()[0], solver=solver, options={"no_such": 1})

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from mkm_models.child import Worker
@@ -19,5 +21,6 @@ def lasting_worker():
 @pytest.fixture
 def one_worker(lasting_worker, monkeypatch, tmp_path):
     """Every study of the test runs in one shared worker process, and in an empty folder."""
+    lasting_worker.call(os.chdir, tmp_path.parent)  # which no test deletes
     monkeypatch.setattr(runner, "Worker", lambda: lasting_worker)
     monkeypatch.chdir(tmp_path)

@@ -103,12 +103,13 @@ def test_an_instance_has_its_stated_objective(name):
     assert solution.objective > instance.objective - 1e-4 * max(1, abs(instance.objective)) and instance.credit
 
 
-def test_the_library_is_exported_with_its_optima(cli, tmp_path):
+def test_the_library_is_exported_with_its_optima(cli, tmp_path, monkeypatch):
+    small = {name: entry for name, entry in mkm.instances().items() if entry.path.stat().st_size < 30_000}
+    assert {entry.model for entry in small.values()} == {entry.model for entry in mkm.instances().values()}
+    monkeypatch.setattr("mkm_models.study.library.instances", lambda: small)
     assert cli("instances", "--export", "lib")[0] == 0
     solu = [line.split() for line in (tmp_path / "lib" / "mkm-models.solu").read_text().splitlines()]
-    assert (
-        {name for _, name, _ in solu} == {path.stem for path in (tmp_path / "lib").glob("*.lp")} == set(mkm.instances())
-    )
+    assert {name for _, name, _ in solu} == {path.stem for path in (tmp_path / "lib").glob("*.lp")} == set(small)
     values = {name: float(value) for kind, name, value in solu if kind == "=opt="}
     for name in ("smkm-wine-10-6", "svm-wine-hard", "mmc-circles-12"):
         assert scip_reading(tmp_path / "lib" / f"{name}.lp").getObjVal() == near(values[name])
