@@ -29,6 +29,7 @@ def run_blocks(text):
         exec(inspect.cleandoc(f"\n{block}"), names)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
 def test_examples_run_and_links_lead_somewhere(page, cli, tmp_path, request):
     (tmp_path / "sparse.py").write_text(manual_family(), "utf-8")
@@ -43,6 +44,7 @@ def test_examples_run_and_links_lead_somewhere(page, cli, tmp_path, request):
         assert ((ROOT / page).parent / link).exists(), link
 
 
+@pytest.mark.slow
 def test_the_mathematics_is_current_and_complete():
     assert all(synced(text) == text for text in PAGES.values()), "run scripts/sync_docs.py"
     shown = {(found[2], found[3]) for text in PAGES.values() for found in MARKER.finditer(text)}

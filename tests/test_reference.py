@@ -22,6 +22,7 @@ def matches(solution, row, value=float):
     assert value(solution.model_objective) == near(row["objective"], 2e-3 if solution.formulation == "dual" else 2e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ALL_SOLVERS)
 @pytest.mark.parametrize("name", SETS)
 def test_nmkm(shared, optima, name, solver):
@@ -38,6 +39,7 @@ def test_nmkm(shared, optima, name, solver):
             assert ((np.array(solution.labels) != default.labels) == mirrored).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["scip", "gurobi"])
 @pytest.mark.parametrize("model", ["smkm", "s3vm"])
 @pytest.mark.parametrize("name", SETS)
@@ -50,6 +52,7 @@ def test_small_semi_supervised(shared, optima, name, model, solver):
             assert solution.labels == labels
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["smkm", "s3vm"])
 @pytest.mark.parametrize("name", SETS)
 def test_the_papers_size_by_default(shared, optima, name, model):
@@ -58,6 +61,7 @@ def test_the_papers_size_by_default(shared, optima, name, model):
         assert mkm.solve(problem, heuristic=True).objective == near(row["objective"], 0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("formulation", "solver"), [("paper", "scip"), ("compact", "gurobi"), ("strong", "gurobi")])
 @pytest.mark.parametrize("model", ["smkm", "s3vm"])
 def test_the_papers_size_by_name(shared, optima, model, formulation, solver):
@@ -65,6 +69,7 @@ def test_the_papers_size_by_name(shared, optima, model, formulation, solver):
     matches(mkm.solve(problem, formulation, solver=solver), row)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["scip", "gurobi"])
 @pytest.mark.parametrize("formulation", ["triangle", "compact"])
 def test_exact_clustering(shared, optima, formulation, solver):
@@ -73,6 +78,7 @@ def test_exact_clustering(shared, optima, formulation, solver):
             matches(mkm.solve(problem, formulation, solver=solver), row)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ALL_SOLVERS)
 def test_relaxed_clustering(shared, optima, solver):
     formulation = "sdp" if solver in ("scs", "clarabel") else "cuts"

@@ -35,6 +35,7 @@ def test_arithmetic_leaves_the_row_as_it_was():
         assert len(list(identify_variables(row))) == np.count_nonzero(numbers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("duplicate", [lambda m: m, lambda m: m.clone(), lambda m: pickle.loads(pickle.dumps(m))])
 def test_pyomos_own_tools_see_the_same_model(duplicate, tmp_path):
     problem = mkm.NMKM(blobs(0, 70), k=20)

@@ -58,6 +58,7 @@ def ridge():
     del FAMILIES["ridge"]
 
 
+@pytest.mark.slow
 def test_solve_export_verify_and_compare(ridge, cli, tmp_path):
     optimum = mkm.solve(ridge, method="closed-form").objective
     solution = mkm.solve(ridge)

@@ -42,6 +42,7 @@ def same(data, x, y):
     assert data.x.tolist() == x.tolist() and data.y.tolist() == y.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_text_tables(seed, tmp_path):
     rng = np.random.default_rng(seed)
@@ -133,6 +134,7 @@ def test_a_libsvm_test_file_of_another_width(tmp_path):
     assert "ignored" in tests["wide"].warnings[0] and "count from 0" in tests["zero"].warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_arbitrary_bytes_give_our_own_error(seed, tmp_path):
     rng, path, book = np.random.default_rng(seed), tmp_path / "file", io.BytesIO()

@@ -11,6 +11,7 @@ import mkm_models as mkm
 from mkm_models.families.clustering.triangle_pool import separate
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_bound_optimum_and_rounding_are_in_order(seed):
     labelled = [0, 0, 2, 3, 1, 0][seed % 6]
@@ -30,6 +31,7 @@ def test_bound_optimum_and_rounding_are_in_order(seed):
         assert abs(y.sum()) <= problem.balance and (y * data.y >= 0).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["scs", "clarabel"])
 @pytest.mark.parametrize(
     ("seed", "labelled", "size", "kernel"),

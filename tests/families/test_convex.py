@@ -9,6 +9,7 @@ import mkm_models as mkm
 from mkm_models.families.kmin import dual_method, family
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["nmkm", "nonnegative", "lmkm"])
 def test_a_path_of_k_matches_separate_conic_solves(kind):
     data = blobs(5, 200, features=3)

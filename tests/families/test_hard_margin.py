@@ -25,6 +25,7 @@ def test_raw_wdbc_is_separable():
     assert (solution.status, solution.objective, solution.train_accuracy) == ("optimal", near(2.92126e8), 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", METHODS)
 def test_no_verdict_without_a_proof(options):
     tiny = np.column_stack([NOISE, 1e-8 * (2 * CLASSES - 1)])

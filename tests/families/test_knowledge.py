@@ -74,6 +74,7 @@ def test_every_way_matches_enumeration(model, names, tmp_path):
             assert (formulation.name, found.status, found.objective) == (formulation.name, "optimal", near(optimum))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", OPTIONS)
 @pytest.mark.parametrize("names", [("weights", "links"), ("classes", "positives")])
 def test_an_exported_file_holds_the_knowledge(model, names, tmp_path):

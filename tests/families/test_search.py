@@ -31,6 +31,7 @@ def s3vm(seed):
     return mkm.S3VM(data, c1, c2, rng.choice([None, 0, 2]), kernel=kernel, gamma=0.7 / scale**2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 @pytest.mark.parametrize(("make", "enumerate_"), [(clustering, mmc_optimum), (s3vm, semi_optimum)])
 def test_the_search_matches_enumeration(make, enumerate_, seed, tmp_path):
@@ -76,6 +77,7 @@ def test_the_default_gives_up_the_same_way_each_time(monkeypatch):
     assert "`method='search'`" in first.warnings[-1] and first.train_accuracy > 0.9 and first.gap < 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "c"), [(80, 0.03), (80, 0.3), (110, 0.1), (357, 0.01)])
 def test_at_a_small_c_the_default_proves_what_the_search_cannot(size, c):
     problem = mkm.MMC(mkm.from_arrays(mkm.problem_of("mmc-digits").data.x[:size]), c)
@@ -85,6 +87,7 @@ def test_at_a_small_c_the_default_proves_what_the_search_cannot(size, c):
     assert solution.trace["bound"].dropna().is_monotonic_increasing
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("without", ["", "L1,L2", "L1,L2,L3,L4"])
 @pytest.mark.parametrize("seed", range(5))
 def test_low_rank_solves_the_papers_relaxation(seed, without):

@@ -75,6 +75,7 @@ def saved_table(rng):
     return before, re.escape(after).replace(CONFIDENCE, rf"[01]\{mark}\d\d\d"), encoding
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_all_else_is_unchanged_and_the_labels_are_the_same(cli, tmp_path, seed):
     rng = np.random.default_rng(seed)

@@ -82,6 +82,7 @@ def random_case(seed):
     return model, data, options | ({"c": c} if model == "mmc" else {"c1": c, "c2": other_c})
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_default_proves_the_optimum_of_enumeration(seed, record_property):

@@ -137,6 +137,7 @@ def test_components_and_exported_variables_keep_their_names(released, case, tmp_
         assert before["columns"] == now["columns"], formulation
 
 
+@pytest.mark.slow
 def test_every_released_json_field_is_there(released, cli):
     for command in COMMANDS:
         code, record, _ = cli(*command.split(), "--json")

@@ -29,6 +29,7 @@ NAMED = [case(name) for name in TAKES]
 LINEAR = mkm.problem_of("s3vm-wine-10-6").with_parameters(norm=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", NAMED)
 @pytest.mark.parametrize("toy", toys.TAKERS)
 def test_a_class_is_solved_or_refused(toy, solver):
@@ -50,6 +51,7 @@ def test_reference_cases_by_name(shared, optima, solver):
         assert (solution.status, solution.objective) == ("optimal", near(row["objective"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", NAMED)
 def test_a_problem_its_relaxation_and_the_verdicts(solver):
     for relax in (False, True):
@@ -60,6 +62,7 @@ def test_a_problem_its_relaxation_and_the_verdicts(solver):
     assert mkm.solve(model, solver=solver).status == "infeasible"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", NAMED)
 def test_the_settings_arrive(solver, capfd):
     stopped = mkm.solve(market_split(), solver=solver, time_limit=0.5, threads=1)
@@ -157,6 +160,7 @@ WRITERS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".lp", ".mps"])
 @pytest.mark.parametrize(("solver", "run"), WRITERS)
 def test_every_reader_takes_our_files_and_check_takes_theirs_back(solver, run, suffix, tmp_path):

@@ -106,6 +106,7 @@ def knapsacks():
 PROGRAMS = [pytest.param(name, marks=pytest.mark.program(name)) for name in ("cbc", "bonmin")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["scip", "gurobi", "highs", "cplex", "xpress", *PROGRAMS])
 def test_a_node_limit_stops_the_search_with_a_valid_bound(solver, with_bonmin):
     form = knapsacks()
@@ -138,6 +139,7 @@ def test_a_permutation_reaches_the_solver(monkeypatch):
     assert len(set(seen)) == 3 and seen[2] == seen[3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", BARE)
 def test_cuts_may_use_variables_that_presolving_removes(solver):
     def with_complements():

@@ -40,6 +40,7 @@ def stopped_early(monkeypatch, problem, looks=25, **options):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", marked(TREES))
 def test_a_search_that_dies_again_and_again_still_ends(kind, monkeypatch, tmp_path):
     problem, method, plain = case(kind)
@@ -181,6 +182,7 @@ def test_the_default_moves_on_to_its_next_method_and_keeps_the_search_of_the_fir
     assert mkm.solve(problem, method="search", checkpoint=path).status == "optimal"
 
 
+@pytest.mark.slow
 def test_a_default_with_several_steps_of_one_method_never_begins_again(monkeypatch, tmp_path):
     problem, _, plain = case("cores")
     path = tmp_path / "p.json"

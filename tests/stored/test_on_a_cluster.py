@@ -133,6 +133,7 @@ def test_a_cluster_to_which_no_worker_comes_is_refused(monkeypatch):
         mkm.solve(problem, method=method, scheduler=cluster.scheduler_address)
 
 
+@pytest.mark.slow
 def test_workers_that_join_late_are_used(monkeypatch):
     problem, method, plain = case("labels")
     with in_this_process(0) as cluster:

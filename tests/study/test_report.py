@@ -43,6 +43,7 @@ def runs():
     return mkm.read_runs(pd.DataFrame(rows).assign(status="optimal", root_is_relaxation=True, **figures))
 
 
+@pytest.mark.slow
 def test_a_csv_read_again_gives_the_same_tables_however_it_was_saved(runs, tmp_path):
     mkm.write_table(runs, tmp_path / "runs.csv")
     as_text = pd.read_csv(tmp_path / "runs.csv", dtype=str, keep_default_na=False)

@@ -72,6 +72,7 @@ def test_figure_1_shows_what_the_paper_says(cli, tmp_path):
     assert hard == two > 2 * max(four, everything) and (tmp_path / "results" / "mkm-fig1-quick.png").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "case", "method", "low", "high"),
     [
@@ -94,6 +95,7 @@ def test_the_library_covers_every_model():
     assert {instance.difficulty for instance in library} == {"trivial", "easy", "hard", "open"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", mkm.instances())
 def test_an_instance_has_its_stated_objective(name):
     instance = mkm.instances()[name]
@@ -103,6 +105,7 @@ def test_an_instance_has_its_stated_objective(name):
     assert solution.objective > instance.objective - 1e-4 * max(1, abs(instance.objective)) and instance.credit
 
 
+@pytest.mark.slow
 def test_the_library_is_exported_with_its_optima(cli, tmp_path, monkeypatch):
     small = {name: entry for name, entry in mkm.instances().items() if entry.path.stat().st_size < 30_000}
     assert {entry.model for entry in small.values()} == {entry.model for entry in mkm.instances().values()}

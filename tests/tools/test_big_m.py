@@ -42,6 +42,7 @@ def random_switches(seed, big_m):
     return m, optimum
 
 
+@pytest.mark.slow
 def test_audit_and_tighten_agree_with_enumeration():
     verdicts = []
     for seed in range(10):

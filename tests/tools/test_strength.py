@@ -26,6 +26,7 @@ def in_hull(point, corners):
     return linprog(np.zeros(len(corners)), A_eq=rows, b_eq=[*point, 1]).success
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compared", [3, 2])
 def test_random_polytopes_agree_with_their_vertices(compared):
     seen = set()

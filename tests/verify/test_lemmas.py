@@ -10,6 +10,7 @@ import mkm_models as mkm
 from mkm_models.verify import lemma_models
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ALL_SOLVERS)
 def test_the_example_and_the_suite(cli, solver):
     code, found, _ = cli("verify", "lemmas", "--values", "3,1,4,1,5", "--k", 2, "--solver", solver, "--json")
