@@ -4,7 +4,6 @@ python scripts/check_wheel.py          from a wheel, which is built from the sdi
 python scripts/check_wheel.py --git    from a git URL of this checkout
 """
 
-import json
 import subprocess
 import sys
 import tempfile
@@ -13,16 +12,22 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-CASES = {
-    "nmkm": "wine",
-    "lmkm": "iris",
-    "svm": "svm-iris",
-    "rsvm": "rsvm-14",
-    "smkm": "smkm-wine-10-6",
-    "s3vm": "s3vm-wine-10-6",
-    "l2s3vm": "l2s3vm-wine-10-6",
-    "mmc": "mmc-circles-12",
-}
+INSTANCES = [
+    *("wine", "iris", "svm-iris", "rsvm-14"),
+    *("smkm-wine-10-6", "s3vm-wine-10-6", "l2s3vm-wine-10-6", "mmc-circles-12"),
+]
+SOLVE_AND_EXPORT = """
+import sys
+import mkm_models as mkm
+
+for name in sys.argv[1:]:
+    problem = mkm.problem_of(name)
+    found = mkm.solve(problem)
+    if found.status != "optimal" or abs(found.objective - mkm.instances()[name].objective) > 1e-3:
+        sys.exit(f"{name}: {found.status} at {found.objective}")
+    mkm.export(problem, f"{name}.lp")
+    print(f"{problem.name}: solved and exported {name}")
+"""
 
 
 def run(folder: Path, *command: object) -> str:
@@ -30,7 +35,7 @@ def run(folder: Path, *command: object) -> str:
 
 
 def wheel(folder: Path) -> Path:
-    run(folder, sys.executable, "-m", "build", "--outdir", folder, ROOT)
+    run(folder, sys.executable, "-m", "build", "--installer", "uv", "--outdir", folder, ROOT)
     (path,) = folder.glob("*.whl")
     needed = {"mkm_models/py.typed", "mkm_models/_instances/library.json"}
     if absent := needed - set(zipfile.ZipFile(path).namelist()):
@@ -42,16 +47,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         source = f"git+{ROOT.as_uri()}" if "--git" in sys.argv else wheel(folder)
-        venv.create(folder / "env", with_pip=True)
-        run(folder, folder / "env/bin/pip", "install", "--quiet", "--no-compile", source)
-        mkm = folder / "env/bin/mkm"
-        known = {entry["name"]: entry for entry in json.loads(run(folder, mkm, "instances", "--json"))["instances"]}
-        for model, instance in CASES.items():
-            found = json.loads(run(folder, mkm, "solve", model, instance, "--json"))
-            if found["status"] != "optimal" or abs(found["objective"] - known[instance]["objective"]) > 1e-3:
-                sys.exit(f"{instance}: {found['status']} at {found['objective']}")
-            run(folder, mkm, "export", model, instance, "-o", f"{model}.lp")
-            print(f"{model}: solved and exported {instance}")
+        venv.create(folder / "env")
+        run(folder, sys.executable, "-m", "uv", "pip", "install", "--quiet", "--python", folder / "env", source)
+        print(run(folder, folder / "env/bin/mkm", "solve", "svm", "svm-iris"))
+        print(run(folder, folder / "env/bin/python", "-c", SOLVE_AND_EXPORT, *INSTANCES))
 
 
 if __name__ == "__main__":

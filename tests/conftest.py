@@ -1,5 +1,6 @@
 """Fixtures, and the rules for tests that need something from outside the clone."""
 
+import gc
 import json
 import os
 import re
@@ -11,6 +12,7 @@ for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
 import pytest  # noqa: E402
 from support import FAMILIES, SHARED  # noqa: E402
 
+from mkm_models.child import Worker  # noqa: E402
 from mkm_models.solvers import switch  # noqa: E402
 
 EVERYTHING = bool(os.environ.get("MKM_TEST_EVERYTHING"))
@@ -30,6 +32,10 @@ def pytest_collection_modifyitems(config, items):
         left = [item for item in items if any(not find_program(m.args[0]) for m in item.iter_markers("program"))]
         config.hook.pytest_deselected(items=left)
         items[:] = [item for item in items if item not in left]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or Python would search all the libraries and tests for cycles, again and again
 
 
 @pytest.hookimpl(wrapper=True)
@@ -64,6 +70,36 @@ def registrations_are_forgotten(monkeypatch):
     yield
     FAMILIES.clear()
     FAMILIES.update(ours)
+
+
+class LastingWorker(Worker):
+    """It outlives each study, since starting one takes seconds."""
+
+    is_lent = False
+
+    def lend(self):
+        if self.is_lent:
+            return Worker()
+        self.is_lent = True
+        return self
+
+    def close(self):
+        self.is_lent = False
+
+
+@pytest.fixture(scope="session")
+def lasting_worker():
+    worker = LastingWorker()
+    yield worker
+    Worker.close(worker)
+
+
+@pytest.fixture
+def one_worker(lasting_worker, monkeypatch, tmp_path):
+    """The first worker of every study in the test is one shared process. The test runs in an empty folder."""
+    lasting_worker.call(os.chdir, tmp_path.parent)  # which no test deletes
+    monkeypatch.setattr("mkm_models.study.runner.Worker", lasting_worker.lend)
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture

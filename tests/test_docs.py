@@ -20,7 +20,7 @@ PUBLIC = {name: getattr(home, name) for home in (mkm, estimators) for name in ho
 ADDRESS = "tcp://127.0.0.1:8786"  # of the cluster that the README starts; the tests have their own
 
 
-pytestmark = pytest.mark.usefixtures("compiled")
+pytestmark = pytest.mark.usefixtures("compiled", "one_worker")
 
 
 def run_blocks(text):

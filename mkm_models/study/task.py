@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import hashlib
 import importlib.metadata
 import io
@@ -100,7 +101,14 @@ class Task:
 _prepared: list[Callable[[], Row]] = []  # in a worker: the call that is to come next
 
 
+@functools.cache
+def _keep_libraries_from_collector() -> None:
+    """So far the worker holds only libraries. To search them for garbage before each run takes longer than many do."""
+    gc.freeze()
+
+
 def _prepare(payload: bytes) -> None:
+    _keep_libraries_from_collector()
     prepare, function, arguments, is_command_line = pickle.loads(payload)
     if prepare is not None:
         prepare(*arguments)

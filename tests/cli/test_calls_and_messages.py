@@ -33,6 +33,7 @@ def test_none_and_nan_are_unlabelled_among_words(gap):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_worker")
 def test_compare_takes_a_model_and_a_parameter_no_array():
     model, optimum = toys.milp()
     assert mkm.compare(model, solvers=["highs", "scip"])["objective"].tolist() == near([optimum] * 2)
@@ -49,6 +50,7 @@ def test_three_classes_point_to_the_estimators_and_a_pipeline_scores_a_clusterin
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_worker")
 def test_messages_on_the_command_line(cli):
     assert "The instance wine brings --k" in cli("solve", "nmkm", "wine", "--labelled", 6)[2]
     assert "bool" not in cli("solve", "--help")[1]
@@ -66,6 +68,7 @@ def test_a_narrow_screen_splits_no_cell(capsys, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_worker")
 def test_a_sweep_has_no_empty_panel_and_no_negative_axis():
     runs = mkm.compare(mkm.SVM(blobs(0, 30)), methods=["dual"], sweep={"c": [0.01, 1, 1000]})
     panels = mkm.plot_sweep(runs, "c").axes

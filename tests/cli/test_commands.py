@@ -28,6 +28,7 @@ def test_solve_gives_the_designed_fields(cli):
     assert found["test_accuracy"] > 0.9 and found["gap"] < 1e-4
 
 
+@pytest.mark.usefixtures("one_worker")
 def test_an_instances_parameters_are_defaults(cli):
     assert cli("solve", "nmkm", "wine", "--json")[1]["objective"] == near(mkm.instances()["wine"].objective)
     assert cli("solve", "nmkm", "wine", "--k", 7, "--json")[1]["parameters"]["k"] == 7

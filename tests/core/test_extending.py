@@ -39,6 +39,7 @@ def test_an_installed_family_needs_no_plugin(installed):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_worker")
 def test_an_outside_family_has_every_command(cli, tmp_path):
     (tmp_path / "sparse.py").write_text(manual_family())
 
@@ -68,6 +69,7 @@ def test_an_outside_family_has_every_command(cli, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_worker")
 def test_a_journal_does_not_outlive_an_edit_of_the_family(cli, tmp_path):
     objectives = []
     for source in (manual_family(), re.sub(r"(self|m)\.tau \*", r"2 * \1.tau *", manual_family())):

@@ -59,6 +59,7 @@ def ridge():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_worker")
 def test_solve_export_verify_and_compare(ridge, cli, tmp_path):
     optimum = mkm.solve(ridge, method="closed-form").objective
     solution = mkm.solve(ridge)

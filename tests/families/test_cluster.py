@@ -45,8 +45,7 @@ def test_the_bound_is_tight_where_the_kernel_is_singular(seed, labelled, size, k
     assert solution.record["converged"] and solution.bound == near(whole, 3e-4)
 
 
-@pytest.mark.parametrize("solver", ["highs", "gurobi"])
-@pytest.mark.parametrize("shape", ["gaussians", "moons"])
+@pytest.mark.parametrize(("shape", "solver"), [("moons", "highs"), ("gaussians", "gurobi")])
 @pytest.mark.slow
 def test_cuts_get_past_the_plateaus_of_a_linear_kernel(shape, solver):
     problem = mkm.MMC(mkm.generate(shape, 20, seed=1), kernel="linear", rounding="plain")

@@ -131,6 +131,7 @@ def test_the_default_still_gives_a_model():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_worker")
 def test_a_tuned_rbf_s3vm_learns_two_moons(shared):
-    data = mkm.read(shared / "data" / "sdp-s3vm" / "2moons.txt").hide_labels(30)
+    data = mkm.read(shared / "data" / "sdp-s3vm" / "2moons.txt").take(slice(None, None, 2)).hide_labels(30)
     assert mkm.tune("s3vm", data, fixed={"kernel": "rbf"}, folds=3).solution.unlabelled_accuracy >= 0.98

@@ -172,6 +172,7 @@ def test_a_large_problem_is_refused():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_worker")
 def test_the_defaults_classify_and_a_saved_solution_predicts(cli):
     code, found, _ = cli("solve", "l2s3vm", "wine", "--labelled", 10, "--unlabelled", 80, "-o", "s.json", "--json")
     assert (code, found["status"]) == (0, "optimal") and found["test_accuracy"] > 0.85

@@ -138,6 +138,7 @@ def test_components_and_exported_variables_keep_their_names(released, case, tmp_
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_worker")
 def test_every_released_json_field_is_there(released, cli):
     for command in COMMANDS:
         code, record, _ = cli(*command.split(), "--json")

@@ -32,6 +32,7 @@ def test_a_manifest_rebuilds_its_model(cli, path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_worker")
 def test_a_journal_gives_its_rows_and_can_be_continued(cli, tmp_path):
     (row,) = saved_rows(FOLDER / "journal.jsonl").values()
     assert row["objective"] == near(mkm.instances()["iris"].objective)

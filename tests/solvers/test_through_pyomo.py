@@ -108,6 +108,7 @@ def test_what_could_not_be_passed_or_would_be_altered_is_said():
 
 @pytest.mark.program("cbc")
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_worker")
 def test_compare_flags_cbcs_wrong_optimum(cli):
     arguments = ["s3vm", "s3vm-wine-norm1", "--formulation", "paper", "--solver", "highs", "--solver", "cbc"]
     highs, cbc = cli("compare", *arguments, "--json")[1]["rows"]

@@ -123,6 +123,7 @@ def test_a_broken_plugin_is_named(cli, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_worker")
 def test_sweeps_of_data_and_techniques_draw_a_line_each(tmp_path):
     problem = mkm.S3VM(mkm.read("wine").hide_labels(10, 6))
     runs = mkm.compare(problem, ["compact"], sweep={"c2": [0.5, 1], "seed": [0, 1], "start": ["on", "off"]})

@@ -146,6 +146,8 @@ def shrink(curvature: np.ndarray, node: Node, gap: float) -> None:
 
     The Lagrangian is at least the cutoff on what is cut off, and so is the objective.
     """
+    if gap == math.inf:
+        return
     for k in range(len(node.low)):
         best = _minimiser(curvature[k], node.slope[k], node.low[k], node.high[k])
         rate = abs(curvature[k] * best + node.slope[k])
