@@ -65,7 +65,8 @@ class Tree(NamedTuple):
     bound: np.ndarray
     value: np.ndarray  # of the program alone
     predicted: np.ndarray  # the rise of that value, for the literal's two values
-    saved_basis: np.ndarray
+    waiting: np.ndarray  # how many of the nodes above have a child still to come, and so need their basis
+    saved_basis: np.ndarray  # a line for each of those nodes
     saved_depth: np.ndarray  # whose basis each line holds
     node: Node
     assignment: Assignment
@@ -85,6 +86,7 @@ def new_tree(program: Program, logic: Logic, logs_nodes: bool) -> Tree:
         bound=np.zeros(deepest),
         value=np.zeros(deepest),
         predicted=np.zeros((deepest, 2)),
+        waiting=np.zeros(deepest, np.int64),
         saved_basis=np.empty((lines, len(node.basis.memory))),
         saved_depth=np.zeros(lines, np.int64),
         node=node,
@@ -113,19 +115,31 @@ def _log_leaf(program: Program, logic: Logic, tree: Tree) -> None:
 
 
 @inner
+def _save_basis(tree: Tree) -> None:
+    """A second child takes over its parent's line. If it has made no step, that holds its basis already."""
+    depth = tree.now.depth
+    basis = tree.node.basis
+    is_second = depth > 0 and tree.is_second_child[depth - 1]
+    tree.waiting[depth] = tree.waiting[depth - 1] + (not is_second) if depth else 0
+    line = tree.waiting[depth] % len(tree.saved_depth)
+    has_stepped = basis.passing.steps > 0 or basis.saved.ball_multiplier > 0 or tree.node.now.failed_attempts > 0
+    if has_stepped or not is_second or tree.saved_depth[line] != depth - 1:
+        copy(tree.saved_basis[line], basis.memory)
+        basis.passing.work += len(basis.memory) // 2
+    tree.saved_depth[line] = -1 if tree.node.now.needs_restart else depth
+
+
+@inner
 def _descend(logic: Logic, tree: Tree, literal: int, bound: float) -> None:
     """Save the node, and go to its first child or to a guess."""
     depth = tree.now.depth
-    line = depth % len(tree.saved_depth)
-    copy(tree.saved_basis[line], tree.node.basis.memory)
-    tree.saved_depth[line] = -1 if tree.node.now.needs_restart else depth
+    _save_basis(tree)
     tree.literal[depth] = literal
     tree.is_second_child[depth] = False
     tree.trail_length[depth] = tree.assignment.now.length
     tree.bound[depth] = bound
     tree.now.depth = depth + 1
     tree.now.has_guessed = False
-    tree.node.basis.passing.work += len(tree.node.basis.memory) // 2
     if literal == GUESS:
         guess_all(logic, tree.assignment, tree.estimates)
     else:
@@ -145,7 +159,7 @@ def _backtrack(logic: Logic, tree: Tree) -> bool:
     if tree.now.depth == 0:
         return False
     depth = tree.now.depth - 1
-    line = depth % len(tree.saved_depth)
+    line = tree.waiting[depth] % len(tree.saved_depth)
     basis = tree.node.basis
     undo(logic, tree.assignment, tree.trail_length[depth])
     tree.node.now.needs_restart = tree.saved_depth[line] != depth

@@ -202,8 +202,8 @@ def add_entering(basis: Basis, curvature: float) -> None:
             continue
         own = basis.move[k] / curvature
         reflected = reflection * (basis.move[k] + length * line[working])
-        add_multiple(line[:working], -own, rate[:working])
-        add_multiple(line[working + 1 :], -reflected, rate[working + 1 :])
+        for j in range(len(line)):
+            line[j] -= rate[j] * (own if j < working else reflected)
         line[working] = own
         basis.passing.work += len(rate) // 2 + 2 * LOOP_WORK
     _note_change(basis, basis.move, -1 / curvature)

@@ -19,7 +19,7 @@ from ...compiling import as_record, inner
 from .basis import Basis
 from .dual import TIE, load_row
 from .program import EMPTY_ROW, HARD, Program
-from .vectors import add_multiple, combine, dot, fill, largest_size
+from .vectors import add_multiple, add_row, add_row_sizes, combine, dot, fill, largest_size
 
 RESIDUAL = 1e-9  # the most that an entry of r may be, as a share of its own terms
 RESIDUAL_OF_LARGEST = 1e-12  # and as a share of the largest entry's terms
@@ -140,10 +140,8 @@ def proven(program: Program, basis: Basis, proof: Proof) -> float:
         multiplier = proof.multiplier[at]
         bound += multiplier * proof.level[at]
         size += abs(multiplier * proof.level[at])
-        for entry in range(rows.start[row], rows.start[row + 1]):
-            term = multiplier * rows.value[entry]
-            proof.residual[rows.place[entry]] -= term
-            proof.terms[rows.place[entry]] += abs(term)
+        add_row(program, row, -multiplier, proof.residual)
+        add_row_sizes(program, row, multiplier, proof.terms)
         work += 2 * (rows.start[row + 1] - rows.start[row])
     basis.passing.work += work
 

@@ -21,7 +21,7 @@ from .basis import (
     release,
 )
 from .program import EMPTY_ROW, HARD, Program
-from .vectors import LOOP_WORK, add_multiple, as_index, combine, dot, fill, largest_size, times_rows
+from .vectors import LOOP_WORK, add_multiple, add_row, as_index, combine, dot, fill, largest_size, times_rows
 
 OPTIMAL, CUT_OFF, INFEASIBLE, INTERRUPTED, STUCK = range(5)
 NONE = -1
@@ -32,13 +32,6 @@ DRIFT = 1e-13  # the rounding error in x, as a share of its largest entry on the
 LEAST_STEPS = 1000  # a solve that needs more than these, and so many for each row, is cycling
 STEPS_A_ROW = 50
 STEP_WORK = 200
-
-
-@inner
-def add_row(program: Program, row: int, factor: float, target: np.ndarray) -> None:
-    rows = program.rows
-    for entry in range(rows.start[row], rows.start[row + 1]):
-        target[rows.place[entry]] += factor * rows.value[entry]
 
 
 @inner

@@ -24,7 +24,7 @@ DENSE_SHARE = 0.2  # a column with entries in more of the rows is stored with it
 
 
 class Compressed(NamedTuple):
-    """Line k of a sparse matrix has `value[start[k]:start[k + 1]]` at the places `place[start[k]:start[k + 1]]`."""
+    """Line k of a sparse matrix has `value[start[k]:start[k + 1]]` at the rising `place[start[k]:start[k + 1]]`."""
 
     start: np.ndarray
     place: np.ndarray
@@ -65,7 +65,7 @@ class Scaled(NamedTuple):
 
 
 def compressed(line: np.ndarray, place: np.ndarray, value: np.ndarray, line_count: int) -> Compressed:
-    order = np.argsort(line, kind="stable")
+    order = np.lexsort((place, line))
     start = starts_of(np.bincount(line, minlength=line_count))
     return Compressed(start.astype(np.uint32), place[order].astype(np.uint32), value[order].astype(float))
 

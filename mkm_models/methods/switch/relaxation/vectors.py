@@ -9,6 +9,7 @@ from ...compiling import inner
 from .program import Program
 
 LOOP_WORK = 8  # what it costs to start an inner loop
+SCATTERED = -1
 # Numba compiles a function again for each type of integer, and for each constant, that it is called with.
 as_index = cast(Callable[[int], int], np.int64)
 
@@ -86,6 +87,45 @@ def swap_columns(lines: np.ndarray, first: int, second: int) -> None:
         held = lines[k, first]
         lines[k, first] = lines[k, second]
         lines[k, second] = held
+
+
+@inner
+def _run_of(program: Program, row: int) -> int:
+    """The first variable of a long row that has an entry for each one up to its last, so that its loops vectorise."""
+    rows = program.rows
+    length = as_index(rows.start[row + 1] - rows.start[row])
+    if length < LOOP_WORK:
+        return SCATTERED
+    first = as_index(rows.place[rows.start[row]])
+    last = as_index(rows.place[rows.start[row + 1] - 1])
+    return first if last - first == length - 1 else SCATTERED
+
+
+@inner
+def add_row(program: Program, row: int, factor: float, target: np.ndarray) -> None:
+    rows = program.rows
+    first = _run_of(program, row)
+    if first == SCATTERED:
+        for entry in range(rows.start[row], rows.start[row + 1]):
+            target[rows.place[entry]] += factor * rows.value[entry]
+    else:
+        values = rows.value[rows.start[row] : rows.start[row + 1]]
+        add_multiple(target[first : first + len(values)], factor, values)
+
+
+@inner
+def add_row_sizes(program: Program, row: int, factor: float, target: np.ndarray) -> None:
+    """As `add_row`, with each term's absolute value."""
+    rows = program.rows
+    first = _run_of(program, row)
+    if first == SCATTERED:
+        for entry in range(rows.start[row], rows.start[row + 1]):
+            target[rows.place[entry]] += abs(factor * rows.value[entry])
+    else:
+        values = rows.value[rows.start[row] : rows.start[row + 1]]
+        run = target[first:]
+        for k in range(len(values)):
+            run[k] += abs(factor * values[k])
 
 
 @inner
