@@ -183,6 +183,37 @@ def test_on_one_thread_switch_works_only_while_the_other_solver_waits(monkeypatc
     assert overlaps and not any(overlaps)
 
 
+@pytest.mark.parametrize("sense", [pyo.minimize, pyo.maximize])
+@pytest.mark.parametrize(("lead_of_other", "turns"), [(0, 8), (1, 2)])
+def test_switch_has_an_equal_share_while_its_bound_keeps_up(sense, lead_of_other, turns, monkeypatch):
+    """Each solver reports once a second, by a clock that only they move."""
+    switch.load()
+    seconds = {"switch": 0, "scip": 0}
+    monkeypatch.setattr(by_switch._Race, "elapsed", property(lambda race: sum(seconds.values())))
+
+    def stalling(form, settings, clock):
+        while isinstance(clock, by_switch._Race) and not clock.expired:
+            seconds["switch"] += 1
+            settings.watch(sense * 9.0, sense * 1.0, 1)
+        return Outcome(Stop.LIMIT, "interrupted")
+
+    def for_eight_seconds(form, settings, clock):
+        while not seconds["switch"]:
+            settings.watch(None, None, 0)
+        for _ in range(8):
+            seconds["scip"] += 1
+            settings.watch(None, sense * (1.0 + lead_of_other), 1)
+        return Outcome(Stop.LIMIT, "limit")
+
+    monkeypatch.setattr("mkm_models.solvers.backends.scip.solve", for_eight_seconds)
+    monkeypatch.setattr(switch, "solve", stalling)
+    model = trimmed_mean()
+    model.loss.set_value(sense * model.loss.expr)
+    model.loss.sense = sense
+    mkm.solve(model, threads=1)
+    assert seconds == {"switch": 1 + turns, "scip": 8}
+
+
 def test_a_model_that_is_decided_without_a_search_gets_no_certificate(tmp_path):
     model = trimmed_mean()
     model.crossed = pyo.Var(bounds=(1, 0))

@@ -2,7 +2,8 @@
 
 On some models `switch` is a hundred times as fast as SCIP, on others it stalls, and nothing tells which beforehand. So
 it has a short turn alone. If that gives no proof, SCIP starts from its incumbent, and `switch` goes on beside it for a
-share of the time. The first to finish ends the other. If the user allows only one thread, the two take turns.
+share of the time, which is larger while its bound keeps up. The first to finish ends the other. If the user allows only
+one thread, the two take turns.
 """
 
 import sys
@@ -13,6 +14,7 @@ from typing import NamedTuple, cast
 from ... import solvers
 from ...clock import Clock
 from ...errors import InputError, MKMError, SolverError
+from ...limits import DEFAULT_GAP
 from ...solvers import switch
 from ...solvers.base import Outcome, Result, Stop
 from ...standard import Form
@@ -35,8 +37,9 @@ class Share(NamedTuple):
     beside: float  # of the time in which the other solver runs
 
 
-OF_ANY_MODEL = Share(0.25, 0.25)  # so that it costs at most 0.25 s and a quarter more, where it is of no use
-OF_OUR_MODELS = Share(5.0, 1.0)  # their relaxations are weak, so here it is the likely winner
+EQUAL = 1.0
+OF_ANY_MODEL = Share(0.25, 0.25)  # so that it costs at most 0.25 s and a quarter more, where its bound lags
+OF_OUR_MODELS = Share(5.0, EQUAL)  # their relaxations are weak, so here it is the likely winner
 
 
 def is_named(run: Run) -> bool:
@@ -155,6 +158,8 @@ class _Beside(threading.Thread):
         self._has_turn = threading.Event()
         self._used = 0.0  # seconds, before its present turn
         self._woke_at = 0.0
+        self._own_bound: float | None = None
+        self._bound_of_other: float | None = None
         self._attempt: ModelAttempt | None = None
 
     def _is_needed(self) -> bool:
@@ -176,11 +181,20 @@ class _Beside(threading.Thread):
         if self._attempt is not None and _is_decided(self._attempt, self._run):
             self._race.is_over.set()
 
+    def _keeps_up(self) -> bool:
+        """Whether its bound is as good as the other solver's, whose relaxation has then gained nothing."""
+        own = self._own_bound
+        other = self._bound_of_other
+        if own is None or other is None:
+            return False
+        return self._form.sense * (other - own) <= DEFAULT_GAP * max(1, abs(other))
+
     def _is_due(self, used: float) -> bool:
         """Whether it has had less than its share."""
         allowance = 0.0 if self._had_a_turn else self._share.first_turn_seconds
         seconds_of_other = self._race.elapsed - used if self._takes_turns else self._race.elapsed
-        return used <= allowance + self._share.beside * seconds_of_other
+        share = EQUAL if self._keeps_up() else self._share.beside
+        return used <= allowance + share * seconds_of_other
 
     def _sleep(self) -> None:
         if self._takes_turns:
@@ -194,6 +208,8 @@ class _Beside(threading.Thread):
         self._woke_at = self._race.elapsed
 
     def _keep_to_share(self, objective: float | None, bound: float | None, nodes: int | None) -> None:
+        if objective is not None:  # with no incumbent, equal bounds may only mean that any solution will do
+            self._own_bound = bound
         used = self._used + self._race.elapsed - self._woke_at
         if not self._is_due(used):
             self._used = used
@@ -205,6 +221,8 @@ class _Beside(threading.Thread):
         def lend(objective: float | None, bound: float | None, nodes: int | None) -> None:
             if watch is not None:
                 watch(objective, bound, nodes)
+            if bound is not None and nodes:  # before its root, it has not solved its relaxation
+                self._bound_of_other = bound
             if self._is_asleep.is_set() and self._is_due(self._used):
                 self._is_asleep.clear()
                 self._has_turn.set()

@@ -1,17 +1,19 @@
 """What runs inside SCIP's search: a reporter of its progress, a handler for lazy rows, and a separator of cuts."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import pyscipopt
 from pyscipopt import SCIP_EVENTTYPE, SCIP_RESULT
-from pyscipopt.scip import Event, Solution
+from pyscipopt.scip import Solution
 
 from ...standard import Form
 from ..base import Separator, Watch, finite
 
 LAST = -10_000_000  # a priority below that of all SCIP's own handlers, so that we see only points which pass them
 FIRST = 1_000_000  # and one above that of its own separators
+AT_ROOT = 0  # as the frequency of a separator
 Verdict = dict[str, int]
 
 
@@ -24,15 +26,27 @@ def values_in(model: pyscipopt.Model, solution: Solution | None, variables: list
     return np.array([model.getSolVal(solution, variable) for variable in variables])
 
 
-def follow(model: pyscipopt.Model, watch: Watch) -> None:
-    """Call `watch` after each node, and whenever the incumbent or the bound improves."""
+class _AtEachRound(pyscipopt.Sepa):
+    """SCIP has no event for a round of cuts, so this is a separator that adds none."""
 
-    def report(model: pyscipopt.Model, event: Event) -> None:
+    def __init__(self, call: Callable[[], None]) -> None:
+        self.call = call
+
+    def sepaexeclp(self) -> Verdict:
+        self.call()
+        return {"result": SCIP_RESULT.DIDNOTRUN}
+
+
+def follow(model: pyscipopt.Model, watch: Watch) -> None:
+    """Call `watch` at each of the root's rounds of cuts, after each node, and when the incumbent or bound improves."""
+
+    def report() -> None:
         best = model.getSolObjVal(model.getBestSol()) if model.getNSols() else None
         watch(finite(best), finite(model.getDualbound()), model.getNTotalNodes())
 
     events = [SCIP_EVENTTYPE.BESTSOLFOUND, SCIP_EVENTTYPE.DUALBOUNDIMPROVED, SCIP_EVENTTYPE.NODESOLVED]
-    model.attachEventHandlerCallback(report, events)
+    model.attachEventHandlerCallback(lambda model, event: report(), events)
+    model.includeSepa(_AtEachRound(report), "progress", "reports the root's progress", priority=FIRST, freq=AT_ROOT)
 
 
 class Asker:
