@@ -162,8 +162,7 @@ def _solve_problem(
     family = family_of(problem)
     if run.separate is not None:
         raise InputError("`separate` needs a model, from `build`, or a registered formulation that carries it")
-    if getattr(problem, "kernel", None) == "graph" and hasattr(problem, "similarity"):
-        problem.similarity.require_time(run.clock)
+    problem.require_time(run.clock)
     named = None if formulation is None else family.formulation(formulation)
     run = replace(run, formulation=named, start=start_of_problem(start, problem))
     method = method_for(problem, method, run)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
+from ..clock import Clock
 from ..data import Dataset, Similarity
 from ..errors import InputError
 from ..spelling import option
@@ -158,6 +159,9 @@ class Problem(abc.ABC):
     def has_optimum(self) -> bool:
         """Whether that is known without solving. A hard margin, for one, may not exist."""
         return True
+
+    def require_time(self, clock: Clock) -> None:  # noqa: B027 (most problems need none)
+        """Refuse a time limit that is too short for work on the data which nothing can cut short."""
 
     def infeasibility(self, point: Point) -> str | None:
         """The constraint that `point` breaks, if any."""

@@ -105,8 +105,17 @@ def test_a_new_point_takes_the_mean_of_its_neighbours_in_the_graph():
 
 def test_a_time_limit_that_the_graph_kernel_alone_would_break_is_refused():
     points = np.random.default_rng(0).normal(size=(9000, 2))
-    with pytest.raises(mkm.LimitError, match=r"9,000 rows.*time_limit"):
-        Similarity("graph", points).require_time(Clock(5))
+    data = mkm.from_arrays(points, points[:, 0] > 0)
+    few_labels = data.hide_labels(20)
+    problems = [
+        mkm.NMKM(data, k=5, kernel="graph"),
+        mkm.MMC(data, kernel="graph"),
+        mkm.S3VM(few_labels, kernel="graph"),
+        mkm.L2S3VM(few_labels, kernel="graph"),
+    ]
+    for problem in problems:
+        with pytest.raises(mkm.LimitError, match=r"9,000 rows.*time_limit"):
+            mkm.solve(problem, time_limit=5)
     Similarity("graph", points[:500]).require_time(Clock(0))
     Similarity("rbf", points).require_time(Clock(0))
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...clock import Clock
 from ...core.problem import Classifier, Point, sign
 from ...data import Dataset, Similarity
 from ...data.graph import NEIGHBOURS
@@ -100,6 +101,10 @@ class KernelProblem(Weighted):
     @cached_property
     def similarity(self) -> Similarity:
         return similarity_of(self.data, self.kernel, self.gamma, self.degree)
+
+    def require_time(self, clock: Clock) -> None:
+        if not self.linear:
+            self.similarity.require_time(clock)
 
     @cached_property
     def computed(self) -> Gram:

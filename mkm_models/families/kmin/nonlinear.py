@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...clock import Clock
 from ...core.parameters import parameter
 from ...core.problem import Classifier, Point, sign
 from ...data import Similarity
@@ -58,6 +59,9 @@ class NMKM(MaximumKMin):
     @cached_property
     def similarity(self) -> Similarity:
         return similarity_of(self.data, self.kernel, self.gamma, self.degree, self.neighbours)
+
+    def require_time(self, clock: Clock) -> None:
+        self.similarity.require_time(clock)
 
     def _other_model(self) -> str:
         return f"{option('scale', 'standard')}, {option('gamma', 'median')} or a larger one, or {option('nonnegative')}"
