@@ -1,9 +1,12 @@
 """What the techniques of the formulations gain, and how strong the relaxation of a clustering is."""
 
+import functools
+
 import pandas as pd
 from sklearn.datasets import make_circles
 
 import mkm_models as mkm
+from mkm_models.core.problem import Problem
 
 from . import peers
 from .against_peers import SHAPES
@@ -13,11 +16,16 @@ SECONDS = 15
 SWITCHED_OFF = ("start", "tighten", "centre", "split", "tangents", "priorities", "settings")
 
 
+def _strong(problem: Problem, time_limit: float, techniques: dict[str, bool]) -> mkm.Solution:
+    return mkm.solve(problem, "strong", techniques=techniques, time_limit=time_limit, threads=1)
+
+
 def _ablation(bench: Bench, model: str) -> pd.DataFrame:
-    problems = semi_supervised(bench, model)
-    variants = [{}, {"tighten": True}, *({name: False} for name in SWITCHED_OFF)]
-    runs = [bench.compare(problems, formulations=["strong"], techniques=each, time_limit=SECONDS) for each in variants]
-    return mkm.read_runs(runs)
+    """The variants take turns on each case, so that a drift in the machine's speed falls on all alike."""
+    variants = {"all": {}, "always tighten": {"tighten": True}}
+    variants |= {f"without {name}": {name: False} for name in SWITCHED_OFF}
+    methods = {name: functools.partial(_strong, techniques=techniques) for name, techniques in variants.items()}
+    return bench.compare(semi_supervised(bench, model), methods=methods, time_limit=SECONDS)
 
 
 def ablation_smkm(bench: Bench) -> pd.DataFrame:
@@ -53,7 +61,7 @@ def _our_relaxation(problem: mkm.MMC) -> mkm.Solution:
 def sdp(bench: Bench) -> pd.DataFrame:
     """That relaxation on 80 points, against CVXPY and SCS with every triangle."""
     problems = {}
-    for factor in (0.3, 0.5):
+    for factor in (0.2, 0.3, 0.4, 0.5):
         points, _ = make_circles(12 if bench.toy else 80, factor=factor, noise=0.05, random_state=0)
         problems[f"radii 1 and {factor}"] = mkm.MMC(mkm.from_arrays(points), c=10, gamma=4, balance=2)
     return bench.compare(problems, methods={"sdp": _our_relaxation, "CVXPY": peers.cvxpy_sdp}, time_limit=300)

@@ -162,8 +162,10 @@ def test_the_page_of_figures_is_filled_from_a_report(tmp_path):
     ]
     found = mkm.report(pd.DataFrame(rows), shift=0)
     copy = Path(shutil.copy(ROOT / "docs" / "performance.md", tmp_path))
-    for study in ("switch", "smkm", "switch", "smkm"):
+    for study in ("switch", "smkm", "balanced", "sizes") * 2:
         page.fill(copy, study, found)
     text = copy.read_text("utf-8")
     assert text.count("| kind | 2.00 | 10.0 (10.0 to 10.0) | 3, 3 |") == 1
+    assert text.count("| f / peer | 3 of 3 | 20.0 | 10.0 (10.0 to 10.0) |") == 1
+    assert text.count("| kind 2 | proven | 40.0 | - |") == 1
     assert "defaults | 2.00 | 20.0 | 10.0 (10.0 to 10.0) | 3 and 3 of 3 <!-- study smkm --> |" in text
