@@ -1,5 +1,6 @@
 """Contestants, sweeps and the journal."""
 
+import functools
 import itertools
 import json
 import os
@@ -106,6 +107,21 @@ def test_functions_that_build_and_functions_that_solve():
     assert not any(right["flag"]) and all(runs.loc[runs["room"] == 60, "flag"].str.startswith("claims a bound"))
     assert right["relaxation"].dropna().tolist() == near([greedy_bound(seed) for seed in (1, 1, 2, 2)])
     assert set(runs.loc[runs["formulation"] == "broken", "note"]) == {"ZeroDivisionError: division by zero"}
+
+
+def test_a_function_keeps_the_values_that_the_study_does_not_set():
+    def echo(instance, node_limit, gap=0.25, threads=1, techniques=None):
+        return mkm.Solution("unknown", warnings=[f"{node_limit} {gap} {threads} {techniques}"])
+
+    methods = {
+        "plain": echo,
+        "fixed": functools.partial(echo, techniques={"start": False}),
+        "at odds": functools.partial(echo, threads=2),
+    }
+    notes = mkm.compare([1], methods=methods)["note"]
+    assert notes[:2].tolist() == ["None 0.25 1 None", "None 0.25 1 {'start': False}"]
+    assert "fixes `threads` at 2, but the study has 1" in notes[2]
+    assert mkm.compare([1], methods=[echo], gap=0.0, node_limit=7)["note"].tolist() == ["7 0.0 1 None"]
 
 
 def test_a_relaxed_study_has_its_gaps_against_the_solutions_of_another():

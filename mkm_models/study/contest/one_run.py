@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+import inspect
 import os
 import time
 from collections.abc import Sequence
@@ -202,15 +203,30 @@ def _by_model(request: Request) -> Row:
     return row | _strength(found, request.conditions)
 
 
+def _conditions_for_function(request: Request) -> dict[str, object]:
+    """Those that it has keywords for. Where the study sets none, the function's own default stands."""
+    who = request.who
+    assert who.function is not None
+    parameters = inspect.signature(who.function).parameters
+    fixed = who.function.keywords if isinstance(who.function, functools.partial) else {}
+    given = {}
+    for name, value in {"seed": request.seed, **vars(request.conditions)}.items():
+        is_set = value is not None and value is not False and value != {}
+        if name not in who.keywords:
+            if is_set and name in ("node_limit", "relax"):
+                raise InputError(f"{who.name} has no keyword `{name}`, so it cannot honour {option(name)}")
+        elif is_set and fixed.get(name, value) != value:
+            raise InputError(f"{who.name} fixes `{name}` at {fixed[name]!r}, but the study has {value!r}")
+        elif is_set or parameters[name].default is inspect.Parameter.empty:
+            given[name] = value
+    return given
+
+
 def _by_function(request: Request) -> Row:
-    """The function is given those of the conditions that it has keywords for. Its answer is taken at its word."""
-    conditions = request.conditions
-    offered = {"seed": request.seed, **vars(conditions)}
-    for name in ("node_limit", "relax"):
-        if offered[name] and name not in request.who.keywords:
-            raise InputError(f"{request.who.name} has no keyword `{name}`, so it cannot honour {option(name)}")
+    """The function's answer is taken at its word."""
+    conditions = _conditions_for_function(request)
     began = time.perf_counter()
-    found = request.call_function(**{name: value for name, value in offered.items() if name in request.who.keywords})
+    found = request.call_function(**conditions)
     seconds = time.perf_counter() - began
     if not isinstance(found, Solution):
         raise TypeError(f"the method {request.who.name} must return a Solution; it returned {type(found).__name__}")
