@@ -13,6 +13,7 @@ from .common import Bench, Benchmark, done
 from .scale import digits
 
 SECONDS = 300
+WARM_UP_SECONDS = 4
 METHODS = {"mmc": "search", 6: "boxes", 10: "cores"}  # by the model, or for rsvm by the number of features
 
 
@@ -33,6 +34,8 @@ def cores(bench: Bench) -> pd.DataFrame:
     runs = [bench.compare(problems, methods={"here": _search}, threads=count, time_limit=SECONDS) for count in (1, 2)]
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
         on_dask = functools.partial(_search, scheduler=cluster.scheduler_address)
+        for problem in problems.values():  # so that the workers have loaded the compiled code, as the others have
+            on_dask(problem, WARM_UP_SECONDS)
         runs.append(bench.compare(problems, methods={"two Dask workers": on_dask}, time_limit=SECONDS))
     return mkm.read_runs(runs)
 
