@@ -3,7 +3,9 @@
 import enumeration
 import numpy as np
 import pandas as pd
+import pyomo.environ as pyo
 import pytest
+from pyomo.gdp import Disjunct
 from support import blobs, formulations, near, semi_optimum
 
 import mkm_models as mkm
@@ -66,6 +68,23 @@ def test_far_outliers_are_given_up_and_do_not_move_the_boundary():
     plain, found = mkm.solve(mkm.RSVM(clean)), mkm.solve(mkm.RSVM(mkm.from_arrays(x, y)))
     assert set(range(60, 66)) <= set(found.outliers) and (found.predict(clean.x) == plain.predict(clean.x)).all()
     assert mkm.solve(mkm.SVM(mkm.from_arrays(x, y), kernel="linear")).train_accuracy < found.train_accuracy - 0.1
+
+
+@pytest.mark.parametrize("formulation", ["paper", "gdp"])
+def test_each_m_is_just_enough_for_the_worst_classifier(formulation):
+    """With every point given up, the (w, b) in the ranges that is worst for a point meets its row with no slack."""
+    data = blobs(0, 6)
+    model = mkm.build(mkm.RSVM(data, 3, "step"), formulation)
+    ranges = model.origin.bounds
+    for variable in model.component_data_objects(pyo.Var, descend_into=(pyo.Block, Disjunct)):
+        if variable.is_binary():
+            variable.set_value(0 if variable.name.startswith("kept") else 1)
+    inequalities = [row for row in model.component_data_objects(pyo.Constraint, active=True) if not row.equality]
+    for point, label in zip(data.x - data.x.mean(axis=0), data.y):
+        worst = -label * np.sqrt(2 * ranges.cutoff) * point / np.linalg.norm(point)
+        model.w.set_values(dict(enumerate(worst)))
+        model.b.set_value(-label * ranges.high[-1])
+        assert min(row.slack() for row in inequalities) == near(0, 1e-3)
 
 
 @pytest.mark.parametrize("counts", ["20\n2\n", ""])

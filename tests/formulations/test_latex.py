@@ -73,6 +73,8 @@ def symbols_of(model, problem):
         symbols |= {"v_i": v[known], "v_j": v[~known], "y_i": y[known], "U": (~known).sum(), "ybar": y[known].mean()}
         similarity = np.exp(-((x[:, None] - x) ** 2).sum(axis=2) / x.shape[1])
         symbols["Qv"] = np.linalg.solve(similarity + np.diag(0.5 / np.where(known, problem.c1, problem.c2)), v)
+    elif problem.name == "rsvm":
+        symbols |= {"f_j": (x - x.mean(axis=0)) @ symbols["w"] + symbols["b"], "y_j": y}
     elif problem.name == "mmc":
         symbols |= {"N": len(y), "ell": problem.balance}
     elif "b" in symbols:
@@ -87,6 +89,7 @@ CASES = [
     *((mkm.NMKM(blobs(0, 6), 3), name) for name in ("paper", "literal")),
     (mkm.LMKM(blobs(0, 6), 3), "paper"),
     *((mkm.SVM(blobs(0, 6), c, "linear"), "primal") for c in (3, "inf")),
+    *((mkm.RSVM(blobs(0, 6), 3, loss), name) for name in ("paper", "strong") for loss in ("ramp", "step")),
     *((mkm.SMKM(blobs(0, 5, 3), 0.4, k=2), name) for name in SEMI),
     *((mkm.S3VM(blobs(0, 5, 3), 2, 3, norm=norm), name) for name in SEMI for norm in (1, 2)),
     (mkm.S3VM(blobs(0, 5, 3), balance=2), "compact"),
